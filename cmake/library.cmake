@@ -1,6 +1,6 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/formats/*.c src/ops/*.c src/passes/*.c src/lower/*.c
-     src/engine/*.c src/tools/*.c src/workspace/*.c)
+     src/engine/*.c src/backends/*.c src/tools/*.c src/workspace/*.c)
 
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)

@@ -60,7 +60,7 @@ def test_the_examples_in_the_help_work(command, tmp_path):
         (["run", MODEL, "--threads=2x"], "not '2x'"),
         (["run", MODEL, "--json=1"], "takes no value"),
         (["run", MODEL, "-o", "a", "-o", "b"], "given twice"),
-        (["run", MODEL, "--backend", "ort"], "no back end 'ort'"),
+        (["run", MODEL, "--backend", "gpu"], "no back end 'gpu'"),
         (["run", MODEL, "--random-inputs", "-o", "out.txt"], "must end in .npy, .npz, .pb, .json"),
         (["run", MODEL, "--random-inputs", "-o", "gone/out.npz"], "cannot write 'gone/out.npz'"),
         (["run", MODEL, "--random-inputs", "--all-values", "-o", "y.npy"], "but there are 9"),

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "apps/cli/runner.h"
@@ -15,49 +16,54 @@ typedef struct {
   int64_t warmup, runs; /* Asked for; 0 runs leaves it open. */
   double load_ms, first_ms, median_ms, mean_ms, best_ms, worst_ms;
   OXL_ARRAY(double) times_ms;
-  oxl_target target;
+  oxl_backend *backend;
+  const char *isa; /* Of the native back end. */
 } timing;
 
 static double now_ms(void) { return 1e3 * oxl_now(); }
 
-static oxl_status timed_run(cli_runner *runner, double *ms, oxl_error *err) {
-  double start = now_ms();
-  OXL_TRY(cli_runner_run(runner, err));
-  *ms = now_ms() - start;
+/* Adds to the times. */
+static oxl_status time_runs(cli_runner *runner, timing *t, size_t count, oxl_error *err) {
+  if (!OXL_RESERVE(&t->times_ms, t->times_ms.count + count)) return oxl_no_memory(err);
+  OXL_TRY(cli_runner_time(runner, count, t->times_ms.items + t->times_ms.count, err));
+  while (count--) t->times_ms.items[t->times_ms.count++] *= 1e3;
   return OXL_OK;
 }
 
-static bool wants_more(const timing *t, double spent_ms) {
-  int64_t done = (int64_t)t->times_ms.count;
-  if (t->runs) return done < t->runs;
-  return done < LEAST_RUNS || (done < MOST_DEFAULT_RUNS && spent_ms < 1000);
+static double total_ms(const timing *t) {
+  double sum = 0;
+  for (size_t i = 0; i < t->times_ms.count; i++) sum += t->times_ms.items[i];
+  return sum;
+}
+
+/* Runs go in batches, so that a back end in another process does not go to sleep between them. */
+static size_t runs_to_add(const timing *t) {
+  size_t done = t->times_ms.count;
+  if (t->runs || !done) return (size_t)(t->runs ? t->runs : LEAST_RUNS) - done;
+  double spent = total_ms(t), wanted = ceil((1000 - spent) / (spent / (double)done));
+  return (size_t)fmax(0, fmin(wanted, (double)(MOST_DEFAULT_RUNS - done)));
 }
 
 static oxl_status measure(cli_runner *runner, const cli_call *call, timing *t, oxl_error *err) {
-  oxl_compile_options options;
-  OXL_TRY(cli_engine_options(call, &options, err));
   OXL_TRY(cli_integer(call, &warmup, 0, MOST_RUNS, &t->warmup, err));
   OXL_TRY(cli_integer(call, &runs, 1, MOST_RUNS, &t->runs, err));
+  OXL_TRY(cli_backend_open(call, NULL, NULL, &t->backend, err));
 
   double start = now_ms();
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   t->load_ms = now_ms() - start;
   OXL_TRY(cli_runner_gather(runner, call, true, err));
   start = now_ms();
-  OXL_TRY(cli_runner_compile(runner, options, err));
+  OXL_TRY(cli_runner_prepare(runner, t->backend, (oxl_prepare_options){0}, err));
   t->load_ms += now_ms() - start;
-  t->target = oxl_program_target(runner->program);
+  const oxl_program *program = oxl_prepared_program(runner->prepared);
+  if (program) t->isa = oxl_isa_name(oxl_program_target(program).isa);
 
-  OXL_TRY(timed_run(runner, &t->first_ms, err));
-  for (int64_t i = 0; i < t->warmup; i++) OXL_TRY(cli_runner_run(runner, err));
-  double spent_ms = 0;
-  do {
-    double ms;
-    OXL_TRY(timed_run(runner, &ms, err));
-    if (!OXL_PUSH(&t->times_ms, ms)) return oxl_no_memory(err);
-    spent_ms += ms;
-  } while (wants_more(t, spent_ms));
-  t->mean_ms = spent_ms / (double)t->times_ms.count;
+  OXL_TRY(time_runs(runner, t, 1 + (size_t)t->warmup, err));
+  t->first_ms = t->times_ms.items[0];
+  t->times_ms.count = 0;
+  for (size_t more; (more = runs_to_add(t));) OXL_TRY(time_runs(runner, t, more, err));
+  t->mean_ms = total_ms(t) / (double)t->times_ms.count;
   return OXL_OK;
 }
 
@@ -81,20 +87,21 @@ static oxl_status print_json(timing *t, oxl_error *err) {
     oxl_json_append(&in_order, json_real(t->times_ms.items[i]));
   rank_times(t);
   return cli_print_json(
-      json_pack("{sf sf sf sf sf sf sI sI si ss so}", "load_ms", t->load_ms, "first_ms",
+      json_pack("{sf sf sf sf sf sf sI sI si ss ss? so}", "load_ms", t->load_ms, "first_ms",
                 t->first_ms, "median_ms", t->median_ms, "mean_ms", t->mean_ms, "best_ms",
                 t->best_ms, "worst_ms", t->worst_ms, "warmup", (json_int_t)t->warmup, "runs",
-                (json_int_t)t->times_ms.count, "threads", t->target.threads, "instruction_set",
-                oxl_isa_name(t->target.isa), "times_ms", in_order),
+                (json_int_t)t->times_ms.count, "threads", oxl_backend_settings(t->backend)->threads,
+                "backend", oxl_backend_settings(t->backend)->name, "instruction_set", t->isa,
+                "times_ms", in_order),
       6, err);
 }
 
 static void print_text(timing *t) {
   rank_times(t);
   int64_t count = (int64_t)t->times_ms.count;
-  cli_line("%s timed run%s on %d thread%s, with the %s kernels", cli_count_label(count).text,
-           cli_plural(count), t->target.threads, cli_plural(t->target.threads),
-           oxl_isa_name(t->target.isa));
+  int threads = oxl_backend_settings(t->backend)->threads;
+  cli_line("%s timed run%s on %d thread%s, with %s", cli_count_label(count).text, cli_plural(count),
+           threads, cli_plural(threads), oxl_backend_title(t->backend));
   const struct {
     const char *name;
     double ms;
@@ -118,6 +125,7 @@ static oxl_status bench(cli_call *call, oxl_error *err) {
   } else if (status == OXL_OK) {
     print_text(&t);
   }
+  oxl_backend_close(t.backend);
   oxl_free(t.times_ms.items);
   return status;
 }

@@ -101,11 +101,11 @@ static oxl_status show(const cli_call *call, const oxl_optimize_report *report, 
 static oxl_status read_options(const cli_call *call, oxl_optimize_options *options,
                                bool *has_inputs, oxl_error *err) {
   const cli_option *const input_options[] = {CLI_INPUT_OPTIONS};
-  oxl_compile_options engine;
-  OXL_TRY(cli_engine_options(call, &engine, err));
+  int64_t threads = 0;
+  OXL_TRY(cli_integer(call, &cli_threads, 1, OXL_MAX_THREADS, &threads, err));
   *options = (oxl_optimize_options){.freeze_defaults = cli_has(call, &freeze),
                                     .unchecked = cli_has(call, &no_check),
-                                    .threads = engine.threads};
+                                    .threads = (int)threads};
   for (size_t i = 0; i < call->given.count; i++)
     if (call->given.items[i].option == &skip)
       OXL_TRY(oxl_skip_passes(call->given.items[i].value, &options->skipped, err));

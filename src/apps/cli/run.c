@@ -56,21 +56,20 @@ static oxl_status save(const cli_call *call, const cli_option *option,
                               err);
 }
 
-static oxl_status run_and_show(cli_runner *runner, const cli_call *call, oxl_error *err) {
-  oxl_compile_options options;
-  OXL_TRY(cli_engine_options(call, &options, err));
-  options.all_values = cli_has(call, &all_values);
+static oxl_status run_and_show(cli_runner *runner, oxl_backend *backend, const cli_call *call,
+                               oxl_error *err) {
+  oxl_prepare_options options = {.all_values = cli_has(call, &all_values)};
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   const char *path = cli_value(call, &output);
   if (path && !means_folder(path))
     OXL_TRY(oxl_tensor_file_check_room(path, runner->model->graph->output_count, err));
   OXL_TRY(cli_runner_gather(runner, call, false, err));
   OXL_TRY(save(call, &save_inputs, runner->inputs.items, runner->inputs.count, err));
-  OXL_TRY(cli_runner_compile(runner, options, err));
+  OXL_TRY(cli_runner_prepare(runner, backend, options, err));
   OXL_TRY(cli_runner_run(runner, err));
 
   size_t count;
-  const oxl_named_datum *values = oxl_session_outputs(runner->session, &count);
+  const oxl_named_datum *values = oxl_prepared_outputs(runner->prepared, &count);
   OXL_TRY(save(call, &output, values, count, err));
   if (cli_has(call, &cli_json)) {
     json_t *list = json_array();
@@ -85,8 +84,11 @@ static oxl_status run_and_show(cli_runner *runner, const cli_call *call, oxl_err
 
 static oxl_status run(cli_call *call, oxl_error *err) {
   cli_runner runner = {0};
-  oxl_status status = run_and_show(&runner, call, err);
+  oxl_backend *backend;
+  OXL_TRY(cli_backend_open(call, NULL, NULL, &backend, err));
+  oxl_status status = run_and_show(&runner, backend, call, err);
   cli_runner_free(&runner);
+  oxl_backend_close(backend);
   return status;
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "apps/cli/terminal.h"
-#include "base/cpu.h"
 #include "formats/numbers.h"
 #include "formats/onnx.h"
 #include "formats/tensor_file.h"
@@ -26,25 +25,6 @@ const cli_option cli_read_options[] = {
     OXL_READ_OPTIONS(X)
 #undef X
 };
-const cli_option cli_threads = {"--threads", "N", "Threads to run on (default: one per core)"};
-const cli_option cli_backend = {"--backend", "native", "What runs the model"};
-const cli_option cli_no_optimize = {"--no-optimize", NULL,
-                                    "Run each node as written, with no rewrites or fusion"};
-
-oxl_status cli_engine_options(const cli_call *call, oxl_compile_options *options, oxl_error *err) {
-  const char *backend = cli_value(call, &cli_backend);
-  if (backend && strcmp(backend, "native") != 0)
-    return oxl_fail(err, OXL_UNSUPPORTED,
-                    "this version has no back end '%s'; the only one is 'native'", backend);
-  int64_t threads = 0;
-  OXL_TRY(cli_integer(call, &cli_threads, 1, OXL_MAX_THREADS, &threads, err));
-  oxl_isa isa;
-  OXL_TRY(oxl_choose_isa(NULL, &isa, err));
-  *options = (oxl_compile_options){.threads = (int)threads,
-                                   .isa = oxl_isa_name(isa),
-                                   .unoptimized = cli_has(call, &cli_no_optimize)};
-  return OXL_OK;
-}
 
 static void warn(const cli_runner *runner, const char *text) {
   oxl_error warning;
@@ -192,37 +172,36 @@ oxl_status cli_runner_gather(cli_runner *runner, const cli_call *call, bool make
   return status == OXL_OK ? require_the_rest(runner, err) : status;
 }
 
-static void free_program(cli_runner *runner) {
-  oxl_session_free(runner->session);
-  oxl_program_free(runner->program);
-  runner->session = NULL;
-  runner->program = NULL;
-}
-
-oxl_status cli_runner_compile(cli_runner *runner, oxl_compile_options options, oxl_error *err) {
-  bool is_first = !runner->program;
-  free_program(runner);
+oxl_status cli_runner_prepare(cli_runner *runner, oxl_backend *backend, oxl_prepare_options options,
+                              oxl_error *err) {
+  bool is_first = !runner->prepared;
+  oxl_prepared_free(runner->prepared);
+  runner->prepared = NULL;
   const char **names = OXL_NEW(&runner->model->arena, const char *, runner->inputs.count);
   if (!names) return oxl_no_memory(err);
   for (size_t i = 0; i < runner->inputs.count; i++)
     names[i] = oxl_input_named(runner->model, runner->inputs.items[i].name)->name;
   options.given_inputs = names;
   options.given_input_count = runner->inputs.count;
-  oxl_status status = oxl_compile(runner->model, &options, &runner->program, err);
-  if (status == OXL_OK && is_first && oxl_program_warning(runner->program))
-    warn(runner, oxl_program_warning(runner->program));
-  if (status == OXL_OK) status = oxl_session_create(runner->program, &runner->session, err);
-  return status == OXL_OK ? OXL_OK : oxl_context(err, status, "cannot run '%s'", runner->path);
+  oxl_status status = oxl_backend_prepare(backend, runner->model, &options, &runner->prepared, err);
+  if (status != OXL_OK) return oxl_context(err, status, "cannot run '%s'", runner->path);
+  if (is_first && oxl_prepared_warning(runner->prepared))
+    warn(runner, oxl_prepared_warning(runner->prepared));
+  return OXL_OK;
 }
 
 oxl_status cli_runner_run(cli_runner *runner, oxl_error *err) {
-  oxl_status status =
-      oxl_session_run(runner->session, runner->inputs.items, runner->inputs.count, err);
+  return cli_runner_time(runner, 1, NULL, err);
+}
+
+oxl_status cli_runner_time(cli_runner *runner, size_t runs, double *seconds, oxl_error *err) {
+  oxl_status status = oxl_prepared_time(runner->prepared, runner->inputs.items,
+                                        runner->inputs.count, runs, seconds, err);
   return status == OXL_OK ? OXL_OK : oxl_context(err, status, "cannot run '%s'", runner->path);
 }
 
 void cli_runner_free(cli_runner *runner) {
-  free_program(runner);
+  oxl_prepared_free(runner->prepared);
   oxl_data_set_free(&runner->inputs);
   oxl_model_free(runner->model);
   *runner = (cli_runner){0};

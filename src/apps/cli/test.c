@@ -19,7 +19,7 @@ static const cli_option absolute = {"--atol", "X",
 
 typedef struct {
   const cli_call *call;
-  oxl_compile_options options;
+  oxl_backend *backend;
   int64_t passed, different, broken;
   json_t *results;
 } test_run;
@@ -105,7 +105,7 @@ static oxl_status check_output(test_case *test, const oxl_folder_entry *data_set
 static oxl_status check_outputs(test_case *test, const oxl_folder_entry *data_set,
                                 const oxl_folder *files, oxl_error *err) {
   size_t count, checked = 0;
-  const oxl_named_datum *got = oxl_session_outputs(test->runner.session, &count);
+  const oxl_named_datum *got = oxl_prepared_outputs(test->runner.prepared, &count);
   for (size_t i = 0; i < files->count; i++) {
     int64_t k = oxl_name_number(files->items[i].name, "output_", ".pb");
     if (k < 0) continue;
@@ -130,8 +130,8 @@ static oxl_status run_data_set(const test_run *run, test_case *test,
   bool overrides = false;
   for (size_t i = 0; i < runner->inputs.count; i++)
     overrides |= oxl_input_named(runner->model, runner->inputs.items[i].name)->initializer != NULL;
-  if (!runner->session || overrides || test->overridden)
-    OXL_TRY(cli_runner_compile(runner, run->options, err));
+  if (!runner->prepared || overrides || test->overridden)
+    OXL_TRY(cli_runner_prepare(runner, run->backend, (oxl_prepare_options){0}, err));
   test->overridden = overrides;
   OXL_TRY(cli_runner_run(runner, err));
   oxl_folder files = {0};
@@ -194,8 +194,8 @@ static oxl_status run_folder(test_run *run, const char *path, int depth, oxl_err
 
 static oxl_status test_all(cli_call *call, oxl_error *err) {
   test_run run = {call};
-  OXL_TRY(cli_engine_options(call, &run.options, err));
   OXL_TRY(read_tolerance(call, NULL, &(oxl_tolerance){0}, err));
+  OXL_TRY(cli_backend_open(call, NULL, NULL, &run.backend, err));
   run.results = json_array();
   for (size_t i = 0; i < call->operands.count; i++) {
     const char *path = call->operands.items[i];
@@ -208,6 +208,7 @@ static oxl_status test_all(cli_call *call, oxl_error *err) {
                         path);
     if (status != OXL_OK) record(&run, path, &(test_case){0}, err->message);
   }
+  oxl_backend_close(run.backend);
   call->exit_status = run.broken ? CLI_FAILED : run.different ? CLI_DIFFERENT : CLI_DONE;
   int64_t failed = run.different + run.broken;
   if (cli_has(call, &cli_json))

@@ -1,0 +1,53 @@
+/* What a back end implements. To add one, define an oxl_adapter and list it in options.c. */
+#ifndef OXL_BACKENDS_ADAPTER_H
+#define OXL_BACKENDS_ADAPTER_H
+
+#include "backends/backend.h"
+
+typedef struct {
+  const char *name;
+  const char *options; /* Those that it takes, as "threads|opt-level". */
+  /* Sets the title. `close` is called even if this fails. */
+  oxl_status (*open)(oxl_backend *backend, oxl_error *err);
+  void (*close)(oxl_backend *backend); /* Optional. */
+  /* The model has the exposed values among its outputs already. `release` is called even if this
+   * fails. */
+  oxl_status (*prepare)(oxl_prepared *prepared, const oxl_prepare_options *options, oxl_error *err);
+  void (*release)(oxl_prepared *prepared);
+  /* With `seconds` it times each run; without, it runs once and sets the outputs. */
+  oxl_status (*run)(oxl_prepared *prepared, const oxl_named_datum *inputs, size_t input_count,
+                    size_t runs, double *seconds, oxl_error *err);
+  bool gives_all_values; /* By itself, with no outputs added to the model. */
+} oxl_adapter;
+
+struct oxl_backend {
+  const oxl_adapter *adapter;
+  oxl_backend_options options;
+  oxl_label title;
+  oxl_arena arena;
+  void *state;
+};
+
+struct oxl_prepared {
+  oxl_backend *backend;
+  const oxl_model *model;
+  oxl_model *clone; /* The same as `model`, if that had to be changed. */
+  oxl_opt_level opt_level;
+  const char *warning;
+  const oxl_named_datum *outputs;
+  size_t output_count;
+  oxl_program *program;
+  oxl_session *session;
+  void *state;
+};
+
+extern const oxl_adapter oxl_native_adapter;
+extern const oxl_adapter *const oxl_adapters[]; /* Ends with NULL. */
+
+oxl_status oxl_find_adapter(const char *name, const oxl_adapter **adapter, oxl_error *err);
+
+static inline bool oxl_is_asked_to_stop(const oxl_backend_options *options) {
+  return options->should_stop && options->should_stop(options->stop_context);
+}
+
+#endif
