@@ -288,8 +288,36 @@ static oxl_status collect_outputs(oxl_runner *r, oxl_error *err) {
   return OXL_OK;
 }
 
+static oxl_status show_value(const oxl_runner *r, const oxl_whereabouts *w, oxl_error *err) {
+  oxl_sighting seen = {w->value};
+  const oxl_step *step = w->after_steps ? &r->binding->steps.items[w->after_steps - 1] : NULL;
+  for (int i = 0; step && i < step->node_count; i++)
+    if (step->nodes[i] == w->value->producer) seen.step = step;
+  if (w->given) {
+    seen.datum = *w->given;
+  } else {
+    seen.datum = oxl_datum_of(
+        (oxl_tensor){w->view.dtype, w->view.shape, (void *)oxl_first_element(r->binding, w)});
+    seen.strides = oxl_is_dense(&w->view) ? NULL : w->view.strides;
+  }
+  return r->machine->watcher(r->machine->watcher_context, &seen, err);
+}
+
+static oxl_status run_steps(oxl_runner *r, const oxl_segment *segment, oxl_error *err) {
+  const oxl_binding *binding = r->binding;
+  size_t next = segment->first_step;
+  for (size_t i = segment->first_value; i < segment->end_value; i++) {
+    const oxl_whereabouts *value = &binding->whereabouts.items[i];
+    while (next < value->after_steps) OXL_TRY(run_step(r, &binding->steps.items[next++], err));
+    OXL_TRY(show_value(r, value, err));
+  }
+  while (next < segment->end_step) OXL_TRY(run_step(r, &binding->steps.items[next++], err));
+  return OXL_OK;
+}
+
 oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
   oxl_binding *binding = r->binding;
+  binding->tells_whereabouts = r->machine->watcher != NULL;
   for (int i = 0; i < r->plan->output_count; i++) /* So that what made it can use it again. */
     if (r->outputs[i].kind && oxl_binding_passed_output(binding, i))
       oxl_datum_release(&r->outputs[i]);
@@ -299,8 +327,7 @@ oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
     const oxl_segment *segment = &binding->segments.items[index];
     for (size_t i = segment->first_port; i < segment->end_port; i++)
       OXL_TRY(connect_port(r, &binding->ports.items[i], err));
-    for (size_t i = segment->first_step; i < segment->end_step; i++)
-      OXL_TRY(run_step(r, &binding->steps.items[i], err));
+    OXL_TRY(run_steps(r, segment, err));
     if (segment->stop == OXL_AT_END) return collect_outputs(r, err);
     OXL_TRY(segment->stop == OXL_AT_READ ? read_exports(r, index, err)
                                          : evaluate_node(r, index, err));

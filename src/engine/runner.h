@@ -3,7 +3,7 @@
 #define OXL_ENGINE_RUNNER_H
 
 #include "base/threads.h"
-#include "engine/engine.h"
+#include "engine/watch.h"
 #include "lower/plan.h"
 
 /* What a graph's runner shares with those of its subgraphs. */
@@ -14,6 +14,8 @@ typedef struct {
   size_t scratch_bytes; /* For each thread. */
   oxl_observer *observer;
   void *observer_context;
+  oxl_watcher *watcher;
+  void *watcher_context;
 } oxl_machine;
 
 typedef struct oxl_runner oxl_runner;

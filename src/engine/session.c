@@ -131,3 +131,8 @@ void oxl_session_observe(oxl_session *session, oxl_observer *observer, void *con
   session->machine.observer = observer;
   session->machine.observer_context = context;
 }
+
+void oxl_session_watch(oxl_session *session, oxl_watcher *watcher, void *context) {
+  session->machine.watcher = watcher;
+  session->machine.watcher_context = context;
+}

@@ -83,6 +83,7 @@ static void deliver_output(oxl_lowering *l, int slot) {
 /* The slot's state is complete. */
 static void settle(oxl_lowering *l, int slot) {
   if (l->status != OXL_OK) return;
+  oxl_note_value(l, slot);
   deliver_output(l, slot);
   if (!l->slots[slot].view) return;
   oxl_view view = oxl_load_view(l->slots[slot].view);
@@ -258,10 +259,12 @@ static void begin_after(oxl_lowering *l, const oxl_segment *before) {
   }
   l->node = before->node;
   for (int i = 0; i < before->result_count; i++)
-    if (before->stop == OXL_AT_READ)
+    if (before->stop == OXL_AT_READ) {
       apply_read(l, &before->exports[i], &before->results[i].tensor);
-    else
+    } else {
       receive(l, before->node->outputs[i], &before->results[i]);
+      oxl_note_value(l, before->node->outputs[i]);
+    }
 }
 
 /* Makes the values that later segments read, and keeps their memory from being reused. */
@@ -306,6 +309,7 @@ static oxl_status end_segment(oxl_lowering *l, oxl_segment *segment, int next_no
   OXL_TRY(l->status);
   segment->end_step = binding->steps.count;
   segment->end_port = binding->ports.count;
+  oxl_locate_values(l, segment);
   oxl_place_buffers(l, segment, before->live_buffers, before->live_count);
   resume->buffer_count = l->buffers.count;
   resume->region_count = binding->regions.count;
@@ -321,7 +325,9 @@ static oxl_status bind_segment(oxl_lowering *l) {
   const oxl_segment *before =
       binding->segments.count ? &binding->segments.items[binding->segments.count - 1] : NULL;
   const resume_point *resume = before ? before->resume : &start;
-  oxl_segment segment = {.first_step = binding->steps.count, .first_port = binding->ports.count};
+  oxl_segment segment = {.first_step = binding->steps.count,
+                         .first_port = binding->ports.count,
+                         .first_value = binding->whereabouts.count};
   l->first_buffer = l->buffers.count;
   l->live_slots.count = l->exports.count = 0;
   l->node = NULL;
@@ -364,6 +370,7 @@ void oxl_binding_truncate(oxl_binding *binding, size_t count) {
   binding->segments.count = count;
   binding->steps.count = last ? last->end_step : 0;
   binding->ports.count = last ? last->end_port : 0;
+  binding->whereabouts.count = last ? last->end_value : 0;
   binding->regions.count = resume->region_count;
   if (!last) binding->arena_bytes = binding->scratch_bytes = 0;
   l->buffers.count = resume->buffer_count;
@@ -416,6 +423,7 @@ void oxl_binding_free(oxl_binding *binding) {
   oxl_free(binding->segments.items);
   oxl_free(binding->steps.items);
   oxl_free(binding->ports.items);
+  oxl_free(binding->whereabouts.items);
   oxl_free((void *)binding->regions.items);
   oxl_free(binding);
 }

@@ -7,6 +7,7 @@
 #define OXL_LOWER_BINDING_H
 
 #include "lower/plan.h"
+#include "ops/view.h"
 
 /* Every other region is a constant or a port. */
 enum { OXL_REGION_NULL, OXL_REGION_ARENA, OXL_REGION_FAULT, OXL_FIXED_REGIONS };
@@ -30,10 +31,19 @@ typedef struct {
   int counted_axis; /* If not -1, the export is the true size of this axis of the slot. */
 } oxl_export;
 
+/* A node's output that lies whole in memory once so many of the binding's steps have run. */
+typedef struct {
+  const oxl_value *value;
+  size_t after_steps, order;
+  const oxl_datum *given; /* Either this, or a view: see oxl_first_element. */
+  const void *known;
+  oxl_view view;
+} oxl_whereabouts;
+
 typedef enum { OXL_AT_END, OXL_AT_READ, OXL_AT_EVALUATE } oxl_stop;
 
 typedef struct {
-  size_t first_step, end_step, first_port, end_port;
+  size_t first_step, end_step, first_port, end_port, first_value, end_value;
   oxl_stop stop;
   const oxl_plan_node *node; /* The one to evaluate. */
   oxl_export *exports;
@@ -53,6 +63,8 @@ typedef struct {
   OXL_ARRAY(void *) regions; /* Addresses. The runner sets all but the constants'. */
   size_t arena_bytes, scratch_bytes;
   oxl_lowering *lowering;
+  bool tells_whereabouts; /* For the runner to set. */
+  OXL_ARRAY(oxl_whereabouts) whereabouts;
 } oxl_binding;
 
 oxl_status oxl_binding_create(const oxl_plan *plan, oxl_binding **binding, oxl_error *err);
@@ -67,5 +79,6 @@ void oxl_binding_truncate(oxl_binding *binding, size_t count);
 bool oxl_binds_alike(const oxl_datum *a, const oxl_datum *b);
 /* Once all is bound: the datum that an output passes on unchanged, or NULL if a port holds it. */
 const oxl_datum *oxl_binding_passed_output(const oxl_binding *binding, int output);
+const void *oxl_first_element(const oxl_binding *binding, const oxl_whereabouts *value);
 
 #endif

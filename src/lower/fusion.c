@@ -267,16 +267,18 @@ void oxl_force(oxl_lowering *l, const oxl_view *x) {
   if (!recipe || l->status != OXL_OK) return;
   oxl_view whole = oxl_load_view(recipe->result);
   make(l, &whole, &whole);
+  oxl_buffer_of(l, &whole)->steps_to_make = l->binding->steps.count;
 }
 
 bool oxl_redirect(oxl_lowering *l, const oxl_view *x, const oxl_view *to) {
   const oxl_recipe *recipe = l->status == OXL_OK ? oxl_recipe_of(l, x) : NULL;
   if (!recipe || !make(l, x, to)) return false;
+  const oxl_saved_view *place = oxl_save_view(l, to);
+  oxl_buffer_of(l, x)->steps_to_make = l->binding->steps.count;
+  oxl_buffer_of(l, x)->redirected_to = place;
   /* Should anything else read x, it gets a copy and not the same work again. */
-  oxl_defer(l, *x,
-            (oxl_recipe){.opcode = OXL_COPY,
-                         .compute = recipe->compute,
-                         .args = {oxl_save_view(l, to)},
-                         .leaves = 1});
+  oxl_defer(
+      l, *x,
+      (oxl_recipe){.opcode = OXL_COPY, .compute = recipe->compute, .args = {place}, .leaves = 1});
   return true;
 }

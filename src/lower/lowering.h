@@ -19,6 +19,8 @@ typedef struct {
   bool is_placed;
   int64_t last_step;
   size_t offset;
+  size_t steps_to_make;                /* Their number once its recipe had been carried out. */
+  const oxl_saved_view *redirected_to; /* Where that wrote, if not here. */
 } oxl_buffer;
 
 typedef struct {
@@ -150,6 +152,11 @@ oxl_view oxl_derive(oxl_lowering *l, oxl_call call);
 oxl_window_axis oxl_window_axis_from_end(const oxl_window *w, const oxl_view *x, int from_end);
 oxl_view oxl_convolve_depthwise(oxl_lowering *l, oxl_view x, oxl_view weights,
                                 const oxl_window *window, oxl_view result);
+
+/* ---- whereabouts.c ---- */
+
+void oxl_note_value(oxl_lowering *l, int slot); /* An output of l->node, once it is settled. */
+void oxl_locate_values(oxl_lowering *l, oxl_segment *segment); /* Before buffers are placed. */
 
 /* ---- arena.c ---- */
 
