@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "workspace/building/building.h"
 #include "workspace/editing.h"
 
 enum { ANY = OXL_MAX_WORDS, LOOKS = false, EDITS = true };
@@ -83,6 +84,12 @@ static const oxl_workspace_command commands[] = {
      "Moves nodes into a new function, and calls it in their place"},
     {"inline", "NODE | FUNCTION", 1, 1, oxl_command_inline, EDITS,
      "Replaces one call, or all the calls of a function, by its nodes"},
+
+    /* Building. */
+    {"catalog", "", 0, 0, oxl_command_catalog, LOOKS, "Lists the layers and operators that can be added"},
+    {"together", "COMMAND...", 1, ANY, oxl_command_together, EDITS,
+     "Makes several edits, each in quotes, as one"},
+    {"also", "COMMAND", 1, ANY, NULL, EDITS, "Makes an edit that is undone with the one before it"},
 
     /* The whole model. */
     {"batch", "SIZE", 1, 1, oxl_command_dimension, EDITS,

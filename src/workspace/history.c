@@ -1,6 +1,6 @@
 /* Edits as steps that can be undone, and keeping the workspace in step with them. */
 #include "ops/reinfer.h"
-#include "workspace/editing.h"
+#include "workspace/building/building.h"
 
 static void drop_steps_from(oxl_workspace *workspace, size_t first) {
   while (workspace->history.count > first)
@@ -76,6 +76,7 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
   oxl_workspace *workspace = call->workspace;
   OXL_TRY(begin(call));
   oxl_history_step step = {.line = oxl_arena_string(&workspace->arena, line.data, line.size)};
+  step.joined = call->joins && workspace->steps_done;
   if (!step.line || !OXL_RESERVE(&workspace->history, workspace->steps_done + 1))
     return oxl_no_memory(call->err);
   workspace->edits_followed = 0;
@@ -92,9 +93,42 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
   return OXL_OK;
 }
 
+oxl_status oxl_edit_within(oxl_request *call, const char *line) {
+  oxl_request inner = *call;
+  const oxl_workspace_command *c;
+  OXL_TRY(oxl_read_command(&inner, (oxl_bytes){(const uint8_t *)line, strlen(line)}, &c));
+  if (!c || !c->edits || c->run == oxl_command_together)
+    return oxl_refuse(call, "'%.200s' is not a single edit", line);
+  inner.patch = oxl_patch_begin(call->workspace->model, "edit", call->err);
+  oxl_status status = c->run(&inner);
+  oxl_patch_free(&inner.patch);
+  oxl_patch_restart(&call->patch, call->patch.label);
+  OXL_TRY(status);
+  return oxl_catch_up(call);
+}
+
+oxl_status oxl_command_together(oxl_request *call) {
+  for (size_t i = 0; i < call->argument_count; i++)
+    OXL_TRY(oxl_edit_within(call, call->arguments[i].text));
+  return OXL_OK;
+}
+
+/* Joined steps count as one. */
+static size_t count_steps(const oxl_workspace *workspace, size_t first, size_t end) {
+  size_t count = 0;
+  for (size_t i = first; i < end; i++) count += !workspace->history.items[i].joined;
+  return count;
+}
+
+static bool is_within_a_step(const oxl_workspace *workspace) {
+  return workspace->steps_done < workspace->history.count &&
+         workspace->history.items[workspace->steps_done].joined;
+}
+
 static oxl_status travel(oxl_request *call, bool back) {
   oxl_workspace *workspace = call->workspace;
-  size_t most = back ? workspace->steps_done : workspace->history.count - workspace->steps_done;
+  size_t most = back ? count_steps(workspace, 0, workspace->steps_done)
+                     : count_steps(workspace, workspace->steps_done, workspace->history.count);
   int64_t count = 1;
   OXL_TRY(begin(call));
   if (!most)
@@ -105,11 +139,12 @@ static oxl_status travel(oxl_request *call, bool back) {
     OXL_TRY(oxl_word_integer(call->arguments, "the number of edits", 1, (int64_t)most, &count,
                              call->err));
   oxl_workspace_forget_runs(workspace);
-  while (count--) {
+  while (count) {
     oxl_history_step *step =
         &workspace->history.items[back ? --workspace->steps_done : workspace->steps_done++];
     (back ? oxl_change_undo : oxl_change_redo)(&step->change);
-    oxl_say(call, "%s: %s", back ? "Undid" : "Redid", step->line);
+    count -= !is_within_a_step(workspace);
+    if (!step->joined) oxl_say(call, "%s: %s", back ? "Undid" : "Redid", step->line);
     workspace->facts_lost |=
         oxl_reinfer(workspace->facts, workspace->model, step->change.edits.items,
                     step->change.edits.count, NULL, call->err) != OXL_OK;
@@ -127,11 +162,14 @@ oxl_status oxl_command_history(oxl_request *call) {
   json_t *steps = json_array();
   for (size_t i = 0; i < workspace->history.count; i++) {
     const char *line = workspace->history.items[i].line;
+    if (workspace->history.items[i].joined) continue;
     oxl_json_append(&steps, oxl_json_text(line));
-    oxl_say(call, "%3zu  %s%s", i + 1, line, i < workspace->steps_done ? "" : "  (undone)");
+    oxl_say(call, "%3zu  %s%s", json_array_size(steps), line,
+            i < workspace->steps_done ? "" : "  (undone)");
   }
   if (!workspace->history.count) oxl_say(call, "Nothing has been edited");
-  oxl_reply_merge(call->reply, json_pack("{s:o, s:I}", "steps", steps, "done",
-                                         (json_int_t)workspace->steps_done));
+  oxl_reply_merge(call->reply,
+                  json_pack("{s:o, s:I}", "steps", steps, "done",
+                            (json_int_t)count_steps(workspace, 0, workspace->steps_done)));
   return OXL_OK;
 }

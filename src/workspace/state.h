@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
   oxl_change change;
   const char *line;
+  bool joined; /* It is undone and redone with the step before it. */
 } oxl_history_step;
 
 struct oxl_workspace {
@@ -76,6 +77,7 @@ typedef struct {
   oxl_reply *reply;
   oxl_error *err;
   oxl_patch patch; /* Begun, for an edit to build; see oxl_apply. */
+  bool joins;      /* The line began with `also`. */
 } oxl_request;
 
 typedef oxl_status oxl_command_fn(oxl_request *call);
@@ -104,6 +106,9 @@ oxl_status oxl_check_files_allowed(const oxl_request *call);
 oxl_command_fn oxl_command_dimension, oxl_command_float16, oxl_command_opset, oxl_command_storage;
 
 /* workspace.c */
+/* Sets the call's arguments. An empty line gives no command. */
+oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
+                            const oxl_workspace_command **command);
 void oxl_workspace_forget_runs(oxl_workspace *workspace);
 /* Takes the model, even on failure, which leaves the workspace as it was. */
 oxl_status oxl_workspace_replace_model(oxl_workspace *workspace, oxl_model *model,

@@ -70,18 +70,30 @@ void oxl_workspace_close(oxl_workspace *workspace) {
   oxl_free(workspace);
 }
 
-static oxl_status dispatch(oxl_request *call, oxl_bytes line) {
+oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
+                            const oxl_workspace_command **command) {
   oxl_words words;
+  *command = NULL;
   OXL_TRY(oxl_split_words(line, call->scratch, &words, call->err));
   if (!words.count) return OXL_OK;
-  const oxl_workspace_command *c;
-  OXL_TRY(oxl_find_command(words.items[0].text, &c, call->err));
+  call->joins = words.count > 1 && !strcmp(words.items->text, "also");
+  words.items += call->joins;
+  words.count -= call->joins;
+  OXL_TRY(oxl_find_command(words.items[0].text, command, call->err));
+  const oxl_workspace_command *c = *command;
   if (c->edits) oxl_join_brackets(&words);
   call->arguments = words.items + 1;
   call->argument_count = words.count - 1;
-  if (call->argument_count < c->least || call->argument_count > c->most)
+  if (!c->run || call->argument_count < c->least || call->argument_count > c->most)
     return oxl_fail(call->err, OXL_BAD_USAGE, "usage: %s%s%s", c->name, *c->usage ? " " : "",
                     c->usage);
+  return OXL_OK;
+}
+
+static oxl_status dispatch(oxl_request *call, oxl_bytes line) {
+  const oxl_workspace_command *c;
+  OXL_TRY(oxl_read_command(call, line, &c));
+  if (!c) return OXL_OK;
   pthread_mutex_lock(&call->workspace->turn);
   oxl_status status = c->edits ? oxl_run_edit(call, c->run, line) : c->run(call);
   pthread_mutex_unlock(&call->workspace->turn);

@@ -34,7 +34,7 @@ export interface Progress {
 const pollMilliseconds = 500;
 
 /** Changes inputs and runs the model, strictly in the order that the user asked. */
-export function useRunner(core: Core, opened: Progress): Runner & Progress {
+export function useRunner(core: Core, opened: Progress, revision: number): Runner & Progress {
   const [{ status, shapes }, setProgress] = useState(opened);
   const [waiting, setWaiting] = useState(false);
   const [runError, setRunError] = useState<string>();
@@ -54,6 +54,11 @@ export function useRunner(core: Core, opened: Progress): Runner & Progress {
     latestErrors.current = { ...latestErrors.current, [id]: error };
     setInputErrors(latestErrors.current);
   };
+
+  useEffect(() => {
+    if (!revision) return;
+    askProgress(core).then(setProgress, (error: unknown) => setRunError(messageOf(error)));
+  }, [core, revision]);
 
   // A run that began before a reload, or in another tab, has no reply to wait for.
   useEffect(() => {

@@ -1,17 +1,43 @@
 /** What every part of the page shares, and how it asks the core for things. */
-import { createContext } from "preact";
+import { createContext, type JSX } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { messageOf, type Core } from "./core/core";
-import type { Replies, Status, Target } from "./core/types";
+import type { Item, Replies, Target } from "./core/types";
+import type { Placement } from "./palette/adding";
+import type { ActionList } from "./shell/actions";
+import type { Editor } from "./shell/useEditor";
+import type { Notify } from "./shell/Toasts";
 import type { Theme } from "./ui/theme";
-import type { Runner } from "./useRunner";
+import type { Progress, Runner } from "./useRunner";
 
-export interface Workbench extends Runner {
+/** In the window's pixels. */
+export interface Spot {
+  x: number;
+  y: number;
+}
+
+export interface Workbench extends Runner, Progress, Editor {
   core: Core;
-  status: Status;
   theme: Theme;
+  actions: ActionList;
+  selection: Target[];
+  select: (targets: Target[]) => void;
   /** Selects the target and brings it into view. */
   show: (target: Target) => void;
+  /** What `show` was last given, as a new object each time. */
+  revealed: Target | undefined;
+  notify: Notify;
+  /** Shows a `Dialog` or another layer over the page, in place of any other. */
+  openDialog: (dialog: JSX.Element) => void;
+  closeDialog: () => void;
+  /** A menu of those of the actions that can be done now. */
+  openMenu: (at: Spot, actionIds: string[]) => void;
+  /** Brings a tab of shell/tabs.tsx to the front. */
+  showTab: (id: string) => void;
+  /** Lets the user search the palette in a pop-up. */
+  pickNode: (at: Spot) => Promise<Item | undefined>;
+  /** Adds the item, selects it, and gives what was made. */
+  addNode: (item: Item, placement?: Placement) => Promise<Target | undefined>;
 }
 
 export const WorkbenchContext = createContext<Workbench | undefined>(undefined);
@@ -30,14 +56,15 @@ interface Answer<Reply> {
 }
 
 /**
- * The reply to a command, asked again when its words change and after each run. One question is
- * under way at a time, so fast scrolling or typing skips to the latest.
+ * The reply to a command, asked again when its words or `version` change. One question is under
+ * way at a time, so fast scrolling or typing skips to the latest.
  */
-export function useReply<Command extends keyof Replies>(
+export function useAnswer<Command extends keyof Replies>(
+  core: Core,
   command: Command,
   words: string,
+  version?: unknown,
 ): Answer<Replies[Command]> {
-  const { core, status } = useWorkbench();
   const [answer, setAnswer] = useState<Answer<Replies[Command]>>({});
   const queue = useRef(Promise.resolve());
   useEffect(() => {
@@ -53,6 +80,15 @@ export function useReply<Command extends keyof Replies>(
     return () => {
       superseded = true;
     };
-  }, [core, command, words, status.runCount]);
+  }, [core, command, words, version]);
   return answer;
+}
+
+/** The same, asked again after each edit and each run. */
+export function useReply<Command extends keyof Replies>(
+  command: Command,
+  words: string,
+): Answer<Replies[Command]> {
+  const { core, status, revision } = useWorkbench();
+  return useAnswer(core, command, words, `${revision} ${status.runCount}`);
 }

@@ -1,54 +1,8 @@
-/** Drives the real program in Chromium. Set ONNXLAB_BINARY to test another than build/onnxlab. */
-import { test as base, expect, type Locator, type Page } from "@playwright/test";
-import { spawn, type ChildProcess } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { expect, type Locator, type Page } from "@playwright/test";
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
+import { drawn, root, test } from "./fixtures";
 import { npyFile, scalingModel } from "./onnx";
-
-const root = fileURLToPath(new URL("../..", import.meta.url));
-const binary = resolve(root, process.env.ONNXLAB_BINARY ?? "build/onnxlab");
-
-/** `open` shows a model, or the example. Any error or outside request then fails the test. */
-const test = base.extend<{ open: (model?: Uint8Array) => Promise<void> }>({
-  open: async ({ page }, provide, info) => {
-    const faults: string[] = [];
-    const servers: { server: ChildProcess; exit: Promise<unknown> }[] = [];
-    await provide(async (model) => {
-      const path = info.outputPath("model.onnx");
-      if (model) writeFileSync(path, model);
-      const server = spawn(binary, [
-        "open",
-        ...(model ? [path] : []),
-        "--port",
-        "0",
-        "--no-browser",
-      ]);
-      servers.push({ server, exit: once(server, "exit") });
-      const [url] = (await once(createInterface(server.stdout), "line")) as [string];
-      page.on("pageerror", (error) => faults.push(error.message));
-      page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-      page.on("request", (request) => {
-        if (new URL(request.url()).origin !== new URL(url).origin) faults.push(request.url());
-      });
-      await page.goto(url);
-      await drawn(page);
-    });
-    for (const { server, exit } of servers) {
-      server.kill("SIGINT");
-      expect(await exit).toEqual([0, null]);
-    }
-    expect(faults).toEqual([]);
-  },
-});
-
-async function drawn(page: Page): Promise<void> {
-  await expect
-    .poll(() => page.evaluate(() => performance.getEntriesByName("graph-drawn").length))
-    .toBe(1);
-}
 
 /** Moves the mouse down the graph until its hint shows `name`, and gives the height. */
 async function pointAt(page: Page, name: string, { right = 0, from = 60 } = {}): Promise<number> {
@@ -78,7 +32,7 @@ test("the graph pans and zooms", async ({ page, open }) => {
   await open();
   const y = await pointAt(page, "conv1");
   await page.mouse.down();
-  await page.mouse.move(448 + 200, y + 90, { steps: 4 });
+  await page.mouse.move(576 + 200, y + 90, { steps: 4 });
   await page.mouse.up();
   expect(await pointAt(page, "conv1", { right: 200 })).toBe(y + 90);
   await expect(page.getByRole("heading", { level: 2 })).toHaveText(/Example/);
@@ -127,7 +81,7 @@ test("the example reads its sample digit, and shows it on the input's wire", asy
 test("typed numbers flow down a wire whose name is markup", async ({ page, open }) => {
   const name = `<img src="x" onerror="alert('hi')"><b>\\`;
   await open(scalingModel(name, [2, -3, 0.5]));
-  await page.getByRole("button", { name: "Inputs and outputs" }).click();
+  await page.getByRole("tab", { name: "Inputs and outputs" }).click();
   await page.getByRole("button", { name: "Type in" }).click();
   await page.getByRole("textbox", { name: "Values" }).fill("1 2 3 4");
   await expect(page.getByRole("alert")).toContainText("a multiple of 3");
@@ -158,7 +112,7 @@ test("a table of two million rows from a file scrolls to its end", async ({ page
   await open(scalingModel("scale", [1, 2, -1]));
   const rows = 2_000_000;
   const values = Float32Array.from({ length: 3 * rows }, (_, index) => Math.floor(index / 3));
-  await page.getByRole("button", { name: "Inputs and outputs" }).click();
+  await page.getByRole("tab", { name: "Inputs and outputs" }).click();
   await page.getByRole("button", { name: "File", exact: true }).click();
   const choosing = page.waitForEvent("filechooser");
   await page.getByRole("button", { name: "Choose a file…" }).click();

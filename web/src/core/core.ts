@@ -1,6 +1,6 @@
 import { decodeReply } from "./reply";
 import type { Transport } from "./transport";
-import type { Replies } from "./types";
+import type { EditReply, Replies } from "./types";
 
 /** Any text as one word of a command. */
 export function quote(text: string): string {
@@ -21,8 +21,11 @@ export class Core {
     words = "",
     attachment?: Blob,
   ): Promise<Replies[Command]> {
-    const request = new Blob([`${command} ${words}\n`, attachment ?? ""]);
-    return decodeReply(await this.transport(request)) as Replies[Command];
+    return (await this.send(`${command} ${words}`, attachment)) as Replies[Command];
+  }
+
+  async send(line: string, attachment?: Blob): Promise<EditReply> {
+    return decodeReply(await this.transport(new Blob([`${line}\n`, attachment ?? ""])));
   }
 }
 

@@ -149,7 +149,28 @@ export interface ShapesReply extends StringTable {
   labels: Int32Array;
 }
 
+/** Something that the palette offers. */
+export interface Item {
+  name: string;
+  /** How commands name it. */
+  word: string;
+  sort: "input" | "output" | "layer" | "operator";
+  group: string;
+  category: number;
+  description: string;
+}
+
+export interface EditReply {
+  /** What was done, for a person. */
+  said?: string[];
+  /** What was made or changed. */
+  node?: NodeLink;
+  value?: ValueLink;
+}
+
 export interface Replies {
+  catalog: { items: Item[] };
+  history: { steps: string[]; done: number };
   model: ModelSummary;
   graph: GraphReply;
   shapes: ShapesReply;
@@ -169,4 +190,6 @@ export interface Replies {
 export interface Target {
   kind: "node" | "value";
   id: number;
+  /** The box of an input or output of the model, as against its wire. */
+  end?: "input" | "output";
 }

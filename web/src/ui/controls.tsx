@@ -11,11 +11,14 @@ const iconPaths = {
   play: "M4.5 3v10l8.5-5z",
   stop: "M4 4h8v8H4z",
   close: "M4 4l8 8M12 4l-8 8",
+  check: "M3.5 8.5l3 3 6-7",
+  undo: "M5.5 3L2.5 6l3 3M2.5 6h7.25a3.5 3.5 0 0 1 0 7H7",
+  redo: "M10.5 3l3 3-3 3M13.5 6H6.25a3.5 3.5 0 0 0 0 7H9",
   moon: "M13.5 9.5a5.7 5.7 0 1 1-7-7 5 5 0 0 0 7 7",
   sun: "M8 5.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5M8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7",
 };
 
-type IconName = keyof typeof iconPaths;
+export type IconName = keyof typeof iconPaths;
 
 export function Icon({ name }: { name: IconName }): JSX.Element {
   return (
@@ -28,11 +31,14 @@ export function Icon({ name }: { name: IconName }): JSX.Element {
 export function IconButton(props: {
   icon: IconName;
   label: string;
+  disabled?: boolean;
   onClick: () => void;
 }): JSX.Element {
   return (
     <button
+      type="button"
       class="quiet square"
+      disabled={props.disabled}
       title={props.label}
       aria-label={props.label}
       onClick={props.onClick}
@@ -94,6 +100,7 @@ export function Choice<Value extends string>(props: ChoiceProps<Value>): JSX.Ele
       {props.options.map(([value, text]) => (
         <button
           key={value}
+          type="button"
           aria-pressed={value === props.value}
           onClick={() => props.onChange(value)}
         >

@@ -23,3 +23,10 @@ export function formatNumber(number: number | null, digits = 5): string {
 export function formatSeconds(seconds: number): string {
   return seconds < 1 ? `${Number((1000 * seconds).toPrecision(3))} ms` : `${seconds.toFixed(1)} s`;
 }
+
+/** The core's messages start in lower case, as they follow a prefix in a terminal. */
+export function sentence(text: string): string {
+  return text.replace(/^[a-z]+(?= )/, (word) =>
+    word === "onnxlab" ? word : word[0].toUpperCase() + word.slice(1),
+  );
+}

@@ -1,0 +1,69 @@
+import { useRef, useState } from "preact/hooks";
+import { messageOf, type Core } from "../core/core";
+import type { EditReply, ModelSummary } from "../core/types";
+import type { Notify } from "./Toasts";
+
+export type Send = (line: string, attachment?: Blob) => Promise<EditReply>;
+/** One line, or a function that sends several, which are then undone together. */
+export type Edit = string | ((send: Send) => Promise<unknown>);
+
+export interface Editor {
+  model: ModelSummary;
+  /** Changes whenever the model may have. */
+  revision: number;
+  /** Sends the edit and refreshes the page. Tells the user the outcome, and gives the last reply. */
+  edit: (edit: Edit, attachment?: Blob) => Promise<EditReply | undefined>;
+  /** The same for a caller that tells the outcome itself. Throws if the edit is refused. */
+  attempt: (edit: Edit, attachment?: Blob) => Promise<EditReply>;
+  refresh: () => void;
+  /** The line that the core is working on. */
+  busyWith: string | undefined;
+}
+
+/** Edits are made strictly in the order that the user asked for them. */
+export function useEditor(core: Core, opened: ModelSummary, notify: Notify): Editor {
+  const [model, setModel] = useState(opened);
+  const [revision, setRevision] = useState(0);
+  const [busyWith, setBusyWith] = useState<string>();
+  const queue = useRef<Promise<unknown>>(Promise.resolve());
+
+  const refresh = (): void => {
+    setRevision((before) => before + 1);
+    core.ask("model").then(setModel, (error: unknown) => notify(messageOf(error), "problem"));
+  };
+
+  const make = async (edit: Edit, attachment?: Blob): Promise<EditReply> => {
+    const replies: EditReply[] = [];
+    const send: Send = async (line, file) => {
+      setBusyWith(line);
+      replies.push(await core.send(replies.length ? `also ${line}` : line, file));
+      return replies[replies.length - 1];
+    };
+    try {
+      await (typeof edit === "string" ? send(edit, attachment) : edit(send));
+      return { ...replies.at(-1), said: replies.flatMap(({ said }) => said ?? []) };
+    } finally {
+      setBusyWith(undefined);
+      if (replies.length) refresh();
+    }
+  };
+
+  const attempt: Editor["attempt"] = (edit, attachment) => {
+    const made = queue.current.then(() => make(edit, attachment));
+    queue.current = made.catch(() => undefined);
+    return made;
+  };
+
+  const edit: Editor["edit"] = async (...what) => {
+    try {
+      const reply = await attempt(...what);
+      if (reply.said?.length) notify(reply.said.join("\n"));
+      return reply;
+    } catch (error) {
+      notify(messageOf(error), "problem");
+      return undefined;
+    }
+  };
+
+  return { model, revision, edit, attempt, refresh, busyWith };
+}
