@@ -8,29 +8,30 @@ export interface Placement {
   from?: number;
   /** It feeds this input of a node. Slots count from 1; without one, the first free. */
   into?: { node: number; slot?: number };
-  /** It goes on this value's wire: for all its readers, or only for one. */
-  onto?: { value: number; reader?: number };
-  /** Its place, in the picture's units. */
-  at?: { x: number; y: number };
+  /** It goes on this value's wire: for all its readers, or only `before` one node. */
+  on?: number;
+  before?: number;
+  /** One more line for the same step of history, such as where to put it. */
+  follow?: (made: Target) => string;
 }
 
 export async function addItem(
   { edit, select }: Workbench,
   item: Item,
-  { from, into, onto, at }: Placement,
+  { from, into, on, before, follow }: Placement,
 ): Promise<Target | undefined> {
   let made: Target | undefined;
-  const source = onto?.value ?? from;
+  const source = on ?? from;
   await edit(async (send) => {
-    const words = [onto ? "insert" : "add", quote(item.word)];
+    const words = [on === undefined ? "add" : "insert", quote(item.word)];
     if (source !== undefined) words.push(byId(source));
-    if (onto?.reader !== undefined) words.push("before", byId(onto.reader));
-    if (at) words.unshift("at", String(Math.round(at.x)), String(Math.round(at.y)));
+    if (before !== undefined) words.push("before", byId(before));
     const { node } = await send(words.join(" "));
     if (!node) return;
     made = { kind: "node", id: node.id };
     if (into)
       await send(`connect ${quote(`${node.name}_out`)} ${byId(into.node)} ${into.slot ?? ""}`);
+    if (follow) await send(follow(made));
   });
   if (made) select([made]);
   return made;
