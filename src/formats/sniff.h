@@ -10,6 +10,8 @@ const char *oxl_sniff(oxl_bytes bytes);
 
 bool oxl_has_at(oxl_bytes bytes, size_t offset, const char *text);
 
+static inline bool oxl_is_tflite(oxl_bytes bytes) { return oxl_has_at(bytes, 4, "TFL3"); }
+
 bool oxl_is_lfs_pointer(oxl_bytes bytes);
 #define OXL_LFS_POINTER "a Git LFS pointer, not the real file; fetch that with 'git lfs pull'"
 

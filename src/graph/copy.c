@@ -38,7 +38,11 @@ static const char *copy_name(oxl_copier *c, const char *name) {
 const oxl_weight *oxl_copy_weight(oxl_patch *patch, const oxl_weight *from) {
   if (!from || patch->status != OXL_OK) return NULL;
   if (from->converted) return oxl_patch_converted_weight(patch, from->converted, from->dtype);
-  if (!from->source.data) return oxl_patch_weight(patch, from->decoded);
+  if (!from->source.data) {
+    const oxl_tensor *tensor = NULL;
+    patch->status = oxl_weight_tensor(from, &tensor, patch->err);
+    return oxl_patch_weight(patch, tensor);
+  }
   oxl_weight *weight = oxl_weight_create(patch->model);
   oxl_patch_has_memory(patch, weight != NULL);
   if (!weight) return NULL;

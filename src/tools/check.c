@@ -241,10 +241,13 @@ static void check_model(oxl_checker *c, const oxl_onnx_audit *audit) {
     graph_note(c, NULL, "the nodes of its training graphs are not checked");
 }
 
-oxl_status oxl_check_file(const char *path, oxl_check_report *report, oxl_error *err) {
+oxl_status oxl_check_file(const char *path, const oxl_load_options *options,
+                          oxl_check_report *report, oxl_error *err) {
   *report = (oxl_check_report){0};
   oxl_onnx_audit audit = {0};
-  oxl_status status = oxl_onnx_load_audited(path, &audit, &report->model, err);
+  oxl_status status = oxl_foreign_format(path)
+                          ? oxl_load_model(path, options, &report->model, err)
+                          : oxl_onnx_load_audited(path, &audit, &report->model, err);
   report->faults = audit.faults;
   oxl_checker c = {report, report->model};
   if (status == OXL_OK) status = oxl_infer_model(c.model, (oxl_infer_options){0}, &c.facts, err);

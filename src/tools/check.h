@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/onnx.h"
 #include "ops/facts.h"
+#include "tools/load.h"
 
 typedef struct {
   oxl_model *model;    /* What the findings point into. It is fit for nothing else. */
@@ -14,7 +15,8 @@ typedef struct {
 } oxl_check_report;
 
 /* Fails only when the file cannot be read as a model. Free the report either way. */
-oxl_status oxl_check_file(const char *path, oxl_check_report *report, oxl_error *err);
+oxl_status oxl_check_file(const char *path, const oxl_load_options *options,
+                          oxl_check_report *report, oxl_error *err);
 /* The same for a model that is being edited, in the order of its nodes. Weights are not read. */
 oxl_status oxl_check_model(const oxl_model *model, oxl_facts *facts, oxl_check_report *report,
                            oxl_error *err);

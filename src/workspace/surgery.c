@@ -1,6 +1,6 @@
 /* The commands that cut and join models. */
-#include "formats/onnx.h"
 #include "tools/extract.h"
+#include "tools/load.h"
 #include "tools/merge.h"
 #include "workspace/editing.h"
 
@@ -98,7 +98,7 @@ oxl_status oxl_command_merge(oxl_request *call) {
   oxl_text notes = {0};
   OXL_TRY(oxl_check_files_allowed(call));
   OXL_TRY(read_merge_options(call, &options));
-  OXL_TRY(oxl_onnx_load(call->arguments->text, &second, call->err));
+  OXL_TRY(oxl_load_model(call->arguments->text, NULL, &second, call->err));
   for (size_t i = 0; i < second->warnings.count; i++)
     oxl_text_printf(&notes, "Note: %s\n", second->warnings.items[i]);
   return tell_of_result(

@@ -43,7 +43,6 @@ FILES = {
     "PyTorch": zipped(),
     "pickle": pickle.dumps({"weight": [1.0]}, protocol=2),
     "gzip": gzip.compress(GOOD, mtime=0),
-    "TensorFlow Lite": b"\x1c\0\0\0TFL3" + bytes(40),
     "safetensors": b'\x10\0\0\0\0\0\0\0{"w":{"a":"F32"}}',
     "JSON": b'{"error": "not found"}',
     "text file": b"Entry not found\n",

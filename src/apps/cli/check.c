@@ -1,6 +1,7 @@
 #include "tools/check.h"
 
 #include "apps/cli/command.h"
+#include "apps/cli/loading.h"
 #include "apps/cli/terminal.h"
 
 static oxl_text place_of(const oxl_finding *finding) {
@@ -55,7 +56,7 @@ static oxl_status show(const cli_call *call, const oxl_check_report *report, oxl
 
 static oxl_status check(cli_call *call, oxl_error *err) {
   oxl_check_report report;
-  oxl_status status = oxl_check_file(call->operands.items[0], &report, err);
+  oxl_status status = oxl_check_file(call->operands.items[0], cli_load_options(), &report, err);
   if (status == OXL_OK) status = show(call, &report, err);
   call->exit_status = report.faults.count ? CLI_DIFFERENT : CLI_DONE;
   oxl_check_report_free(&report);

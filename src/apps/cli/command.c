@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "apps/cli/loading.h"
 #include "kernels/kernel.h"
 
 const cli_option cli_help = {"--help", NULL, "Show this help", "-h", true};
@@ -30,10 +31,13 @@ static oxl_status find_option(const cli_command *command, const char *word,
   if (spells(word, cli_help.name) || spells(word, cli_help.alias)) return OXL_OK;
   oxl_guess guess = {word};
   cli_consider(&guess, cli_help.name);
-  for (const cli_option *const *option = command->options; *option; option++) {
-    *found = *option;
-    if (spells(word, (*option)->name) || spells(word, (*option)->alias)) return OXL_OK;
-    cli_consider(&guess, (*option)->name);
+  const cli_option *const *lists[] = {command->options, cli_import_options(command)};
+  for (size_t i = 0; i < OXL_COUNT(lists); i++) {
+    for (const cli_option *const *option = lists[i]; *option; option++) {
+      *found = *option;
+      if (spells(word, (*option)->name) || spells(word, (*option)->alias)) return OXL_OK;
+      cli_consider(&guess, (*option)->name);
+    }
   }
   if (guess.best)
     return oxl_fail(err, OXL_BAD_USAGE, "'%s' has no option '%s'. Did you mean %s?", command->name,
@@ -115,6 +119,9 @@ void cli_print_help(const cli_command *command) {
   printf("\nOptions:\n");
   for (const cli_option *const *option = command->options; *option; option++) print_option(*option);
   print_option(&cli_help);
+  if (*cli_import_options(command)) printf("\nFor a TFLite or Caffe2 model:\n");
+  for (const cli_option *const *option = cli_import_options(command); *option; option++)
+    print_option(*option);
   printf("\nExample:\n");
   for (const char *line = command->example; *line; line += strspn(line, "\n")) {
     printf("  %.*s\n", (int)strcspn(line, "\n"), line);

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "apps/cli/command.h"
+#include "apps/cli/loading.h"
 #include "apps/cli/summary.h"
 #include "apps/cli/terminal.h"
 #include "base/utf8.h"
-#include "formats/onnx.h"
 
 enum { MOST_LISTED = 20, WIDEST_COLUMN = 40, LONGEST_TEXT = 200, LINE_WIDTH = 96 };
 
@@ -140,7 +140,7 @@ static void print_summary(const char *path, const json_t *summary) {
 static oxl_status info(cli_call *call, oxl_error *err) {
   const char *path = call->operands.items[0];
   oxl_model *model;
-  OXL_TRY(oxl_onnx_load(path, &model, err));
+  OXL_TRY(cli_load_model(path, &model, err));
   json_t *summary;
   oxl_status status = cli_summarize(model, &summary, err);
   oxl_model_free(model);

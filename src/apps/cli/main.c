@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "apps/cli/command.h"
+#include "apps/cli/loading.h"
 #include "apps/cli/terminal.h"
 #include "base/cpu.h"
 
@@ -71,7 +72,10 @@ static oxl_status dispatch(char *const *words, int count, cli_call *call, oxl_er
   const cli_command *command = NULL;
   OXL_TRY(find_command(words[help], &command, err));
   if (!help) OXL_TRY(cli_parse(command, words + 1, count - 1, call, err));
-  if (!help && !cli_has(call, &cli_help)) return command->run(call, err);
+  if (!help && !cli_has(call, &cli_help)) {
+    OXL_TRY(cli_loading_begin(call, err));
+    return command->run(call, err);
+  }
   cli_print_help(command);
   return OXL_OK;
 }
@@ -81,6 +85,7 @@ int main(int argc, char **argv) {
   oxl_error err;
   signal(SIGXFSZ, SIG_IGN); /* A limit on the size of files then fails as a full disk does. */
   oxl_status status = dispatch(argv + 1, argc - 1, &call, &err);
+  cli_loading_end();
   cli_call_free(&call);
   if (status == OXL_OK && (fflush(stdout) || ferror(stdout)))
     status = oxl_fail(&err, OXL_IO_ERROR, "cannot write to standard output: %s", strerror(errno));

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "apps/cli/command.h"
+#include "apps/cli/loading.h"
 #include "apps/cli/terminal.h"
 #include "apps/server/embedded.h"
 #include "apps/server/server.h"
@@ -76,7 +77,7 @@ static oxl_status open_example(oxl_workspace **workspace, oxl_error *err) {
 static oxl_status open_file(const char *path, oxl_workspace **workspace, oxl_error *err) {
   oxl_model *model;
   const char *slash = strrchr(path, '/'), *file_name = slash ? slash + 1 : path;
-  OXL_TRY(oxl_onnx_load(path, &model, err));
+  OXL_TRY(cli_load_model(path, &model, err));
   OXL_TRY(oxl_workspace_open(model, file_name, workspace, err));
   oxl_text folder = {0};
   oxl_text_append(&folder, path, (size_t)(file_name - path));

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "apps/cli/loading.h"
 #include "apps/cli/terminal.h"
 #include "formats/numbers.h"
-#include "formats/onnx.h"
 #include "formats/tensor_file.h"
 #include "tools/input_files.h"
 #include "tools/inputs.h"
@@ -34,7 +34,7 @@ static void warn(const cli_runner *runner, const char *text) {
 
 oxl_status cli_runner_load(cli_runner *runner, const char *path, oxl_error *err) {
   runner->path = path;
-  OXL_TRY(oxl_onnx_load(path, &runner->model, err));
+  OXL_TRY(cli_load_model(path, &runner->model, err));
   for (size_t i = 0; i < runner->model->warnings.count; i++)
     warn(runner, runner->model->warnings.items[i]);
   return OXL_OK;

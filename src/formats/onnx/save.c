@@ -2,12 +2,14 @@
  * goes to a name that is free, and only then does the model's file change, in one rename. So
  * whenever the process stops, the path holds a whole model, old or new. */
 #include <inttypes.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "formats/onnx.h"
 #include "formats/onnx/paths.h"
 #include "formats/onnx/side_files.h"
 #include "formats/onnx/writer.h"
+#include "formats/sniff.h"
 
 typedef struct {
   oxl_onnx_writer writer;
@@ -153,10 +155,32 @@ static oxl_status plan(saving *s) {
   return w->wire.size <= s->limit ? OXL_OK : too_large(s, "even with its weights in a side file");
 }
 
+static bool was_imported_from(const oxl_model *model, const char *path) {
+  for (const oxl_model *kept = model->kept; kept; kept = kept->next_kept)
+    if (was_imported_from(kept, path)) return true;
+  return model->file.path && !model->source.data && !strcmp(model->file.path, path);
+}
+
+/* ONNX in place of a model of another format would lose that model for good. */
+static oxl_status check_not_foreign(const saving *s) {
+  const char *ending = strrchr(oxl_path_name(s->path), '.');
+  oxl_bytes old = {0};
+  bool is_foreign = (ending && !strcasecmp(ending, ".tflite")) ||
+                    was_imported_from(s->loaded, s->real_path) ||
+                    (oxl_file_map(s->path, &old, &(oxl_error){0}) == OXL_OK && oxl_is_tflite(old));
+  oxl_file_unmap(&old);
+  if (!is_foreign) return OXL_OK;
+  return oxl_fail(s->writer.err, OXL_BAD_USAGE,
+                  "cannot save '%s': onnxlab saves ONNX, and that is the place of a model in "
+                  "another format; choose a new name that ends in .onnx",
+                  s->path);
+}
+
 static oxl_status save(saving *s) {
   oxl_onnx_writer *w = &s->writer;
   s->real_path = oxl_path_real(&w->arena, s->path);
   if (!s->real_path) s->real_path = s->path;
+  OXL_TRY(check_not_foreign(s));
   s->site =
       (oxl_save_site){&w->arena, oxl_path_name(s->real_path), oxl_path_folder(&w->arena, s->path),
                       oxl_path_folder(&w->arena, s->real_path)};

@@ -123,7 +123,7 @@ static void write_node(oxl_onnx_writer *w, uint32_t tag, const oxl_node *node) {
   for (int i = 0; i < node->attr_count; i++) write_attr(w, NODE_ATTR, &node->attrs[i]);
   write_doc(w, &rest, NODE_DOC, node->new_doc);
   oxl_copy_rest(&w->wire, &rest);
-  if (node->origin && *node->domain) oxl_put_string(&w->wire, NODE_DOMAIN, node->domain);
+  if (!node->source.size && *node->domain) oxl_put_string(&w->wire, NODE_DOMAIN, node->domain);
   if (node->origin) oxl_put_string(&w->wire, NODE_OVERLOAD, node->overload);
   if (node->origin) oxl_write_inherited(w, node);
   oxl_end_message(&w->wire, message);

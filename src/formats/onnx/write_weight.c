@@ -98,9 +98,12 @@ static void put_dense(oxl_onnx_writer *w, const oxl_weight *weight, const char *
   oxl_file_skipped(weight->source.size);
   /* The onnx package does not load the parts of a sparse tensor from a side file. */
   bool moved = goes_to_side_file(w, weight) && (weight->external || !is_part);
-  bool inlined = !moved && (weight->converted || (weight->external && w->move_in));
+  bool is_new = !weight->source.data && weight->dtype != OXL_STRING;
+  bool inlined = !moved && (is_new || (weight->external && w->move_in));
   if (!weight->source.data && !moved && !inlined) {
-    oxl_put_tensor(&w->wire, weight->decoded, name);
+    const oxl_tensor *texts;
+    if (w->status == OXL_OK) w->status = oxl_weight_tensor(weight, &texts, w->err);
+    if (w->status == OXL_OK) oxl_put_tensor(&w->wire, texts, name);
     return;
   }
   uint32_t typed = oxl_typed_field_of(weight->dtype).tag;

@@ -1,0 +1,71 @@
+#include "tools/load.h"
+
+#include "base/folder.h"
+#include "formats/onnx.h"
+#include "formats/onnx/paths.h"
+#include "tools/import/importers.h"
+
+static const oxl_importer *const importers[] = {&oxl_tflite_importer};
+static const oxl_load_options defaults;
+
+static const oxl_importer *importer_of(const oxl_import_source *source) {
+  for (size_t i = 0; i < OXL_COUNT(importers); i++)
+    if (importers[i]->recognizes(source)) return importers[i];
+  return NULL;
+}
+
+static const oxl_importer *importer_at(const char *path) {
+  oxl_import_source source = {path, .is_folder = oxl_is_folder(path)};
+  if (!source.is_folder && oxl_file_map(path, &source.bytes, &(oxl_error){0}) != OXL_OK)
+    return NULL;
+  const oxl_importer *importer = importer_of(&source);
+  oxl_file_unmap(&source.bytes);
+  return importer;
+}
+
+const char *oxl_foreign_format(const char *path) {
+  const oxl_importer *importer = importer_at(path);
+  return importer ? importer->format : NULL;
+}
+
+static oxl_status import(const oxl_importer *importer, oxl_import_source source,
+                         const oxl_load_options *options, oxl_model **model, oxl_error *err) {
+  oxl_builder b;
+  oxl_build_begin(&b, importer->format, err);
+  if (source.path && oxl_build_ok(&b)) {
+    source.folder =
+        source.is_folder ? source.path : oxl_path_folder(&b.patch.model->arena, source.path);
+    oxl_patch_has_memory(&b.patch, source.folder);
+    if (!source.is_folder) source.bytes = oxl_build_map(&b, source.path);
+  }
+  if (oxl_build_ok(&b)) importer->import(&b, &source, options ? options : &defaults);
+  return oxl_build_end(&b, model);
+}
+
+oxl_status oxl_load_model(const char *path, const oxl_load_options *options, oxl_model **model,
+                          oxl_error *err) {
+  const oxl_importer *importer = importer_at(path);
+  if (!importer) return oxl_onnx_load(path, model, err);
+  oxl_import_source source = {path, .is_folder = oxl_is_folder(path)};
+  oxl_status status = import(importer, source, options, model, err);
+  return status == OXL_OK ? OXL_OK : oxl_context(err, status, "'%s'", path);
+}
+
+oxl_status oxl_parse_model(oxl_bytes bytes, const char *folder, const oxl_load_options *options,
+                           oxl_model **model, oxl_error *err) {
+  oxl_import_source source = {.folder = folder, .bytes = bytes};
+  const oxl_importer *importer = importer_of(&source);
+  return importer ? import(importer, source, options, model, err)
+                  : oxl_onnx_parse(bytes, folder, model, err);
+}
+
+oxl_input_hint oxl_hint_for(const oxl_load_options *options, const char *name, size_t count) {
+  oxl_input_hint all = {name, {OXL_UNKNOWN_RANK}};
+  for (size_t i = 0; i < options->input_count; i++) {
+    const oxl_input_hint *hint = &options->inputs[i];
+    if (*hint->name ? strcmp(hint->name, name) != 0 : count != 1) continue;
+    if (hint->shape.rank >= 0) all.shape = hint->shape;
+    if (hint->dtype) all.dtype = hint->dtype;
+  }
+  return all;
+}
