@@ -17,6 +17,13 @@
 #define VF32_LANES 4
 #endif
 
+#if defined(OXL_BUILD_AVX512) || defined(__aarch64__)
+#define VF32_REGISTERS 32
+#else
+#define VF32_REGISTERS 16
+#endif
+#define VF32_PANEL_VECTORS (VF32_LANES == 16 ? 4 : 2) /* See oxl_isa_panel_width. */
+
 typedef float vf32 __attribute__((vector_size(VF32_LANES * 4)));
 typedef int32_t vi32 __attribute__((vector_size(VF32_LANES * 4))); /* Also a mask: 0 or -1. */
 typedef double vf64 __attribute__((vector_size(VF32_LANES * 4)));
@@ -81,6 +88,9 @@ OXL_INLINE vf32 vf32_max(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
 OXL_INLINE vf32 vf32_sqrt(vf32 x) { return _mm512_sqrt_ps(x); }
 OXL_INLINE vf32 vf32_round(vf32 x) { return _mm512_roundscale_ps(x, _MM_FROUND_NO_EXC); }
 OXL_INLINE vf32 vf32_scale(vf32 x, vf32 n) { return _mm512_scalef_ps(x, n); }
+OXL_INLINE vf32 vf32_above_floor(vf32 x) {
+  return _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+}
 #define VF32_ZIP(h)                                                                            \
   h, 16 + h, h + 1, 17 + h, h + 2, 18 + h, h + 3, 19 + h, h + 4, 20 + h, h + 5, 21 + h, h + 6, \
       22 + h, h + 7, 23 + h

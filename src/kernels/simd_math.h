@@ -50,6 +50,21 @@ OXL_INLINE vf32 vf32_exp(vf32 x) {
   return vf32_exp_in_range(vf32_clamp(x, vf32_splat(-170), vf32_splat(170)));
 }
 
+#define LOG2_E 1.44269504F
+
+/* In half the work of vf32_exp, for an argument whose own rounding matters little. */
+OXL_INLINE vf32 vf32_exp2(vf32 x) {
+#ifdef OXL_BUILD_AVX512
+  vf32 whole = x, part = vf32_above_floor(x); /* This set's scaling rounds down by itself. */
+#else
+  x = vf32_clamp(x, vf32_splat(-250), vf32_splat(250));
+  vf32 whole = x - 0.5F + 0x1.8p23F - 0x1.8p23F, part = x - whole;
+#endif
+  return vf32_scale(VF32_POLYNOMIAL(part, 0.00186712993F, 0.00901703071F, 0.0557999127F,
+                                    0.240164444F, 0.693151295F, 1),
+                    whole);
+}
+
 OXL_INLINE vf32 vf32_log(vf32 x) {
   vi32 subnormal = x < 0x1p-126F;
   vu32 bits = (vu32)vf32_select(subnormal, x * 0x1p24F, x);
@@ -73,34 +88,33 @@ OXL_INLINE vf32 vf32_pow(vf32 x, vf32 y) {
   return vf32_select((x < 0) & (x > -VF32_INFINITY) & ~whole, VF32_NAN, size);
 }
 
-OXL_INLINE vf32 vf32_sigmoid(vf32 x) { return 1 / (1 + vf32_exp(-x)); }
-OXL_INLINE vf32 vf32_silu(vf32 x) { return x / (1 + vf32_exp(-x)); }
+OXL_INLINE vf32 vf32_sigmoid(vf32 x) { return 1 / (1 + vf32_exp2(x * -LOG2_E)); }
+OXL_INLINE vf32 vf32_silu(vf32 x) { return x / (1 + vf32_exp2(x * -LOG2_E)); }
 
 OXL_INLINE vf32 vf32_tanh(vf32 x) {
   vf32 size = vf32_abs(x), square = x * x;
   vf32 small = VF32_POLYNOMIAL(square, -0.00570498733F, 0.020639088F, -0.0537397154F, 0.133314416F,
                                -0.333332807F, 1);
-  vf32 large = 1 - 2 / (1 + vf32_exp_in_range(vf32_min(vf32_splat(40), size + size)));
+  vf32 large = 1 - 2 / (1 + vf32_exp2(size * (2 * LOG2_E)));
   return vf32_select(size < 0.625F, x * small, vf32_times_sign(large, x));
 }
 
-/* The chance that a standard normal variable lies further than t from 0. */
-OXL_INLINE vf32 vf32_normal_tails(vf32 t) {
-  vf32 exponent = t * VF32_POLYNOMIAL(t, 2.03682157e-06F, -4.35511038e-06F, -0.000397429365F,
-                                      0.0052782814F, -0.0366322696F, -0.318228662F, -0.797891736F);
-  return vf32_select(t > 6, vf32_splat(0), vf32_exp_in_range(exponent));
+/* The chance that a standard normal variable exceeds t, for t from 0 to 6. */
+OXL_INLINE vf32 vf32_normal_tail(vf32 t) {
+  return vf32_exp2(VF32_POLYNOMIAL(t, 2.93851238e-06F, -6.28309615e-06F, -0.000573369374F,
+                                   0.0076149504F, -0.0528491937F, -0.459106913F, -1.15111445F, -1));
 }
 
 OXL_INLINE vf32 vf32_erf(vf32 x) {
   vf32 small = VF32_POLYNOMIAL(x * x, 0.00415882841F, -0.0263602547F, 0.112737358F, -0.376119286F,
                                1.12837911F);
-  vf32 large = 1 - vf32_normal_tails(vf32_abs(x) * 1.41421356F);
+  vf32 large = 1 - 2 * vf32_normal_tail(vf32_min(vf32_splat(6), vf32_abs(x) * 1.41421356F));
   return vf32_select(vf32_abs(x) < 0.75F, x * small, vf32_times_sign(large, x));
 }
 
 OXL_INLINE vf32 vf32_gelu(vf32 x) {
-  vf32 tail = 0.5F * vf32_normal_tails(vf32_abs(x));
-  return x * vf32_select(x > 0, 1 - tail, tail);
+  vf32 size = vf32_abs(x), positive = vf32_max(vf32_splat(0), x);
+  return vf32_select(size > 6, positive, vf32_fma(-size, vf32_normal_tail(size), positive));
 }
 
 OXL_INLINE vf32 vf32_hard_swish(vf32 x) {

@@ -27,17 +27,18 @@ OXL_INLINE oxl_taps oxl_taps_within(const oxl_window_axis *axis, int64_t positio
 }
 
 /* Operands: the input; the weights, packed one vector wide; then the epilogue's, whose batch is
- * images by output rows. */
+ * images by output rows. Its only addend is a bias. */
 typedef struct {
   oxl_batch batch;
   oxl_window_axis y, x;
   int64_t channels, image_stride;
   int64_t pieces_per_row, piece_width; /* Only a very long row is cut up. */
+  int64_t band, block; /* The rows and the channels that are worked through together. */
   oxl_split pieces;
   oxl_epilogue epilogue;
 } oxl_depthwise_params;
 
-enum { OXL_DEPTHWISE_OWN_OPERANDS = 2, OXL_DEPTHWISE_TILE = 7 };
+enum { OXL_DEPTHWISE_OWN_OPERANDS = 2, OXL_DEPTHWISE_TILE = 7, OXL_DEPTHWISE_BLOCK = 160 };
 
 typedef enum { OXL_POOL_MAX, OXL_POOL_MEAN, OXL_POOL_MEAN_WITH_PADDING, OXL_POOL_SUM } oxl_pooling;
 

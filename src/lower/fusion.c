@@ -180,7 +180,7 @@ static int peel(const oxl_lowering *l, const expression *e, const oxl_anchor *an
     oxl_batch_strides *strides = &epilogue->strides[1 + count];
     addends[count] = e->leaves[~other];
     if (addends[count].dtype != OXL_F32 || !project(anchor, addends[count], strides) ||
-        strides->col != 1)
+        strides->col != 1 || (anchor->bias_only && (count || strides->row || strides->batch[1])))
       break;
     epilogue->addend_count++;
   }
@@ -221,15 +221,39 @@ static bool add_anchored_step(oxl_lowering *l, const expression *e, int leaf,
   return true;
 }
 
+static bool is_anchor(const oxl_lowering *l, const expression *e, int leaf) {
+  return oxl_buffer_of(l, &e->leaves[leaf])->recipe != NULL;
+}
+
+/* The anchor, with the operations after it that read nothing else that is still to be made. */
+static oxl_view anchor_with_own_work(const oxl_lowering *l, const expression *e, int leaf) {
+  int own = ~leaf;
+  for (int i = 0; i + 1 < e->operation_count && count_reads(e, 0, own) == 1; i++) {
+    if (count_reads(e, i + 1, own)) continue;
+    const operation *op = &e->operations[i];
+    bool alone = true;
+    for (int a = 0; a < oxl_opcode_arity(op->opcode); a++)
+      alone &= op->args[a] == own || (op->args[a] < 0 && !is_anchor(l, e, ~op->args[a]));
+    if (!alone) break;
+    own = i;
+  }
+  return own < 0 ? e->leaves[leaf]
+                 : oxl_load_view(l->buffers.items[e->operations[own].buffer].recipe->result);
+}
+
 /* Of several anchors the latest takes the epilogue, and the others run first. */
-static int choose_anchor(oxl_lowering *l, const expression *e) {
-  int chosen = -1;
-  for (int i = 0; i < e->leaf_count; i++)
-    if (oxl_buffer_of(l, &e->leaves[i])->recipe &&
-        (chosen < 0 || e->leaves[i].buffer > e->leaves[chosen].buffer))
-      chosen = i;
-  force_leaves(l, e, chosen);
-  return chosen;
+static int choose_anchor(oxl_lowering *l, expression *e, const oxl_view *root) {
+  for (;;) {
+    int earliest = -1, count = 0;
+    for (int i = 0; i < e->leaf_count; i++) {
+      if (!is_anchor(l, e, i)) continue;
+      if (!count++ || e->leaves[i].buffer < e->leaves[earliest].buffer) earliest = i;
+    }
+    if (count < 2 || l->status != OXL_OK) return earliest;
+    oxl_view first = anchor_with_own_work(l, e, earliest);
+    oxl_force(l, &first);
+    gather_all(l, e, root, 1);
+  }
 }
 
 /* When `to` is not x itself, it gives up rather than split an anchor from its epilogue. */
@@ -246,7 +270,7 @@ static bool make(oxl_lowering *l, const oxl_view *x, const oxl_view *to) {
     if (l->status != OXL_OK) return true;
     gather_all(l, &e, x, 1);
   }
-  int anchor = choose_anchor(l, &e);
+  int anchor = choose_anchor(l, &e, x);
   const oxl_recipe *recipe = anchor < 0 ? NULL : oxl_buffer_of(l, &e.leaves[anchor])->recipe;
   if (to == x) oxl_buffer_of(l, x)->recipe = NULL;
   if (recipe) {

@@ -91,6 +91,7 @@ typedef struct {
   bool channels_last, grouped;
   oxl_shape space;
   bool formula_only; /* Its epilogue has no addends and no clamp. */
+  bool bias_only;    /* It has at most one addend, which is the same for all of an image. */
   bool casts;        /* It gives int32, or float32 if that is the type of its epilogue's result. */
 } oxl_anchor;
 

@@ -230,6 +230,7 @@ static oxl_status draft_plan(draft *d, const oxl_plan_source *source, oxl_plan *
   oxl_slot *slots = OXL_NEW(arena, oxl_slot, d->slots.count);
   *plan = (oxl_plan){
       .target = d->planner->options->target,
+      .optimized = d->planner->options->fuse,
       .constants = d->planner->options->constants,
       .nodes = nodes,
       .slots = slots,

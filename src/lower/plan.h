@@ -44,6 +44,7 @@ struct oxl_plan {
   const oxl_subplan *subplans;
   const int *inputs, *outputs; /* Slots. */
   int node_count, slot_count, subplan_count, input_count, output_count;
+  bool optimized; /* Nodes may fuse, and take ways that round otherwise than the plain one. */
 };
 
 /* Of the nodes from `first` to `last`, those that lead from `inputs` to `outputs`. */

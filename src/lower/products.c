@@ -243,5 +243,7 @@ oxl_view oxl_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t gro
   if (dtype == OXL_F32 && groups > 1 && groups == x.shape.dims[1] && groups == shape.dims[1] &&
       window->rank <= 2)
     return oxl_convolve_depthwise(l, x, weights, window, result);
+  if (dtype == OXL_F32 && groups == 1 && oxl_convolve_by_winograd(l, x, weights, window, &result))
+    return result;
   return convolve_by_gemm(l, x, weights, groups, window, result);
 }

@@ -36,4 +36,8 @@ oxl_view oxl_defer_gemm(oxl_lowering *l, oxl_view result, oxl_anchor anchor,
 /* Fills the dense `result` without packing, if that is quicker. Otherwise it gives false. */
 bool oxl_multiply_directly(oxl_lowering *l, oxl_view a, oxl_view b, const oxl_view *result);
 
+/* The same for a float32 convolution of one group, by Winograd's method. */
+bool oxl_convolve_by_winograd(oxl_lowering *l, oxl_view x, oxl_view weights, const oxl_window *w,
+                              oxl_view *result);
+
 #endif

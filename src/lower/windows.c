@@ -4,7 +4,7 @@
 #include "kernels/gemm.h"
 #include "lower/lowering.h"
 
-enum { LONGEST_PIECE = 64 * OXL_DEPTHWISE_TILE };
+enum { LONGEST_PIECE = 64 * OXL_DEPTHWISE_TILE, BAND = 14 };
 
 oxl_window_axis oxl_window_axis_from_end(const oxl_window *w, const oxl_view *x, int from_end) {
   int i = w->rank - 1 - from_end;
@@ -23,10 +23,15 @@ oxl_view oxl_convolve_depthwise(oxl_lowering *l, oxl_view x, oxl_view weights,
   p->batch = (oxl_batch){2, {images, p->y.output}};
   p->channels = x.shape.dims[1];
   p->image_stride = x.strides[0];
+  p->band = BAND;
+  p->block =
+      oxl_round_up(oxl_ceil_div(p->channels, oxl_ceil_div(p->channels, OXL_DEPTHWISE_BLOCK)), 16);
   p->piece_width = oxl_min(p->x.output, LONGEST_PIECE);
   p->pieces_per_row = oxl_ceil_div(p->x.output, p->piece_width);
+  if (p->pieces_per_row > 1) p->band = 1;
   p->pieces = oxl_split_work(l, images * p->y.output * p->pieces_per_row,
                              p->piece_width * p->channels * (2 + p->y.size * p->x.size / 2));
+  p->pieces.per_task = oxl_round_up(p->pieces.per_task, 2); /* A tile may be two rows high. */
   oxl_view operands[] = {x, oxl_pack(l, oxl_move_axis(weights, 0, weights.shape.rank - 1), 0,
                                      oxl_isa_lanes(l->target.isa))};
   oxl_anchor anchor = {.kernel = &oxl_kernel_depthwise,
@@ -36,6 +41,7 @@ oxl_view oxl_convolve_depthwise(oxl_lowering *l, oxl_view x, oxl_view weights,
                        .operand_count = OXL_DEPTHWISE_OWN_OPERANDS,
                        .tasks = oxl_split_tasks(p->pieces),
                        .channels_last = true,
+                       .bias_only = true,
                        .space = OXL_SHAPE(images, p->y.output, p->x.output, p->channels)};
   return oxl_defer_anchor(l, result, anchor, operands);
 }

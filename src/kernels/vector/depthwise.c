@@ -1,135 +1,187 @@
 #include "kernels/simd_math.h"
 #include "kernels/windows.h"
 
-enum { TILE = OXL_DEPTHWISE_TILE, WIDEST_UNROLLED = 7 };
+enum {
+  WIDTH = OXL_DEPTHWISE_TILE,
+  HEIGHT = VF32_REGISTERS == 32 ? 2 : 1,
+  LARGEST_UNROLLED = 7,
+  MOST_ROWS = 8,
+  MOST_COLUMNS = 24
+};
 
-/* A tile is a few neighbouring pixels of one output row, for all channels. */
+/* A strip is a few columns of some output rows, for a block of channels. It is worked downwards a
+ * tile at a time, so that the rows which tiles share stay in the first-level cache. */
 typedef struct {
   const oxl_depthwise_params *p;
-  const float *image, *weights;
-  const oxl_plane *planes;
-  oxl_taps rows;
-  int64_t x, pixels;
-  int64_t origin; /* The input column under the first tap of the first pixel. */
-} tile;
+  const float *image, *weights, *bias; /* These and `out` start at the block's first channel. */
+  float *out;
+  int64_t x, y, pixels, rows, channels;
+} strip;
 
-OXL_INLINE void add_any_row(const tile *t, vf32 *sums, const float *row, const float *weights,
-                            int64_t lanes) {
-  const oxl_window_axis *axis = &t->p->x;
-  for (int64_t tap = 0; tap < axis->size; tap++) {
-    vf32 weight = vf32_load(weights + tap * VF32_LANES);
-    OXL_UNROLL for (int i = 0; i < TILE; i++) {
-      int64_t column = t->origin + i * axis->stride + tap * axis->dilation;
-      if (column >= 0 && column < axis->input)
-        sums[i] = vf32_fma(vf32_load_n(row + column * axis->input_stride, lanes), weight, sums[i]);
+static const float zeros[OXL_DEPTHWISE_BLOCK];
+
+#define EACH(i, count) OXL_UNROLL for (int i = 0; i < (count); i++)  // NOLINT: i is a name
+#define EACH_SUM EACH(r, HEIGHT) EACH(i, WIDTH)
+
+/* Each pixel is reached through a table, in which the border is a row of zeros and results past
+ * the edge go to a spare row. So the arithmetic has no branches. */
+typedef struct {
+  uintptr_t in[MOST_ROWS][MOST_COLUMNS];
+  float *out[HEIGHT][WIDTH];
+} pixel_table;
+
+OXL_INLINE vf32 load_pixel(uintptr_t pixel, int64_t channel, int64_t lanes) {
+  return vf32_load_n((const float *)pixel + channel, lanes);  // NOLINT(performance-no-int-to-ptr)
+}
+
+OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const float *weights,
+                           int64_t channel, int64_t lanes, const int size, const int stride) {
+  vf32 taps[LARGEST_UNROLLED][LARGEST_UNROLLED];
+  EACH(row, (HEIGHT - 1) * stride + size) {
+    if (row < size)
+      EACH(tap, size)
+      taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
+    EACH(column, (WIDTH - 1) * stride + size) {
+      vf32 x = load_pixel(table->in[row][column], channel, lanes);
+      EACH_SUM {
+        int down = row - r * stride, across = column - i * stride;
+        if (down >= 0 && down < size && across >= 0 && across < size)
+          sums[r][i] = vf32_fma(x, taps[down][across], sums[r][i]);
+      }
     }
   }
 }
 
-/* Loads each input once, for all the pixels that use it. Bit i of `inside` covers column i. */
-OXL_INLINE void add_row(vf32 *sums, const float *row, int64_t offset, int64_t pixel_stride,
-                        uint32_t inside, const float *weights, int64_t lanes, const int size,
-                        const int stride) {
-  vf32 taps[WIDEST_UNROLLED];
-  OXL_UNROLL for (int tap = 0; tap < size; tap++) taps[tap] =
-      vf32_load(weights + (int64_t)tap * VF32_LANES);
-  OXL_UNROLL for (int column = 0; column < (TILE - 1) * stride + size;
-                  column++, offset += pixel_stride) {
-    if (!__builtin_expect(inside >> column & 1, 1)) continue;
-    vf32 x = vf32_load_n(row + offset, lanes);
-    OXL_UNROLL for (int i = 0; i < TILE;
-                    i++) if (column >= i * stride && column < i * stride + size) sums[i] =
-        vf32_fma(x, taps[column - i * stride], sums[i]);
+OXL_INLINE void add_any(vf32 *sums, const strip *s, int64_t y, const float *weights,
+                        int64_t channel, int64_t lanes) {
+  const oxl_window_axis *down = &s->p->y, *across = &s->p->x;
+  oxl_taps rows = oxl_taps_within(down, y, 0, down->input);
+  int64_t step = across->stride * across->input_stride;
+  for (int64_t row = rows.begin; row < rows.end; row++) {
+    const float *in =
+        s->image + (rows.origin + row * down->dilation) * down->input_stride + channel;
+    int64_t first = s->x * across->stride - across->pad_before;
+    for (int64_t tap = 0; tap < across->size; tap++, first += across->dilation) {
+      vf32 weight = vf32_load(weights + (row * across->size + tap) * VF32_LANES);
+      int64_t at = first * across->input_stride;
+      if (first >= 0 && first + (WIDTH - 1) * across->stride < across->input)
+        EACH(i, WIDTH)
+        sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
+      else
+        EACH(i, WIDTH)
+        if ((uint64_t)(first + i * across->stride) < (uint64_t)across->input) sums[i] =
+            vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
+    }
   }
-}
-
-OXL_INLINE void finish_channels(const tile *t, vf32 *sums, int64_t channel, int64_t lanes,
-                                int64_t pixels) {
-  const oxl_epilogue *e = &t->p->epilogue;
-  for (int a = 0; a < e->addend_count; a++) {
-    int64_t stride = t->planes[1 + a].row_stride;
-    const float *addend = (const float *)t->planes[1 + a].data + t->x * stride + channel;
-    OXL_UNROLL for (int i = 0; i < TILE; i++) if (i < pixels) sums[i] +=
-        vf32_load_n(addend + i * stride, lanes);
-  }
-  if (e->clamps)
-    OXL_UNROLL for (int i = 0; i < TILE; i++) sums[i] =
-        vf32_clamp(sums[i], vf32_splat(e->low), vf32_splat(e->high));
-  int64_t stride = t->planes[0].row_stride;
-  float *out = (float *)t->planes[0].data + t->x * stride + channel;
-  OXL_UNROLL for (int i = 0; i < TILE; i++) if (i < pixels)
-      vf32_store_n(out + i * stride, sums[i], lanes);
 }
 
 /* A `size` of 0 stands for any window. */
-OXL_INLINE void convolve_channels(const tile *t, int64_t channel, int64_t lanes, uint32_t inside,
-                                  const int size, const int stride) {
-  const oxl_depthwise_params *p = t->p;
-  vf32 sums[TILE];
-  OXL_UNROLL for (int i = 0; i < TILE; i++) sums[i] = (vf32){0};
-  for (int64_t tap = t->rows.begin; tap < t->rows.end; tap++) {
-    const float *row =
-        t->image + (t->rows.origin + tap * p->y.dilation) * p->y.input_stride + channel;
-    const float *weights =
-        t->weights + (channel * p->y.size + tap * VF32_LANES) * (size ? size : p->x.size);
-    if (size)
-      add_row(sums, row, t->origin * p->x.input_stride, p->x.input_stride, inside, weights, lanes,
-              size, stride);
-    else
-      add_any_row(t, sums, row, weights, lanes);
-  }
-  if (t->pixels == TILE)
-    finish_channels(t, sums, channel, lanes, TILE);
+OXL_INLINE void convolve_channels(const strip *s, const pixel_table *table, int64_t y,
+                                  int64_t channel, int64_t lanes, const int size,
+                                  const int stride) {
+  const oxl_depthwise_params *p = s->p;
+  const float *weights =
+      s->weights + channel * (size ? (int64_t)size * size : p->y.size * p->x.size);
+  vf32 sums[HEIGHT][WIDTH], bias = vf32_load_n(s->bias + channel, lanes);
+  EACH_SUM sums[r][i] = bias;
+  if (size)
+    add_square(sums, table, weights, channel, lanes, size, stride);
   else
-    finish_channels(t, sums, channel, lanes, t->pixels);
+    EACH(r, HEIGHT) if (y + r < s->rows) add_any(sums[r], s, s->y + y + r, weights, channel, lanes);
+  if (p->epilogue.clamps) {
+    vf32 low = vf32_splat(p->epilogue.low), high = vf32_splat(p->epilogue.high);
+    EACH_SUM sums[r][i] = vf32_clamp(sums[r][i], low, high);
+  }
+  EACH_SUM vf32_store_n(table->out[r][i] + channel, sums[r][i], lanes);
 }
 
-OXL_INLINE void convolve_tile(const tile *t, const int size, const int stride) {
-  int64_t first = oxl_min(31, oxl_max(0, -t->origin)),
-          end = oxl_min(31, oxl_max(0, t->p->x.input - t->origin));
-  uint32_t inside = ((1U << end) - 1) >> first << first;
-  int64_t channel = 0, channels = t->p->channels;
-  for (; channels - channel >= VF32_LANES; channel += VF32_LANES)
-    convolve_channels(t, channel, VF32_LANES, inside, size, stride);
-  if (channel < channels) convolve_channels(t, channel, channels - channel, inside, size, stride);
+OXL_INLINE void convolve_strip(const strip *strip_to_do, const int size, const int stride) {
+  const strip s = *strip_to_do;
+  const oxl_depthwise_params *p = s.p;
+  const oxl_batch_strides *out = &p->epilogue.strides[0];
+  const int columns = ((WIDTH - 1) * stride + size + 7) / 8 * 8;
+  pixel_table table;
+  uintptr_t inside[MOST_COLUMNS], offsets[MOST_COLUMNS];
+  float spare[OXL_DEPTHWISE_BLOCK];
+  for (int i = 0; i < columns; i++) {
+    int64_t x = s.x * stride - p->x.pad_before + i;
+    inside[i] = (uint64_t)x < (uint64_t)p->x.input ? UINTPTR_MAX : 0;
+    offsets[i] = inside[i] ? (uintptr_t)(x * p->x.input_stride) * sizeof(float) : (uintptr_t)zeros;
+  }
+  for (int64_t y = 0; y < s.rows; y += HEIGHT) {
+    EACH(r, (HEIGHT - 1) * stride + size) {
+      int64_t row = (s.y + y) * stride - p->y.pad_before + r;
+      if ((uint64_t)row < (uint64_t)p->y.input)
+        for (int i = 0; i < columns; i++)
+          table.in[r][i] =
+              ((uintptr_t)(s.image + row * p->y.input_stride) & inside[i]) + offsets[i];
+      else
+        for (int i = 0; i < columns; i++) table.in[r][i] = (uintptr_t)zeros;
+    }
+    EACH_SUM table.out[r][i] =
+        y + r < s.rows && i < s.pixels ? s.out + (y + r) * out->batch[1] + i * out->row : spare;
+    int64_t channel = 0;
+    for (; s.channels - channel >= VF32_LANES; channel += VF32_LANES) {
+      __asm__("" : : "r"(&table) : "memory"); /* Or the compiler copies the table to the stack. */
+      convolve_channels(&s, &table, y, channel, VF32_LANES, size, stride);
+    }
+    if (channel < s.channels)
+      convolve_channels(&s, &table, y, channel, s.channels - channel, size, stride);
+  }
 }
 
-static void tile_3_1(const tile *t) { convolve_tile(t, 3, 1); }
-static void tile_3_2(const tile *t) { convolve_tile(t, 3, 2); }
-static void tile_5_1(const tile *t) { convolve_tile(t, 5, 1); }
-static void tile_5_2(const tile *t) { convolve_tile(t, 5, 2); }
-static void tile_7_1(const tile *t) { convolve_tile(t, 7, 1); }
-static void tile_any(const tile *t) { convolve_tile(t, 0, 0); }
+static void strip_3_1(const strip *s) { convolve_strip(s, 3, 1); }
+static void strip_3_2(const strip *s) { convolve_strip(s, 3, 2); }
+static void strip_5_1(const strip *s) { convolve_strip(s, 5, 1); }
+static void strip_5_2(const strip *s) { convolve_strip(s, 5, 2); }
+static void strip_7_1(const strip *s) { convolve_strip(s, 7, 1); }
+static void strip_any(const strip *s) { convolve_strip(s, 0, 0); }
 
-typedef void tile_fn(const tile *t);
+typedef void strip_fn(const strip *s);
 
-static tile_fn *choose_tile(const oxl_window_axis *x) {
-  if (x->dilation != 1 || x->stride > 2) return tile_any;
-  if (x->size == 3) return x->stride == 1 ? tile_3_1 : tile_3_2;
-  if (x->size == 5) return x->stride == 1 ? tile_5_1 : tile_5_2;
-  return x->size == 7 && x->stride == 1 ? tile_7_1 : tile_any;
+static strip_fn *choose_strip(const oxl_window_axis *y, const oxl_window_axis *x) {
+  if (x->dilation != 1 || y->dilation != 1 || x->size != y->size || x->stride != y->stride ||
+      x->stride > 2)
+    return strip_any;
+  if (x->size == 3) return x->stride == 1 ? strip_3_1 : strip_3_2;
+  if (x->size == 5) return x->stride == 1 ? strip_5_1 : strip_5_2;
+  return x->size == 7 && x->stride == 1 ? strip_7_1 : strip_any;
+}
+
+/* The rows `s` stands for, from `begin` to `end`. The planes are those of its first row. */
+static void convolve_band(strip s, oxl_plane *planes, int64_t begin, int64_t end, void *scratch) {
+  const oxl_depthwise_params *p = s.p;
+  const oxl_epilogue *e = &p->epilogue;
+  strip_fn *convolve = choose_strip(&p->y, &p->x);
+  for (int64_t channel = 0; channel < p->channels; channel += p->block) {
+    s.channels = oxl_min(p->block, p->channels - channel);
+    s.bias = e->addend_count ? (const float *)planes[1].data + channel : zeros;
+    for (s.x = begin; s.x < end; s.x += WIDTH) {
+      s.pixels = oxl_min(WIDTH, end - s.x);
+      s.out = (float *)planes[0].data + s.x * planes[0].row_stride + channel;
+      convolve(&s);
+    }
+    s.image += s.channels;
+    s.weights += s.channels * p->y.size * p->x.size;
+    if (!e->formula.instruction_count) continue;
+    for (int64_t y = 0; y < s.rows; y++, oxl_epilogue_move(e, planes, 1, 1))
+      oxl_run_epilogue_formula(e, planes, begin, channel, end - begin, s.channels, scratch);
+    oxl_epilogue_move(e, planes, 1, -s.rows);
+  }
 }
 
 OXL_KERNEL(depthwise) {
   const oxl_depthwise_params *p = params;
-  tile_fn *convolve = choose_tile(&p->x);
   oxl_plane planes[OXL_MAX_ADDENDS + OXL_MAX_LEAVES];
-  tile t = {.p = p, .weights = operands[1], .planes = planes};
-  for (int64_t i = oxl_split_begin(p->pieces, task); i < oxl_split_end(p->pieces, task); i++) {
+  strip s = {.p = p, .weights = operands[1]};
+  int64_t last = oxl_split_end(p->pieces, task);
+  for (int64_t i = oxl_split_begin(p->pieces, task); i < last; i += s.rows) {
     int64_t row = i / p->pieces_per_row, begin = i % p->pieces_per_row * p->piece_width;
-    int64_t end = oxl_min(p->x.output, begin + p->piece_width), finished = begin;
-    t.image = (const float *)operands[0] + row / p->y.output * p->image_stride;
-    t.rows = oxl_taps_within(&p->y, row % p->y.output, 0, p->y.input);
+    s.y = row % p->y.output;
+    s.rows = oxl_min(oxl_min(p->band, last - i), p->y.output - s.y);
+    s.image = (const float *)operands[0] + row / p->y.output * p->image_stride;
     oxl_epilogue_planes(&p->epilogue, &p->batch, row, operands + OXL_DEPTHWISE_OWN_OPERANDS,
                         planes);
-    for (t.x = begin; t.x < end; t.x += TILE) {
-      t.pixels = oxl_min(TILE, end - t.x);
-      t.origin = t.x * p->x.stride - p->x.pad_before;
-      convolve(&t);
-      int64_t waiting = t.x + t.pixels - finished;
-      if (waiting * p->channels < 768 && t.x + TILE < end) continue;
-      oxl_run_epilogue_formula(&p->epilogue, planes, finished, 0, waiting, p->channels, scratch);
-      finished += waiting;
-    }
+    convolve_band(s, planes, begin, oxl_min(p->x.output, begin + p->piece_width), scratch);
   }
 }

@@ -3,7 +3,7 @@
 #include "kernels/simd_math.h"
 
 enum {
-  PANEL_VECTORS = VF32_LANES == 16 ? 4 : 2,
+  PANEL_VECTORS = VF32_PANEL_VECTORS,
   PANEL_WIDTH = PANEL_VECTORS * VF32_LANES,
   WIDE_TILE_ROWS = 6, /* With a full panel, this takes nearly all registers. */
   NARROW_TILE_ROWS = 8,
@@ -78,8 +78,9 @@ OXL_INLINE void multiply_tile(strip *s, int64_t row, const int rows, const int v
         sums[0][v] + sums[1][v] + (sums[2][v] + sums[3][v]);
   }
   uintptr_t ahead = s->ahead, step = s->ahead_step;
-  for (; k < end; k++, b += pitch, ahead += step) {
-    __builtin_prefetch((const void *)ahead, 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  for (; k < end; k++, b += pitch) {
+    OXL_UNROLL for (int i = 0; i < vectors / 2; i++, ahead += step)
+        __builtin_prefetch((const void *)ahead, 0, 2);  // NOLINT(performance-no-int-to-ptr)
     multiply_step(sums, a, indexed ? offsets[k] : k, b, rows, vectors);
   }
   s->ahead = ahead;
@@ -167,6 +168,11 @@ static void multiply_panel(const gemm_task *t, strip *s, const float *panel, int
   } while (s->k_end < k);
 }
 
+/* Bytes for each step of each tile, so that a strip fetches one block ahead. */
+static uintptr_t prefetch_step(int64_t rows) {
+  return (uintptr_t)oxl_min(64, oxl_ceil_div(2 * sizeof(vf32), oxl_ceil_div(rows, WIDE_TILE_ROWS)));
+}
+
 OXL_KERNEL(gemm) {
   const oxl_gemm_params *p = params;
   oxl_gemm_part part = oxl_gemm_part_of(p, task);
@@ -184,8 +190,7 @@ OXL_KERNEL(gemm) {
 
   strip s = {
       .a = scratch, .offsets = operands[1], .low = p->epilogue.low, .high = p->epilogue.high};
-  s.ahead_step = (uintptr_t)oxl_min(
-      64, oxl_ceil_div(PANEL_WIDTH * sizeof(float), oxl_max(1, t.rows / WIDE_TILE_ROWS)));
+  s.ahead_step = prefetch_step(t.rows);
   for (int64_t col = part.col; col < part.col_end; col += PANEL_WIDTH) {
     s.cols = oxl_min(PANEL_WIDTH, part.col_end - col);
     multiply_panel(&t, &s, b + col * p->k, col);
@@ -206,4 +211,14 @@ void OXL_ISA(oxl_gemm_rows)(oxl_plane out, oxl_plane addend, oxl_plane a, const 
     s.addends[0] = oxl_plane_at(addend, 0, col, sizeof(float));
     multiply_strip(&s, 0, rows);
   }
+}
+
+void OXL_ISA(oxl_gemm_panel)(oxl_plane out, oxl_plane a, const float *panel, int64_t rows,
+                             int64_t k, int64_t cols) {
+  const void *a_rows[OXL_GEMM_MAX_TASK_ROWS];
+  for (int64_t row = 0; row < rows; row++) a_rows[row] = (const float *)a.data + row * a.row_stride;
+  strip s = {.a = a_rows, .b = panel, .k_end = k, .cols = cols, .out = out};
+  s.ahead = (uintptr_t)(panel + k * cols);
+  s.ahead_step = prefetch_step(rows);
+  multiply_strip(&s, 0, rows);
 }

@@ -1,0 +1,86 @@
+"""Convolutions at the sizes where the engine leaves the plain way: Winograd's tiles, the unrolled
+depthwise windows, and layers that run together a band of rows at a time."""
+
+import numpy as np
+import pytest
+from onnx import helper
+
+from harness import assert_close, instruction_sets, make_model, run_onnxlab, run_ort
+
+
+class Network:
+    def __init__(self, seed, shape):
+        self.rng = np.random.default_rng(seed)
+        self.x = self.rng.standard_normal(shape, dtype=np.float32)
+        self.nodes, self.weights = [], {}
+        self.last, self.channels = "x", shape[1]
+
+    def pick(self, *choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def weight(self, *shape, scale=1.0):
+        name = f"w{len(self.weights)}"
+        self.weights[name] = np.float32(scale * self.rng.standard_normal(shape))
+        return name
+
+    def add(self, op, *inputs, **attrs):
+        self.last = f"v{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, inputs, [self.last], **attrs))
+        return self.last
+
+    def convolve(self, filters, window, group=1, **attrs):
+        depth = self.channels // group
+        weights = self.weight(filters, depth, *window, scale=(depth * np.prod(window)) ** -0.5)
+        bias = self.pick([], [self.weight(filters)])
+        self.channels = filters
+        return self.add("Conv", self.last, weights, *bias, group=group, **attrs)
+
+    def activate(self):
+        x = self.last
+        match self.pick("none", "Relu", "HardSwish", "SiLU", "scaled"):
+            case "SiLU":
+                self.add("Mul", x, self.add("Sigmoid", x))
+            case "scaled":
+                self.add("Mul", x, self.weight(self.channels, *[1] * (self.x.ndim - 2)))
+            case "Relu" | "HardSwish" as op:
+                self.add(op, x)
+
+    def model(self):
+        return make_model(self.nodes, {"x": self.x}, [self.last], self.weights)
+
+    def check(self, seed):
+        """Results match ONNX Runtime's, and are the same for any number of threads."""
+        model, feeds = self.model(), {"x": self.x}
+        isa = instruction_sets()[seed % len(instruction_sets())]
+        alone = run_onnxlab(model, feeds, "--threads", 1, isa=isa)
+        assert_close(alone, run_ort(model, feeds), share=1e-5)
+        assert_close(run_onnxlab(model, feeds, "--threads", 3, isa=isa), alone, share=0)
+
+
+def dense_network(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(6, rng.choice([12, 45]), 2) if seed % 5 else [rng.integers(40, 400)]
+    net = Network(seed, [rng.integers(1, 3), rng.choice([16, 27, 64, 150]), *sizes])
+    window = [3] * len(sizes)
+    start = net.convolve(net.pick(24, 64, 141), window, pads=rng.integers(0, 3, 2 * len(sizes)))
+    net.activate()
+    net.convolve(net.channels, window, pads=[1] * 2 * len(sizes))
+    net.add(net.pick("Add", "Mul"), net.last, start)
+    net.activate()
+    return net
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dense_windows_of_three(seed):
+    dense_network(seed).check(seed)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_depthwise_windows(seed):
+    rng = np.random.default_rng(seed)
+    size, stride = [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (9, 1)][seed % 6]
+    net = Network(seed, [rng.integers(1, 3), rng.choice([5, 16, 179]), *rng.integers(9, 34, 2)])
+    pads = rng.integers(0, size // 2 + 1, 4)
+    net.convolve(net.channels, [size] * 2, net.channels, strides=[stride] * 2, pads=pads)
+    net.activate()
+    net.check(seed // 6)
