@@ -22,8 +22,13 @@ enum {
   OXL_ATTENTION_ROWS = 192,
   OXL_ATTENTION_BAND = 24,
   OXL_ATTENTION_KEYS = 128,
-  OXL_ATTENTION_BIASES = 2
+  OXL_ATTENTION_BIASES = 2,
+  OXL_WIDE_ATTENTION_QUERIES = 64,
+  OXL_WIDE_ATTENTION_KEYS = 72
 };
+
+/* The result of a query that sees no key. With the last, NaN among its scores gives 0 as well. */
+typedef enum { OXL_VOID_IS_ZERO, OXL_VOID_IS_NAN, OXL_NAN_IS_ZERO } oxl_void_rows;
 
 /* The biases, whose features are keys, and all after them are optional. */
 enum {
@@ -39,12 +44,13 @@ enum {
 };
 
 /* The rows that share a key head are its `group` heads of the first query, then those of the next.
- * ops/attention.h says what the rest means. */
+ * The wide kernel's rows are the queries of one head. ops/attention.h says what the rest means. */
 typedef struct {
   oxl_head_strides strides[OXL_ATTENTION_STARTS];
   int64_t key_heads, group, keys, features, value_features;
   int64_t start, window;
   bool causal;
+  oxl_void_rows void_rows;
   float scale, softcap;
   oxl_split rows;   /* Of one key head, in blocks of at most OXL_ATTENTION_ROWS. */
   oxl_split blocks; /* Of all. */
@@ -54,6 +60,11 @@ static inline size_t oxl_attention_scratch(const oxl_attention_params *p) {
   int64_t features = oxl_round_up(p->features, 16) + oxl_round_up(p->value_features, 16);
   return sizeof(float) * (size_t)((OXL_ATTENTION_ROWS + OXL_ATTENTION_KEYS) * features +
                                   (int64_t)OXL_ATTENTION_BAND * OXL_ATTENTION_KEYS);
+}
+
+static inline size_t oxl_wide_attention_scratch(const oxl_attention_params *p) {
+  return sizeof(float) * OXL_WIDE_ATTENTION_QUERIES *
+         (size_t)(p->features + p->value_features + (int64_t)2 * OXL_WIDE_ATTENTION_KEYS);
 }
 
 /* ---- Rotary positions ----
@@ -100,7 +111,7 @@ typedef struct {
   oxl_split items; /* Heads of the whole batch. */
 } oxl_cache_append_params;
 
-extern const oxl_kernel oxl_kernel_attention, oxl_kernel_rotary, oxl_kernel_linear_attention,
-    oxl_kernel_cache_spans, oxl_kernel_cache_append;
+extern const oxl_kernel oxl_kernel_attention, oxl_kernel_wide_attention, oxl_kernel_rotary,
+    oxl_kernel_linear_attention, oxl_kernel_cache_spans, oxl_kernel_cache_append;
 
 #endif

@@ -7,7 +7,7 @@
 #include "kernels/direct_product.h"
 #include "ops/kit.h"
 
-enum { SCORES_OUTPUT = 3 };
+enum { SCORES_OUTPUT = 3, LEAST_WIDE_QUERIES = 10 };
 
 /* ---- Layout ---- */
 
@@ -150,7 +150,16 @@ static void plan_tasks(const oxl_lowering *l, oxl_attention_params *p, int64_t b
   if (wanted > 1 && p->rows.per_task < rows) p->blocks.per_task = 1;
 }
 
-static oxl_status attend_in_blocks(oxl_lowering *l, const oxl_attention *a) {
+static void plan_wide_tasks(const oxl_lowering *l, oxl_attention_params *p, int64_t batch,
+                            int64_t queries) {
+  p->rows = (oxl_split){queries, OXL_WIDE_ATTENTION_QUERIES};
+  p->blocks = oxl_split_work(
+      l, batch * p->key_heads * p->group * oxl_split_tasks(p->rows),
+      oxl_min(queries, p->rows.per_task) * p->keys * (p->features + p->value_features) / 2);
+  if (p->causal && oxl_split_tasks(p->blocks) > 1) p->blocks.per_task = 1;
+}
+
+void oxl_attend_into(oxl_lowering *l, const oxl_attention *a, oxl_view y) {
   const int64_t *q = a->q.shape.dims, *v = a->v.shape.dims;
   oxl_attention_params p = {.key_heads = v[OXL_HEAD_AXIS],
                             .group = q[OXL_HEAD_AXIS] / oxl_max(1, v[OXL_HEAD_AXIS]),
@@ -161,10 +170,9 @@ static oxl_status attend_in_blocks(oxl_lowering *l, const oxl_attention *a) {
                             .window = a->window,
                             .causal = a->causal,
                             .scale = (float)a->scale,
-                            .softcap = a->softcap};
-  oxl_view y = oxl_allocate_heads(l, OXL_SHAPE(q[0], q[1], q[2], p.value_features),
-                                  oxl_result_shape(l, 0)->rank);
-  if (oxl_shape_count(&y.shape) == 0) return oxl_set_heads_result(l, y);
+                            .softcap = a->softcap,
+                            .void_rows = a->void_rows};
+  if (oxl_shape_count(&y.shape) == 0) return;
   oxl_view operands[OXL_ATTENTION_OPERANDS] = {y,
                                                a->q,
                                                a->k,
@@ -176,9 +184,22 @@ static oxl_status attend_in_blocks(oxl_lowering *l, const oxl_attention *a) {
                                                dense_or_absent(l, a->sinks, OXL_F32)};
   for (int i = 0; i < OXL_ATTENTION_STARTS; i++)
     operands[i] = oxl_head_operand(l, operands[i], &p.strides[i]);
-  plan_tasks(l, &p, q[OXL_BATCH_AXIS], p.group * q[OXL_TOKEN_AXIS]);
-  oxl_call_kernel(l, &(oxl_call){&oxl_kernel_attention, &p, sizeof p, operands, OXL_COUNT(operands),
-                                 oxl_split_tasks(p.blocks), oxl_attention_scratch(&p)});
+  bool wide = q[OXL_TOKEN_AXIS] >= LEAST_WIDE_QUERIES;
+  if (wide)
+    plan_wide_tasks(l, &p, q[OXL_BATCH_AXIS], q[OXL_TOKEN_AXIS]);
+  else
+    plan_tasks(l, &p, q[OXL_BATCH_AXIS], p.group * q[OXL_TOKEN_AXIS]);
+  oxl_call_kernel(
+      l, &(oxl_call){wide ? &oxl_kernel_wide_attention : &oxl_kernel_attention, &p, sizeof p,
+                     operands, OXL_COUNT(operands), oxl_split_tasks(p.blocks),
+                     wide ? oxl_wide_attention_scratch(&p) : oxl_attention_scratch(&p)});
+}
+
+static oxl_status attend_in_blocks(oxl_lowering *l, const oxl_attention *a) {
+  oxl_shape shape = a->q.shape;
+  shape.dims[OXL_FEATURE_AXIS] = a->v.shape.dims[OXL_FEATURE_AXIS];
+  oxl_view y = oxl_allocate_heads(l, shape, oxl_result_shape(l, 0)->rank);
+  oxl_attend_into(l, a, y);
   return oxl_set_heads_result(l, y);
 }
 

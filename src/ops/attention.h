@@ -82,6 +82,7 @@ typedef struct {
   oxl_view sinks;      /* Optional, [heads]: one more score, whose value is 0. */
   oxl_dtype precision; /* Optional: the type in which the softmax is taken. */
   oxl_score_stage wanted;
+  oxl_void_rows void_rows; /* Only oxl_attend_into heeds this. */
 } oxl_attention;
 
 /* The attribute `scale`. Where it is left out, or is 0 and `zero_is_default`: 1 / sqrt(features).
@@ -90,6 +91,8 @@ double oxl_attention_scale(const oxl_lowering *l, int64_t features, bool zero_is
 /* Sets output 0; and output 3, if scores are wanted. Memory grows with the product of queries and
  * keys only then, or when the work is not in float32. */
 oxl_status oxl_attend(oxl_lowering *l, const oxl_attention *a);
+/* Fills the float32 `y` in one kernel, with no regard to `precision` and `wanted`. */
+void oxl_attend_into(oxl_lowering *l, const oxl_attention *a, oxl_view y);
 /* [batch, heads, M, K] times [batch, fewer heads, K, N]. */
 oxl_view oxl_multiply_heads(oxl_lowering *l, oxl_view a, oxl_view b);
 /* That product for weights and values of any two types, in the wider. */

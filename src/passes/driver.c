@@ -9,11 +9,19 @@ enum { MAX_SWEEPS = 8, MAX_RETRIES = 4, MOST_RULES = 32, SMALLEST_FREED_WEIGHT =
 
 static const oxl_rule *const early_rules[] = {&oxl_rule_lift_constants, NULL};
 static const oxl_rule *const quantized_rules[] = {&oxl_rule_fuse_quantized, NULL};
-static const oxl_rule *const engine_rules[] = {
-    &oxl_rule_remove_no_ops,    &oxl_rule_fold_constants,  &oxl_rule_merge_twins,
-    &oxl_rule_merge_chains,     &oxl_rule_fold_batch_norm, &oxl_rule_fold_channel_mul,
-    &oxl_rule_fold_channel_add, &oxl_rule_fold_pad,        &oxl_rule_fuse_gelu,
-    &oxl_rule_fuse_layer_norm,  &oxl_rule_inline_branch,   NULL};
+static const oxl_rule *const engine_rules[] = {&oxl_rule_remove_no_ops,
+                                               &oxl_rule_fold_constants,
+                                               &oxl_rule_merge_twins,
+                                               &oxl_rule_merge_chains,
+                                               &oxl_rule_fold_batch_norm,
+                                               &oxl_rule_fold_channel_mul,
+                                               &oxl_rule_fold_channel_add,
+                                               &oxl_rule_fold_pad,
+                                               &oxl_rule_fuse_gelu,
+                                               &oxl_rule_fuse_layer_norm,
+                                               &oxl_rule_inline_branch,
+                                               &oxl_rule_fuse_attention,
+                                               NULL};
 static const oxl_rule *const portable_rules[] = {
     &oxl_rule_remove_no_ops,   &oxl_rule_fold_constants,   &oxl_rule_merge_small_weights,
     &oxl_rule_merge_twins,     &oxl_rule_remove_neutral,   &oxl_rule_merge_transposes,

@@ -48,6 +48,8 @@ extern const oxl_rule oxl_rule_fuse_quantized;
 extern const oxl_rule oxl_rule_remove_no_ops, oxl_rule_fold_constants, oxl_rule_fold_batch_norm,
     oxl_rule_fold_channel_mul, oxl_rule_fold_channel_add, oxl_rule_fold_pad, oxl_rule_fuse_gelu,
     oxl_rule_inline_branch, oxl_rule_fuse_layer_norm, oxl_rule_merge_twins, oxl_rule_merge_chains;
+/* This one makes a node that only the engine knows. */
+extern const oxl_rule oxl_rule_fuse_attention;
 /* These gain the engine nothing: it settles shapes while binding, and rearranges through views. */
 extern const oxl_rule oxl_rule_remove_neutral, oxl_rule_merge_small_weights,
     oxl_rule_merge_any_weights, oxl_rule_simplify_shapes, oxl_rule_merge_reshapes,

@@ -1,9 +1,8 @@
-/* Attention that never holds more than one block of scores. Each row keeps its highest score so far
- * and its sum of weights, and scales down what it has gathered when a higher score turns up. */
-#include "kernels/attention.h"
-
+/* Attention for a few queries, which holds one block of scores at a time. Each row keeps its
+ * highest score so far and its sum of weights, and scales down what it has gathered when a higher
+ * score turns up. */
+#include "kernels/attention_math.h"
 #include "kernels/direct_product.h"
-#include "kernels/simd_math.h"
 
 enum { KEYS = OXL_ATTENTION_KEYS, BAND = OXL_ATTENTION_BAND };
 
@@ -44,14 +43,10 @@ OXL_INLINE void scale_row(float *to, const float *from, int64_t count, float fac
 
 static void start_row(block *b, int64_t index, int64_t row) {
   const oxl_attention_params *p = b->p;
-  const int64_t *starts = b->operands[OXL_ATTENTION_STARTS];
-  const int64_t *lengths = b->operands[OXL_ATTENTION_LENGTHS];
   const float *sinks = b->operands[OXL_ATTENTION_SINKS];
   row_state *s = &b->states[index];
   *s = (row_state){.top = -__FLT_MAX__, b->key_head * p->group + row % p->group, row / p->group};
-  s->end = lengths ? oxl_max(0, oxl_min(p->keys, lengths[b->batch])) : p->keys;
-  if (p->causal) s->end = oxl_min(s->end, (starts ? starts[b->batch] : p->start) + s->token + 1);
-  if (p->window) s->begin = oxl_max(0, s->end - p->window);
+  oxl_keys_seen(p, b->operands, b->batch, s->token, &s->begin, &s->end);
   if (sinks) {
     s->top = sinks[s->head];
     s->total[0] = 1;
@@ -59,14 +54,8 @@ static void start_row(block *b, int64_t index, int64_t row) {
   for (int i = 0; i < OXL_ATTENTION_BIASES; i++)
     s->biases[i] = operand_at(b, OXL_ATTENTION_BIAS + i, s->head, s->token);
   scale_row(row_of(b->queries, index), operand_at(b, OXL_ATTENTION_Q, s->head, s->token),
-            p->features, p->softcap > 0 ? p->scale / p->softcap : p->scale);
+            p->features, oxl_query_scale(p));
   memset(row_of(b->gathered, index), 0, (size_t)p->value_features * sizeof(float));
-}
-
-/* A weight too small to matter is 0, since subnormal numbers would slow the product. */
-OXL_INLINE vf32 weight_of(vf32 x) {
-  vf32 floor = vf32_splat(-80);
-  return vf32_select(x < floor, (vf32){0}, vf32_exp_in_range(vf32_max(floor, x)));
 }
 
 /* Turns a row's scores for `count` keys from `first` on into weights. */
@@ -91,13 +80,13 @@ static void weigh_scores(block *b, int64_t row, float *x, int64_t first, int64_t
   for (int64_t i = 0; i < padded; i += VF32_LANES) top = vf32_max(vf32_load(x + i), top);
   if (vi32_any(top > s->top)) {
     top = vf32_fold(top, vf32_max);
-    float fade = weight_of(s->top - top)[0], *gathered = row_of(b->gathered, row);
+    float fade = vf32_attention_weight(s->top - top)[0], *gathered = row_of(b->gathered, row);
     s->top = top[0];
     s->total *= fade;
     scale_row(gathered, gathered, b->p->value_features, fade);
   }
   for (int64_t i = 0; i < padded; i += VF32_LANES) {
-    vf32 weights = weight_of(vf32_load(x + i) - top);
+    vf32 weights = vf32_attention_weight(vf32_load(x + i) - top);
     vf32_store(x + i, weights);
     total += weights;
   }
@@ -155,9 +144,12 @@ OXL_KERNEL(attention) {
       visit_keys(&b, key, oxl_min(KEYS, end - key));
     for (int64_t row = 0; row < b.rows; row++) {
       const row_state *s = &b.states[row];
-      float total = vf32_fold(s->total, vf32_add)[0];
-      scale_row(operand_at(&b, OXL_ATTENTION_Y, s->head, s->token), row_of(b.gathered, row),
-                p->value_features, total == 0 ? 0 : 1 / total);
+      oxl_attention_share share = oxl_attention_share_of(p, vf32_fold(s->total, vf32_add));
+      float *y = operand_at(&b, OXL_ATTENTION_Y, s->head, s->token);
+      for (int64_t at = 0, n = p->value_features; at < n; at += VF32_LANES)
+        vf32_store_n(y + at,
+                     vf32_shared_out(share, vf32_load_n(row_of(b.gathered, row) + at, n - at)),
+                     n - at);
     }
   }
 }

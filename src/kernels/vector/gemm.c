@@ -34,12 +34,22 @@ OXL_INLINE float *tile_address(const oxl_plane *plane, int64_t row, int vector) 
   return (float *)plane->data + row * plane->row_stride + (int64_t)vector * VF32_LANES;
 }
 
+OXL_INLINE void add_rows(vf32 sums[][PANEL_VECTORS], const float *from, int64_t stride,
+                         const int rows, const int vectors, int64_t last_lanes) {
+  EACH_SUM sums[r][v] += vf32_load_n(from + r * stride + (int64_t)v * VF32_LANES,
+                                     v + 1 < vectors ? VF32_LANES : last_lanes);
+}
+
 OXL_INLINE void finish_tile(const strip *s, int64_t row, vf32 sums[][PANEL_VECTORS], const int rows,
                             const int vectors, int64_t last_lanes) {
   for (int i = 0; i < s->addend_count; i++) {
-    oxl_plane addend = s->addends[i];
-    EACH_SUM sums[r][v] +=
-        vf32_load_n(tile_address(&addend, row + r, v), v + 1 < vectors ? VF32_LANES : last_lanes);
+    const float *addend = tile_address(&s->addends[i], row, 0);
+    int64_t stride = s->addends[i].row_stride;
+    if (stride == 0 && rows > 1) { /* A bias is loaded once for all rows. */
+      add_rows(sums, addend, 0, rows, vectors, last_lanes);
+    } else {
+      add_rows(sums, addend, stride, rows, vectors, last_lanes);
+    }
   }
   if (s->clamps) {
     vf32 low = vf32_splat(s->low), high = vf32_splat(s->high);
@@ -90,8 +100,7 @@ OXL_INLINE void multiply_tile(strip *s, int64_t row, const int rows, const int v
     return;
   }
   if (s->k_begin)
-    EACH_SUM sums[r][v] +=
-        vf32_load_n(tile_address(&s->out, row + r, v), v + 1 < vectors ? VF32_LANES : last_lanes);
+    add_rows(sums, tile_address(&s->out, row, 0), s->out.row_stride, rows, vectors, last_lanes);
   finish_tile(s, row, sums, rows, vectors, last_lanes);
 }
 
