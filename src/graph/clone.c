@@ -70,6 +70,7 @@ static oxl_graph *clone_graph(cloner *c, const oxl_graph *from, oxl_node *owner)
   graph->opset_count = from->opset_count;
   graph->opsets_changed = from->opsets_changed;
   graph->new_doc = from->new_doc;
+  graph->gained = from->gained;
   graph->input_sources = from->input_sources;
   graph->output_sources = from->output_sources;
   graph->input_count = from->input_count;

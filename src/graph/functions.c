@@ -50,7 +50,8 @@ typedef struct {
 
 typedef struct {
   oxl_patch patch;
-  bool (*is_built_in)(const oxl_node *node);
+  oxl_built_in_test *is_built_in;
+  const bool *chosen;
   extent *extents; /* One for each function. */
   int depth;
   uint32_t node_limit;
@@ -59,7 +60,8 @@ typedef struct {
 
 static const oxl_function *callee(const inliner *in, const oxl_node *node) {
   const oxl_function *function = oxl_function_of(node);
-  return function && !in->is_built_in(node) ? function : NULL;
+  if (!function || in->is_built_in(node)) return NULL;
+  return !in->chosen || in->chosen[function - in->patch.model->functions] ? function : NULL;
 }
 
 static oxl_status measure_graph(inliner *in, const oxl_graph *graph, extent *total);
@@ -107,10 +109,14 @@ static oxl_status check_count(oxl_error *err, const char *side, int given, size_
                   given == 1 ? "" : "s", declared);
 }
 
+oxl_status oxl_check_call(const oxl_node *call, const oxl_function *function, oxl_error *err) {
+  OXL_TRY(check_count(err, "input", call->input_count, function->body->input_count));
+  return check_count(err, "output", call->output_count, function->body->output_count);
+}
+
 static oxl_status inline_call(inliner *in, const oxl_node *call, const oxl_function *function) {
   in->call = call;
-  OXL_TRY(check_count(in->patch.err, "input", call->input_count, function->body->input_count));
-  OXL_TRY(check_count(in->patch.err, "output", call->output_count, function->body->output_count));
+  OXL_TRY(oxl_check_call(call, function, in->patch.err));
   oxl_patch_restart(&in->patch, "inline-functions");
   oxl_patch_inline(&in->patch,
                    &(oxl_inlining){call, function->body, function, IDENTITY_OPSET, in->node_limit});
@@ -130,11 +136,11 @@ static oxl_status inline_within(inliner *in, const oxl_graph *graph) {
   return OXL_OK;
 }
 
-oxl_status oxl_inline_functions(oxl_model *model, bool (*is_built_in)(const oxl_node *node),
-                                const oxl_node **culprit, oxl_error *err) {
+oxl_status oxl_inline_functions(oxl_model *model, oxl_built_in_test *is_built_in,
+                                const bool *chosen, const oxl_node **culprit, oxl_error *err) {
   *culprit = NULL;
   if (!model->function_count) return OXL_OK;
-  inliner in = {oxl_patch_begin(model, "", err), is_built_in,
+  inliner in = {oxl_patch_begin(model, "", err), is_built_in, chosen,
                 oxl_alloc(model->function_count, sizeof(extent)),
                 .node_limit = model->node_count + OXL_MAX_INLINED_NODES};
   oxl_status status =

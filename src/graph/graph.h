@@ -148,6 +148,7 @@ struct oxl_graph {
   /* NULL in a function's body. Empty for an input or output that a patch has added. */
   const oxl_bytes *input_sources, *output_sources;
   const char *new_doc; /* As a node's. */
+  oxl_bytes gained;    /* Quantization annotations from other graphs, as if `source` had them. */
 
   /* Private to src/graph. The index only grows: see names.c. */
   oxl_map index;
@@ -208,6 +209,7 @@ struct oxl_model {
   OXL_ARRAY(oxl_model_file) side_files;
   const oxl_model *original; /* What it is a clone of. The files belong to that. */
   bool has_foreign_weights;  /* Some were copied from another model's side files. */
+  bool lifts_constants;      /* A function may have initializers, while it is being optimized. */
   struct oxl_change *change; /* The innermost one that is recording its patches, or NULL. */
 
   /* Private to src/graph. */

@@ -3,6 +3,7 @@
 #ifndef OXL_GRAPH_INLINE_H
 #define OXL_GRAPH_INLINE_H
 
+#include "graph/calls.h"
 #include "graph/patch.h"
 
 /* How many nodes calls may expand to in all, and how deep calls may go. */
@@ -24,9 +25,13 @@ static inline const oxl_node *oxl_inlined_from(const oxl_node *node) {
   return node->origin->source_count > 1 ? node->origin->sources[1] : NULL;
 }
 
+/* Fails if the call has more inputs or outputs than the function. */
+oxl_status oxl_check_call(const oxl_node *call, const oxl_function *function, oxl_error *err);
+
 /* Replaces every call in the main graph and its subgraphs by the function's body, until none is
- * left. A node for which `is_built_in` holds is no call. On failure `*culprit` is the call. */
-oxl_status oxl_inline_functions(oxl_model *model, bool (*is_built_in)(const oxl_node *node),
-                                const oxl_node **culprit, oxl_error *err);
+ * left. `chosen` has an item for each function, or is NULL for all. On failure `*culprit` is the
+ * call. */
+oxl_status oxl_inline_functions(oxl_model *model, oxl_built_in_test *is_built_in,
+                                const bool *chosen, const oxl_node **culprit, oxl_error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "graph/build.h"
+#include "graph/calls.h"
 
 void oxl_patch_restart(oxl_patch *patch, const char *label) {
   patch->label = label;
@@ -246,12 +247,10 @@ void oxl_patch_replace_uses(oxl_patch *patch, const oxl_value *old, const oxl_va
   for (const oxl_use *use = old->uses; use; use = use->next) oxl_patch_set_use(patch, use, value);
 }
 
-static bool is_function_body(const oxl_graph *graph) { return !graph->input_sources; }
-
 void oxl_patch_set_initializer(oxl_patch *patch, const oxl_value *value, const oxl_weight *weight) {
   if (patch->status != OXL_OK) return;
   if (weight) {
-    if (is_function_body(value->graph))
+    if (oxl_is_function_body(value->graph) && !patch->model->lifts_constants)
       oxl_patch_refuse(patch, OXL_BAD_USAGE, "a function cannot have initializers");
     if (value->producer) oxl_patch_remove_node(patch, value->producer);
     oxl_patch_has_memory(patch, oxl_graph_reserve_initializers(value->graph, 1));

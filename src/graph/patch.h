@@ -81,7 +81,6 @@ static inline oxl_patch oxl_patch_begin(oxl_model *model, const char *label, oxl
 /* Changes nothing if building failed, and then gives that failure. */
 oxl_status oxl_patch_apply(oxl_patch *patch);
 void oxl_patch_undo(oxl_patch *patch);
-void oxl_patch_redo(oxl_patch *patch);
 /* Forgets the edits, applied or not, so that the patch can be built again. */
 void oxl_patch_restart(oxl_patch *patch, const char *label);
 void oxl_patch_free(oxl_patch *patch); /* What it has applied stays. */

@@ -141,11 +141,6 @@ void oxl_patch_undo(oxl_patch *patch) {
   if (patch->model->change) patch->model->change->edits.count -= patch->edits.count;
 }
 
-void oxl_patch_redo(oxl_patch *patch) {
-  for (size_t i = 0; i < patch->edits.count; i++) swap(&patch->edits.items[i]);
-  note_in_change(patch);
-}
-
 /* A nested change borrows the list of the one around it. */
 void oxl_change_begin(oxl_change *change, oxl_model *model) {
   *change = (oxl_change){model, model->change};

@@ -33,7 +33,6 @@ static inline oxl_minifloat oxl_minifloat_of(oxl_dtype dtype) {
 }
 
 /* One element at a time. */
-double oxl_minifloat_decode(oxl_dtype dtype, uint32_t bits);
 uint32_t oxl_minifloat_encode(oxl_dtype dtype, double value);
 
 #endif

@@ -1,12 +1,6 @@
-#include "ops/facts.h"
-
 #include <string.h>
 
-#include "graph/inline.h"
-#include "ops/op.h"
-
-/* Facts are kept in pages, so that one stays where it is when a patch adds values. */
-enum { PAGE = 256 };
+#include "ops/facts_state.h"
 
 /* What a loop has been seen not to keep in a carried value. The lower bits stand for its axes. */
 enum { DOUBTED_RANK = 1 << OXL_MAX_RANK, DOUBTED_TYPE = DOUBTED_RANK << 1 };
@@ -15,35 +9,8 @@ enum { RETYPED = DOUBTED_TYPE << 1 }; /* Its element type surely changes, which 
  * multiply with each level. Late rounds give up on what is carried, which always holds. */
 enum { ROUNDS_WITH_SHAPES = 4, ROUNDS_WITH_TYPES = 6 };
 
-typedef struct {
-  oxl_fact fact;
-  uint32_t nest, doubts; /* The doubts count only while that nest is being inferred. */
-} entry;
-
-typedef struct {
-  const char *text;
-  oxl_status status;
-} node_problem;
-
-struct oxl_facts {
-  oxl_infer_options options;
-  oxl_model *inlined; /* A clone without calls, if the model has functions. */
-  oxl_facts_watcher *watcher;
-  oxl_symbols *symbols;
-  oxl_arena arena;
-  OXL_ARRAY(entry *) pages;         /* NULL until one of its values is met. */
-  OXL_ARRAY(node_problem) problems; /* By node id, up to the last node that has had one. */
-  uint32_t nest;
-  int round;
-  bool has_new_doubts;
-  const oxl_node *last_owner; /* Of the subgraph that was last finished. */
-  /* Scratch space. The attributes do not last through a subgraph's inference. */
-  oxl_arena scratch;
-  _Alignas(16) char attrs[OXL_MAX_ATTRS_SIZE];
-};
-
-static entry *entry_of(const oxl_facts *facts, const oxl_value *value) {
-  return &facts->pages.items[value->id / PAGE][value->id % PAGE];
+static oxl_fact_entry *entry_of(const oxl_facts *facts, const oxl_value *value) {
+  return &facts->pages.items[value->id / OXL_FACTS_PAGE][value->id % OXL_FACTS_PAGE];
 }
 
 static oxl_fact *slot(const oxl_facts *facts, const oxl_value *value) {
@@ -51,10 +18,10 @@ static oxl_fact *slot(const oxl_facts *facts, const oxl_value *value) {
 }
 
 static oxl_status make_slot(oxl_facts *facts, const oxl_value *value, oxl_error *err) {
-  while (facts->pages.count <= value->id / PAGE)
+  while (facts->pages.count <= value->id / OXL_FACTS_PAGE)
     if (!OXL_PUSH(&facts->pages, NULL)) return oxl_no_memory(err);
-  entry **page = &facts->pages.items[value->id / PAGE];
-  if (!*page) *page = OXL_NEW(&facts->arena, entry, PAGE);
+  oxl_fact_entry **page = &facts->pages.items[value->id / OXL_FACTS_PAGE];
+  if (!*page) *page = OXL_NEW(&facts->arena, oxl_fact_entry, OXL_FACTS_PAGE);
   return *page ? OXL_OK : oxl_no_memory(err);
 }
 
@@ -63,9 +30,9 @@ static oxl_status set_problem(oxl_facts *facts, const oxl_node *node, oxl_status
   if (problem && !(problem = oxl_arena_string(&facts->arena, problem, strlen(problem))))
     return oxl_no_memory(err);
   while (problem && facts->problems.count <= node->id)
-    if (!OXL_PUSH(&facts->problems, (node_problem){0})) return oxl_no_memory(err);
+    if (!OXL_PUSH(&facts->problems, (oxl_node_problem){0})) return oxl_no_memory(err);
   if (node->id < facts->problems.count)
-    facts->problems.items[node->id] = (node_problem){problem, status};
+    facts->problems.items[node->id] = (oxl_node_problem){problem, status};
   return OXL_OK;
 }
 
@@ -109,10 +76,16 @@ static void fill_from_declared(oxl_facts *facts, oxl_fact *fact, const oxl_type 
   shape->rank = tensor->rank;
 }
 
+void oxl_facts_fill_gaps(oxl_facts *facts, oxl_fact *fact, const oxl_type *type) {
+  if (uses_annotations(facts))
+    fill_from_declared(facts, fact, type, oxl_symbols_newest(facts->symbols));
+}
+
 /* Brings up to date the fact of a value that no node makes. */
 static oxl_status seed(oxl_facts *facts, const oxl_value *value, oxl_error *err) {
   OXL_TRY(make_slot(facts, value, err));
   oxl_fact *fact = slot(facts, value);
+  if (value->is_input && oxl_is_function_body(value->graph)) return OXL_OK; /* A call tells. */
   bool in_main_graph = !value->graph->owner;
   /* A subgraph's inputs get their values from its owner, and no run checks their types. */
   if (value->initializer && (in_main_graph || !value->is_input)) {
@@ -132,12 +105,15 @@ oxl_status oxl_facts_reseed(oxl_facts *facts, const oxl_value *value, oxl_error 
   return seed(facts, value, err);
 }
 
-void oxl_facts_watch(oxl_facts *facts, oxl_facts_watcher *watcher) { facts->watcher = watcher; }
+void oxl_facts_watch(oxl_facts *facts, oxl_facts_watcher *watcher) {
+  facts->watcher = watcher;
+  if (watcher) facts->expanded = 0;
+}
 
 /* Makes `found`, with its gaps filled, the fact of the value. NULL stands for a fault. */
 static void settle(oxl_facts *facts, const oxl_node *node, const oxl_value *value,
                    const oxl_fact *found, oxl_dim inherited) {
-  oxl_facts_watcher *watcher = facts->watcher;
+  oxl_facts_watcher *watcher = node ? facts->watcher : NULL;
   oxl_fact *fact = slot(facts, value), old;
   if (watcher) old = *fact;
   *fact = found ? *found : (oxl_fact){0};
@@ -148,18 +124,29 @@ static void settle(oxl_facts *facts, const oxl_node *node, const oxl_value *valu
   if (watcher) watcher->settled(watcher, node, value, &old, fact);
 }
 
+oxl_status oxl_facts_assign(oxl_facts *facts, const oxl_node *node, const oxl_value *value,
+                            const oxl_fact *fact, oxl_error *err) {
+  OXL_TRY(make_slot(facts, value, err));
+  oxl_fact *now = slot(facts, value), old = *now;
+  *now = *fact;
+  if (node && facts->watcher) facts->watcher->settled(facts->watcher, node, value, &old, now);
+  return OXL_OK;
+}
+
 /* ---- Nodes ---- */
 
-static oxl_status apply_rule(oxl_facts *facts, const oxl_node *node, oxl_fact *outputs,
-                             oxl_error *err) {
-  const oxl_fact **inputs = OXL_NEW(&facts->scratch, const oxl_fact *, (size_t)node->input_count);
-  if (!inputs) return oxl_no_memory(err);
+static oxl_status apply_rule(oxl_facts *facts, const oxl_node *own, const oxl_function *callee,
+                             oxl_fact *outputs, oxl_error *err) {
+  const oxl_node *node = oxl_as_called(facts, own);
+  const oxl_fact **inputs = OXL_NEW(&facts->scratch, const oxl_fact *, (size_t)own->input_count);
+  if (!node || !inputs) return oxl_no_memory(err);
   for (int i = 0; i < node->input_count; i++) {
     const oxl_value *value = node->inputs[i].value;
     if (value && !oxl_value_is_defined(value))
       return oxl_fail(err, OXL_BAD_MODEL, "it reads '%s', which nothing defines", value->name);
     inputs[i] = value ? oxl_facts_of(facts, value) : NULL;
   }
+  if (callee) return oxl_infer_call(facts, own, callee, outputs, err);
   oxl_inference c = {.node = node,
                      .inputs = inputs,
                      .outputs = outputs,
@@ -183,7 +170,9 @@ static oxl_status infer_node(oxl_facts *facts, const oxl_node *node, oxl_error *
   }
 
   oxl_dim inherited = oxl_symbols_newest(facts->symbols);
-  oxl_status status = apply_rule(facts, node, outputs, err);
+  const oxl_function *callee = oxl_callee_of(node);
+  facts->expanded += facts->call_depth && facts->round <= 1;
+  oxl_status status = apply_rule(facts, node, callee, outputs, err);
   if (status == OXL_NO_MEMORY || status == OXL_IO_ERROR || status == OXL_BAD_FILE)
     return oxl_context(err, status, "%s", oxl_node_label(node).text);
 
@@ -191,7 +180,8 @@ static oxl_status infer_node(oxl_facts *facts, const oxl_node *node, oxl_error *
     const oxl_value *value = node->outputs[i];
     if (!value) continue;
     OXL_TRY(make_slot(facts, value, err));
-    settle(facts, node, value, status == OXL_OK ? &outputs[i] : NULL, inherited);
+    settle(facts, node, value, status == OXL_OK || (callee && outputs[i].kind) ? &outputs[i] : NULL,
+           inherited);
     if (status != OXL_OK || facts->options.proven_only) continue;
     const oxl_fact *fact = slot(facts, value);
     for (int axis = 0; axis < fact->shape.rank; axis++)
@@ -199,8 +189,6 @@ static oxl_status infer_node(oxl_facts *facts, const oxl_node *node, oxl_error *
   }
   return set_problem(facts, node, status, status == OXL_OK ? NULL : err->message, err);
 }
-
-static oxl_status infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_error *err);
 
 static oxl_status infer_with_subgraphs(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
   oxl_arena_mark mark = oxl_arena_save(&facts->scratch);
@@ -210,34 +198,48 @@ static oxl_status infer_with_subgraphs(oxl_facts *facts, const oxl_node *node, o
   OXL_TRY(status);
   if (facts->last_owner != node) { /* No rule has told their inputs. */
     OXL_EACH_SUBGRAPH(subgraph, node) {
+      if (oxl_callee_of(node) && oxl_shown_call(facts, oxl_callee_of(node)->body) == node)
+        break; /* The function has. */
       for (size_t i = 0; i < subgraph->input_count; i++) {
         OXL_TRY(make_slot(facts, subgraph->inputs[i], err));
         *slot(facts, subgraph->inputs[i]) = (oxl_fact){0};
       }
-      OXL_TRY(infer_graph(facts, subgraph, err));
+      OXL_TRY(oxl_facts_infer_graph(facts, subgraph, err));
     }
   }
   return oxl_symbols_failed(facts->symbols) ? oxl_no_memory(err) : OXL_OK;
 }
 
-oxl_status oxl_facts_update(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
+static oxl_status infer_nest(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
+  /* Each node of a function is a nest of its own. */
+  if (oxl_callee_of(node) && !oxl_next_subgraph(&(oxl_subgraph_cursor){node}))
+    return infer_with_subgraphs(facts, node, err);
+  oxl_status status;
   facts->nest++;
   do {
     facts->has_new_doubts = false;
     facts->round++;
-    OXL_TRY(infer_with_subgraphs(facts, node, err));
-  } while (facts->has_new_doubts);
+    status = infer_with_subgraphs(facts, node, err);
+  } while (status == OXL_OK && facts->has_new_doubts);
   facts->round = 0;
-  return OXL_OK;
+  return status;
 }
 
-static oxl_status infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_error *err) {
+oxl_status oxl_facts_update(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
+  if (!facts->watcher) facts->expanded = 0;
+  return infer_nest(facts, node, err);
+}
+
+oxl_status oxl_facts_infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_error *err) {
   for (size_t i = 0; i < graph->input_count; i++) OXL_TRY(seed(facts, graph->inputs[i], err));
   for (size_t i = 0; i < graph->initializer_count; i++)
     OXL_TRY(seed(facts, graph->initializers[i], err));
-  for (const oxl_node *node = graph->first; node; node = node->next)
-    OXL_TRY(facts->round ? infer_with_subgraphs(facts, node, err)
-                         : oxl_facts_update(facts, node, err));
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    if (facts->round)
+      OXL_TRY(infer_with_subgraphs(facts, node, err));
+    else if (!facts->resumes || facts->watcher->waits(facts->watcher, node))
+      OXL_TRY(infer_nest(facts, node, err));
+  }
   for (size_t i = 0; i < graph->output_count; i++)
     if (!graph->outputs[i].value->producer) OXL_TRY(seed(facts, graph->outputs[i].value, err));
   return OXL_OK;
@@ -273,7 +275,8 @@ static bool is_carried(oxl_carried carried, int input) {
   return input >= carried.first_input && input < carried.first_input + carried.count;
 }
 
-static void review_carried(oxl_facts *facts, entry *input, const oxl_value *next, oxl_fact *fact) {
+static void review_carried(oxl_facts *facts, oxl_fact_entry *input, const oxl_value *next,
+                           oxl_fact *fact) {
   uint32_t doubts = input->doubts | doubts_between(fact, oxl_facts_of(facts, next));
   facts->has_new_doubts |= doubts != input->doubts;
   input->doubts = doubts;
@@ -286,12 +289,12 @@ oxl_status oxl_infer_subgraph(oxl_facts *facts, const oxl_graph *graph, oxl_fact
     const oxl_value *value = graph->inputs[i];
     if (value->initializer) continue;
     OXL_TRY(make_slot(facts, value, err));
-    entry *input = entry_of(facts, value);
-    if (input->nest != facts->nest) *input = (entry){input->fact, facts->nest};
+    oxl_fact_entry *input = entry_of(facts, value);
+    if (input->nest != facts->nest) *input = (oxl_fact_entry){input->fact, facts->nest};
     if (is_carried(carried, at)) inputs[at] = without_doubted(facts, &inputs[at], input->doubts);
     settle(facts, graph->owner, value, &inputs[at++], oxl_symbols_newest(facts->symbols));
   }
-  OXL_TRY(infer_graph(facts, graph, err));
+  OXL_TRY(oxl_facts_infer_graph(facts, graph, err));
   for (int i = 0, at = 0, output = carried.first_output; i < (int)graph->input_count; i++) {
     if (graph->inputs[i]->initializer) continue;
     if (is_carried(carried, at))
@@ -311,7 +314,7 @@ oxl_status oxl_infer_subgraph(oxl_facts *facts, const oxl_graph *graph, oxl_fact
 void oxl_excuse_shapes(oxl_facts *facts, const oxl_graph *graph) {
   for (const oxl_node *node = graph->first; node; node = node->next) {
     if (node->id < facts->problems.count && facts->problems.items[node->id].status == OXL_BAD_SHAPE)
-      facts->problems.items[node->id] = (node_problem){0};
+      facts->problems.items[node->id] = (oxl_node_problem){0};
     OXL_EACH_SUBGRAPH(inner, node) { oxl_excuse_shapes(facts, inner); }
   }
 }
@@ -360,102 +363,11 @@ oxl_status oxl_foresee_subgraph(const oxl_graph *graph, oxl_fact *inputs, const 
 
 /* ---- Models ---- */
 
-/* The node of the model itself that a node of `inlined` is, or comes from. */
-static const oxl_node *outermost_call(const oxl_model *model, const oxl_node *node) {
-  while (node->id >= model->node_count) node = node->origin->sources[0];
-  return node;
-}
-
-static oxl_status blame_calls(oxl_facts *facts, const oxl_model *model, const oxl_graph *graph,
-                              oxl_error *err) {
-  for (const oxl_node *node = graph->first; node; node = node->next) {
-    const char *problem = oxl_facts_problem(facts, node);
-    const oxl_node *call = outermost_call(model, node);
-    if (problem && !oxl_facts_problem(facts, call)) {
-      oxl_error_set(err, "in the function, %s: %s", oxl_node_label(node).text, problem);
-      OXL_TRY(set_problem(facts, call, oxl_facts_problem_status(facts, node), err->message, err));
-    }
-    OXL_EACH_SUBGRAPH(inner, node) OXL_TRY(blame_calls(facts, model, inner, err));
-  }
-  return OXL_OK;
-}
-
-static oxl_status lend_fact(oxl_facts *facts, const oxl_value *to, const oxl_value *from,
-                            oxl_error *err) {
-  if (!to) return OXL_OK;
-  OXL_TRY(make_slot(facts, to, err));
-  *slot(facts, to) = *oxl_facts_of(facts, from);
-  return OXL_OK;
-}
-
-/* Each inlined node lends its facts to the node that it is a copy of. A node of a function itself
- * has none to lend, and so loses those that it had. */
-static oxl_status lend_facts(oxl_facts *facts, const oxl_model *model, const oxl_graph *graph,
-                             oxl_error *err) {
-  bool clears = graph->model == model;
-  for (const oxl_node *node = graph->first; node; node = node->next) {
-    const oxl_node *own = clears                         ? node
-                          : node->id < model->node_count ? NULL
-                                                         : oxl_inlined_from(node);
-    for (int i = 0; own && i < own->input_count; i++)
-      OXL_TRY(lend_fact(facts, own->inputs[i].value, clears ? NULL : oxl_node_input(node, i), err));
-    for (int i = 0; own && i < own->output_count; i++)
-      OXL_TRY(lend_fact(facts, own->outputs[i], clears ? NULL : node->outputs[i], err));
-    OXL_EACH_SUBGRAPH(inner, node) OXL_TRY(lend_facts(facts, model, inner, err));
-  }
-  return OXL_OK;
-}
-
-/* A clone keeps the ids of nodes and values, so its facts are those of the model. */
-static oxl_status infer_through_calls(oxl_facts *facts, const oxl_model *model, oxl_error *err) {
-  const oxl_node *culprit;
-  oxl_error why;
-  OXL_TRY(oxl_model_clone(model, &facts->inlined, err));
-  oxl_status status = oxl_inline_functions(facts->inlined, oxl_is_built_in, &culprit, &why);
-  if (status == OXL_NO_MEMORY) return oxl_no_memory(err);
-  if (status != OXL_OK) {
-    OXL_TRY(infer_graph(facts, model->graph, err));
-    return set_problem(facts, outermost_call(model, culprit), status, why.message, err);
-  }
-  OXL_TRY(infer_graph(facts, facts->inlined->graph, err));
-  OXL_TRY(blame_calls(facts, model, facts->inlined->graph, err));
-  if (facts->options.into_functions) OXL_TRY(lend_facts(facts, model, facts->inlined->graph, err));
-  /* A later patch will use the ids that inlining took. */
-  if (facts->problems.count > model->node_count) facts->problems.count = model->node_count;
-  for (size_t id = model->value_count; id < facts->pages.count * PAGE; id++)
-    if (facts->pages.items[id / PAGE]) facts->pages.items[id / PAGE][id % PAGE] = (entry){0};
-  return OXL_OK;
-}
-
-static bool has_calls(const oxl_graph *graph) {
-  for (const oxl_node *node = graph->first; node; node = node->next)
-    if (oxl_holds_call(node)) return true;
-  return false;
-}
-
-bool oxl_holds_call(const oxl_node *node) {
-  if (!node->graph->model->function_count) return false;
-  if (oxl_function_of(node) && !oxl_is_built_in(node)) return true;
-  OXL_EACH_SUBGRAPH(inner, node) {
-    if (has_calls(inner)) return true;
-  }
-  return false;
-}
-
-oxl_status oxl_facts_renew(oxl_facts *facts, const oxl_model *model, oxl_error *err) {
-  oxl_model_free(facts->inlined);
-  facts->inlined = NULL;
-  facts->problems.count = 0;
-  for (size_t i = 0; facts->options.into_functions && i < model->function_count; i++)
-    OXL_TRY(lend_facts(facts, model, model->functions[i].body, err));
-  return model->function_count && has_calls(model->graph) ? infer_through_calls(facts, model, err)
-                                                          : infer_graph(facts, model->graph, err);
-}
-
 oxl_status oxl_infer_model(const oxl_model *model, oxl_infer_options options, oxl_facts **facts,
                            oxl_error *err) {
   oxl_status status = create(options, facts, err);
-  if (status == OXL_OK) status = oxl_facts_renew(*facts, model, err);
+  if (status == OXL_OK) status = oxl_facts_infer_graph(*facts, model->graph, err);
+  if (status == OXL_OK && options.into_functions) status = oxl_show_calls(*facts, model, err);
   if (status == OXL_OK) return OXL_OK;
   oxl_facts_free(*facts);
   *facts = NULL;
@@ -465,7 +377,7 @@ oxl_status oxl_infer_model(const oxl_model *model, oxl_infer_options options, ox
 void oxl_facts_free(oxl_facts *facts) {
   if (!facts) return;
   oxl_symbols_free(facts->symbols);
-  oxl_model_free(facts->inlined);
+  oxl_map_free(&facts->bodies);
   oxl_arena_free(&facts->arena);
   oxl_free(facts->pages.items);
   oxl_free(facts->problems.items);
@@ -475,7 +387,8 @@ void oxl_facts_free(oxl_facts *facts) {
 
 const oxl_fact *oxl_facts_of(const oxl_facts *facts, const oxl_value *value) {
   static const oxl_fact nothing;
-  bool met = value && value->id / PAGE < facts->pages.count && facts->pages.items[value->id / PAGE];
+  bool met = value && value->id / OXL_FACTS_PAGE < facts->pages.count &&
+             facts->pages.items[value->id / OXL_FACTS_PAGE];
   return met ? slot(facts, value) : &nothing;
 }
 

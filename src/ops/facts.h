@@ -12,15 +12,14 @@ typedef struct {
   bool proven_only;
   bool sizes_fit; /* Even so, arithmetic on sizes is taken not to overflow int32 or int64. */
   bool without_annotations; /* Only the inputs' declared types count, names of sizes included. */
-  bool into_functions;      /* A value in a function gets the fact that it has in the last call. */
+  bool into_functions;      /* Ends with oxl_show_calls. */
 } oxl_infer_options;
 
 /* Fails only for lack of memory or an unreadable weight. A node at fault gets a problem, and
  * outputs of which nothing is known. An input with an initializer counts as that constant. */
 oxl_status oxl_infer_model(const oxl_model *model, oxl_infer_options options, oxl_facts **facts,
                            oxl_error *err);
-/* Infers one node again, after a patch has added it or changed its inputs. Unlike the above, it
- * does not look into the functions that are called. */
+/* Infers one node again, after a patch has added it or changed its inputs. */
 oxl_status oxl_facts_update(oxl_facts *facts, const oxl_node *node, oxl_error *err);
 void oxl_facts_free(oxl_facts *facts); /* Accepts NULL. */
 
@@ -34,23 +33,23 @@ oxl_status oxl_facts_problem_status(const oxl_facts *facts, const oxl_node *node
 
 /* ---- For following edits; see reinfer.h ---- */
 
-/* Is told of each value as it is inferred again. `node` makes it, or owns the subgraph whose input
- * it is. In a model with calls, both belong to a clone in which the calls are inlined. */
+/* Is told of each value as it is inferred again. `node` makes it, or owns the subgraph or calls
+ * the function whose input it is. */
 typedef struct oxl_facts_watcher {
   /* Gives the annotation that is to fill the gaps of what was found, or NULL. */
   const oxl_type *(*review)(struct oxl_facts_watcher *watcher, const oxl_node *node,
                             const oxl_value *value, const oxl_fact *old, const oxl_fact *found);
   void (*settled)(struct oxl_facts_watcher *watcher, const oxl_node *node, const oxl_value *value,
                   const oxl_fact *old, const oxl_fact *now);
+  /* Whether a call is as it was, but for its inputs' facts. If its function still has the facts of
+   * that call, only the nodes there that wait are inferred. */
+  bool (*can_resume)(struct oxl_facts_watcher *watcher, const oxl_node *call);
+  bool (*waits)(struct oxl_facts_watcher *watcher, const oxl_node *node);
 } oxl_facts_watcher;
 
 void oxl_facts_watch(oxl_facts *facts, oxl_facts_watcher *watcher); /* Or NULL. */
 /* Starts afresh on a value that no node makes. */
 oxl_status oxl_facts_reseed(oxl_facts *facts, const oxl_value *value, oxl_error *err);
-/* Whether the node, or one in its subgraphs, calls a function: oxl_facts_update will not do. */
-bool oxl_holds_call(const oxl_node *node);
-/* Infers every node again, through the functions that are called. */
-oxl_status oxl_facts_renew(oxl_facts *facts, const oxl_model *model, oxl_error *err);
 
 /* ---- For operators with subgraphs ---- */
 

@@ -1,7 +1,8 @@
 #include "ops/reinfer.h"
 
-#include "graph/inline.h"
 #include "ops/annotations.h"
+#include "ops/calls.h"
+#include "ops/op.h"
 
 /* Marks on nodes. An altered one may give other sizes than before, even where they are unknown. */
 enum { WAITING = 1, ALTERED = 2 };
@@ -17,8 +18,8 @@ typedef struct {
   oxl_patch *mends;
   marks nodes, values;
   size_t waiting;
-  bool all_wait, renamed, out_of_memory;
-  const oxl_value **originals; /* By id, while a clone is being inferred. */
+  bool *edited; /* For each function, whether it or one that it calls has been; or NULL. */
+  bool inferring, renamed, functions_changed, calls_touched, out_of_memory;
 } follower;
 
 static bool has_mark(const marks *m, uint32_t id, int mark) {
@@ -39,15 +40,47 @@ static void add_mark(follower *f, marks *m, uint32_t id, int mark) {
 
 /* ---- What to infer ---- */
 
+static void note_edited(follower *f, const oxl_graph *body) {
+  const oxl_function *function = oxl_function_around(body);
+  if (!function) return;
+  if (!f->edited) f->edited = oxl_alloc(f->model->function_count, sizeof *f->edited);
+  if (f->edited) f->edited[function - f->model->functions] = true;
+  f->out_of_memory |= !f->edited;
+}
+
 /* `node` is of `graph`, or NULL for the graph as a whole. */
 static void wake(follower *f, const oxl_graph *graph, const oxl_node *node) {
   for (; graph->owner; graph = graph->owner->graph) node = graph->owner;
-  f->all_wait |= graph != f->model->graph && f->model->function_count;
-  if (f->all_wait || !node || node->removed || graph != f->model->graph ||
-      has_mark(&f->nodes, node->id, WAITING))
-    return;
+  if (node && has_mark(&f->nodes, node->id, WAITING)) return;
+  if (graph != f->model->graph && !f->inferring) note_edited(f, graph);
+  if (!node || node->removed) return;
   add_mark(f, &f->nodes, node->id, WAITING);
-  f->waiting++;
+  f->waiting += graph == f->model->graph;
+}
+
+static bool holds_call(const follower *f, const oxl_node *node, bool of_edited) {
+  const oxl_function *function = oxl_function_of(node);
+  if (function && (!of_edited || (f->edited && f->edited[function - f->model->functions])))
+    return true;
+  /* Its function may have just come or gone. */
+  if (f->functions_changed && !oxl_is_built_in(node)) return true;
+  OXL_EACH_SUBGRAPH(inner, node) {
+    for (const oxl_node *other = inner->first; other; other = other->next)
+      if (holds_call(f, other, of_edited)) return true;
+  }
+  return false;
+}
+
+static bool waits(oxl_facts_watcher *watcher, const oxl_node *node) {
+  const follower *f = (follower *)watcher;
+  return has_mark(&f->nodes, node->id, WAITING) ||
+         (f->renamed && oxl_facts_problem(f->facts, node)) || /* It may quote a name. */
+         ((f->edited || f->functions_changed) && holds_call(f, node, true));
+}
+
+static bool can_resume(oxl_facts_watcher *watcher, const oxl_node *call) {
+  const follower *f = (follower *)watcher;
+  return !f->functions_changed && !has_mark(&f->nodes, call->id, ALTERED);
 }
 
 static void alter(follower *f, const oxl_graph *graph, const oxl_node *node) {
@@ -94,30 +127,32 @@ static bool is_reshaped(const follower *f, const oxl_fact *a, const oxl_fact *b)
                                     : is_small && a->dtype == b->dtype && a->weight != b->weight;
 }
 
+static bool gives_reshaped(const follower *f, const oxl_graph *graph) {
+  for (size_t i = 0; i < graph->output_count; i++)
+    if (has_mark(&f->values, graph->outputs[i].value->id, RESHAPED)) return true;
+  return false;
+}
+
 static bool is_altered(const follower *f, const oxl_node *node) {
-  const oxl_node *call = node;
-  for (; call->id >= f->model->node_count; call = call->origin->sources[0])
-    if (oxl_inlined_from(call) && has_mark(&f->nodes, oxl_inlined_from(call)->id, ALTERED))
-      return true;
-  if (has_mark(&f->nodes, call->id, ALTERED)) return true;
+  if (has_mark(&f->nodes, node->id, ALTERED)) return true;
   for (int i = 0; i < node->input_count; i++)
     if (node->inputs[i].value && has_mark(&f->values, node->inputs[i].value->id, RESHAPED))
       return true;
   OXL_EACH_SUBGRAPH(inner, node) {
-    for (size_t i = 0; i < inner->output_count; i++)
-      if (has_mark(&f->values, inner->outputs[i].value->id, RESHAPED)) return true;
+    if (gives_reshaped(f, inner)) return true;
   }
-  return false;
+  const oxl_function *function = oxl_function_of(node);
+  return function && gives_reshaped(f, function->body);
 }
 
 static void settled(oxl_facts_watcher *watcher, const oxl_node *node, const oxl_value *value,
                     const oxl_fact *old, const oxl_fact *now) {
   follower *f = (follower *)watcher;
-  bool inlined = value->id >= f->model->value_count; /* It has no earlier fact. */
-  if (inlined ? is_altered(f, node) : is_reshaped(f, old, now))
+  /* In a function, the earlier fact may be of another call. */
+  if (oxl_is_in_function(value->graph) ? is_altered(f, node) : is_reshaped(f, old, now))
     add_mark(f, &f->values, value->id, RESHAPED);
-  if (!f->all_wait && value->graph == f->model->graph && !same_facts(old, now))
-    wake_readers(f, value);
+  f->calls_touched |= oxl_is_in_function(value->graph);
+  if (!value->graph->owner && !same_facts(old, now)) wake_readers(f, value);
 }
 
 /* ---- Annotations ---- */
@@ -211,19 +246,6 @@ static bool knows_inputs(const follower *f, const oxl_node *node) {
   return true;
 }
 
-/* The value in a function that an inlined node's output, or its subgraph's input, is a copy of. */
-static const oxl_value *value_in_function(const follower *f, const oxl_node *node,
-                                          const oxl_value *value) {
-  const oxl_node *own = node->id < f->model->node_count ? NULL : oxl_inlined_from(node);
-  for (int i = 0; own && i < node->output_count; i++)
-    if (node->outputs[i] == value) return f->originals[own->outputs[i]->id];
-  for (oxl_subgraph_cursor at = {node}, own_at = {own};
-       own && oxl_next_subgraph(&at) && oxl_next_subgraph(&own_at);)
-    for (size_t i = 0; i < at.graph->input_count && i < own_at.graph->input_count; i++)
-      if (at.graph->inputs[i] == value) return f->originals[own_at.graph->inputs[i]->id];
-  return NULL;
-}
-
 /* A function serves all its calls, so an annotation there can only be loosened. */
 static void mend_in_function(follower *f, const oxl_value *value, const oxl_fact *found,
                              bool doubtful) {
@@ -244,14 +266,12 @@ static void mend_in_function(follower *f, const oxl_value *value, const oxl_fact
 static const oxl_type *review(oxl_facts_watcher *watcher, const oxl_node *node,
                               const oxl_value *value, const oxl_fact *old, const oxl_fact *found) {
   follower *f = (follower *)watcher;
+  if (!f->mends) return value->declared;
   bool doubtful = is_altered(f, node) && knows_inputs(f, node);
-  const oxl_value *shared = f->mends ? value_in_function(f, node, value) : NULL;
-  if (shared) mend_in_function(f, shared, found, doubtful);
-  if (value->id >= f->model->value_count)
-    return shared ? oxl_patch_planned_type(f->mends, shared) : value->declared;
-  const oxl_value *own = value->graph->model == f->model ? value : f->originals[value->id];
-  if (!f->mends || !own) return value->declared;
-  return mend(f, own, (revision){old, found, .doubtful = doubtful});
+  if (!oxl_is_in_function(value->graph))
+    return mend(f, value, (revision){old, found, .doubtful = doubtful});
+  mend_in_function(f, value, found, doubtful);
+  return oxl_patch_planned_type(f->mends, value);
 }
 
 /* ---- Reading the edits ---- */
@@ -260,7 +280,7 @@ static oxl_status touch(follower *f, const oxl_value *value, oxl_error *err) {
   if (!value || has_mark(&f->values, value->id, SEEDED)) return OXL_OK;
   add_mark(f, &f->values, value->id, SEEDED);
   wake(f, value->graph, value->producer);
-  if (value->producer || (value->is_input && value->graph->owner)) return OXL_OK;
+  if (value->producer || (value->is_input && value->graph != f->model->graph)) return OXL_OK;
   oxl_fact old = *oxl_facts_of(f->facts, value);
   OXL_TRY(oxl_facts_reseed(f->facts, value, err));
   const oxl_fact *now = oxl_facts_of(f->facts, value);
@@ -271,7 +291,8 @@ static oxl_status touch(follower *f, const oxl_value *value, oxl_error *err) {
 }
 
 static oxl_status follow_place(follower *f, const oxl_node *node, oxl_error *err) {
-  f->all_wait = f->all_wait || oxl_holds_call(node); /* It may be, or have been, the last call. */
+  /* It may be, or have been, the call that its function shows. */
+  f->calls_touched |= f->model->function_count && holds_call(f, node, false);
   wake(f, node->graph, node);
   for (int i = 0; i < node->output_count; i++) OXL_TRY(touch(f, node->outputs[i], err));
   return OXL_OK;
@@ -298,6 +319,9 @@ static oxl_status follow_use(follower *f, const oxl_use *use, const oxl_value *o
 static oxl_status follow_links(follower *f, const oxl_graph *graph, const oxl_node *node,
                                oxl_error *err) {
   alter(f, graph, node);
+  f->calls_touched |= node && f->model->function_count && holds_call(f, node, false);
+  for (size_t i = 0; !node && oxl_is_function_body(graph) && i < graph->input_count; i++)
+    wake_readers(f, graph->inputs[i]);
   for (size_t i = 0; !node && i < graph->output_count; i++)
     OXL_TRY(follow_output(f, &graph->outputs[i], err));
   return OXL_OK;
@@ -313,7 +337,7 @@ static oxl_status follow(follower *f, const oxl_edit *edit, oxl_error *err) {
     case OXL_EDIT_INITIALIZER: return touch(f, edit->initializer.value, err);
     case OXL_EDIT_NAME: f->renamed = true; return OXL_OK;
     case OXL_EDIT_FIELD:
-      f->all_wait |= edit->field->at == (const void *)&f->model->functions;
+      f->functions_changed |= edit->field->at == (const void *)&f->model->functions;
       return touch(f, edit->field->value, err);
     case OXL_EDIT_LINKS: return follow_links(f, edit->links.graph, edit->links.node, err);
   }
@@ -329,35 +353,22 @@ static void pin(follower *f, const oxl_edit *edit) {
 
 /* ---- Inferring ---- */
 
-static void list_originals(follower *f, const oxl_graph *graph) {
-  for (size_t i = 0; i < graph->input_count; i++)
-    f->originals[graph->inputs[i]->id] = graph->inputs[i];
-  for (const oxl_node *node = graph->first; node; node = node->next) {
-    for (int i = 0; i < node->output_count; i++)
-      if (node->outputs[i]) f->originals[node->outputs[i]->id] = node->outputs[i];
-    OXL_EACH_SUBGRAPH(inner, node) list_originals(f, inner);
-  }
-}
-
-static oxl_status infer_all(follower *f, oxl_error *err) {
-  f->all_wait = true;
-  f->originals =
-      (const oxl_value **)oxl_alloc(f->model->value_count + 1, sizeof(const oxl_value *));
-  if (!f->originals) return oxl_no_memory(err);
-  list_originals(f, f->model->graph);
-  for (size_t i = 0; i < f->model->function_count; i++)
-    list_originals(f, f->model->functions[i].body);
-  return oxl_facts_renew(f->facts, f->model, err);
+static oxl_status note_callers(follower *f, oxl_error *err) {
+  oxl_call_graph found;
+  oxl_status status = oxl_find_calls(f->model, oxl_is_built_in, &found, err);
+  if (status == OXL_OK) oxl_mark_callers(f->model, &found, f->edited);
+  oxl_call_graph_free(&found);
+  return status;
 }
 
 static oxl_status infer_waiting(follower *f, oxl_error *err) {
-  for (const oxl_node *node = f->model->graph->first; node && (f->waiting || f->renamed);
+  if (f->edited && f->model->function_count > 1) OXL_TRY(note_callers(f, err));
+  bool anywhere = f->renamed || f->edited || f->functions_changed;
+  f->inferring = true;
+  for (const oxl_node *node = f->model->graph->first; node && (f->waiting || anywhere);
        node = node->next) {
-    if (f->renamed && oxl_facts_problem(f->facts, node))
-      wake(f, node->graph, node); /* It may quote a name. */
-    if (!has_mark(&f->nodes, node->id, WAITING)) continue;
-    if (oxl_holds_call(node)) return infer_all(f, err);
-    f->waiting--;
+    if (!waits(&f->watcher, node)) continue;
+    f->waiting -= has_mark(&f->nodes, node->id, WAITING);
     OXL_TRY(oxl_facts_update(f->facts, node, err));
   }
   return OXL_OK;
@@ -365,15 +376,17 @@ static oxl_status infer_waiting(follower *f, oxl_error *err) {
 
 oxl_status oxl_reinfer(oxl_facts *facts, const oxl_model *model, const oxl_edit *edits,
                        size_t count, oxl_patch *mends, oxl_error *err) {
-  follower f = {{review, settled}, facts, model, mends};
+  follower f = {{review, settled, can_resume, waits}, facts, model, mends};
   oxl_status status = OXL_OK;
   for (size_t i = 0; i < count; i++) pin(&f, &edits[i]);
   for (size_t i = 0; status == OXL_OK && i < count; i++) status = follow(&f, &edits[i], err);
   oxl_facts_watch(facts, &f.watcher);
-  if (status == OXL_OK) status = f.all_wait ? infer_all(&f, err) : infer_waiting(&f, err);
+  if (status == OXL_OK) status = infer_waiting(&f, err);
   oxl_facts_watch(facts, NULL);
+  if (status == OXL_OK && (f.calls_touched || f.edited || f.functions_changed))
+    status = oxl_show_calls(facts, model, err);
   oxl_free(f.nodes.items);
   oxl_free(f.values.items);
-  oxl_free((void *)f.originals);
+  oxl_free(f.edited);
   return status == OXL_OK && f.out_of_memory ? oxl_no_memory(err) : status;
 }

@@ -6,7 +6,7 @@
 #include "ops/facts.h"
 
 /* Infers again what the edits, just applied or undone, have touched, and from there downstream for
- * as long as facts change. Once that reaches a function or a call, it infers every node.
+ * as long as facts change. An edit in a function goes on from each of its calls.
  *
  * Unless `mends` is NULL, it gets the edits that keep annotations true, for the caller to apply.
  * They correct what is contradicted or has changed, open the sizes that can no longer be vouched

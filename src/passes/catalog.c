@@ -3,6 +3,8 @@
 
 const oxl_pass oxl_passes[OXL_PASS_COUNT] = {
     {"dead-code", "Removes nodes and weights that no output needs"},
+    {"inline-functions",
+     "Inlines a function that has one call, one node, or attributes to fill in"},
     {"lift-constants", "Turns Constant nodes into weights"},
     {"fold-constants", "Computes what never changes, unless the file would grow"},
     {"inline-branch", "Replaces an If whose condition is known by the branch that it takes"},

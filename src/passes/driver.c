@@ -2,8 +2,10 @@
  * of any length takes one sweep; only rules that feed one another take another. */
 #include "graph/inline.h"
 #include "ops/annotations.h"
+#include "ops/calls.h"
 #include "ops/op.h"
-#include "passes/rule.h"
+#include "passes/bodies.h"
+#include "passes/functions.h"
 
 enum { MAX_SWEEPS = 8, MAX_RETRIES = 4, MOST_RULES = 32, SMALLEST_FREED_WEIGHT = 4096 };
 
@@ -41,6 +43,7 @@ typedef struct {
   oxl_error *err;
   uint32_t first_own_weight;
   bool changed; /* In this sweep. The facts of the nodes that are still to come may be stale. */
+  size_t changes;
   uint32_t candidates[256]; /* By bucket_of a type: a bit for each rule that may be for it. */
   oxl_memo memo;
   oxl_shelter shelter;
@@ -51,7 +54,8 @@ static bool is_skipped(const driver *d, const char *pass) {
   return index >= 0 && d->options->skipped >> index & 1;
 }
 
-static void count(const driver *d, const char *pass, size_t changes) {
+static void count(driver *d, const char *pass, size_t changes) {
+  d->changes += changes;
   int index = d->options->tally ? oxl_pass_index(pass) : -1;
   if (index >= 0) d->options->tally->counts[index] += (int64_t)changes;
 }
@@ -252,7 +256,7 @@ static oxl_status check_problems(const driver *d, const oxl_model *model) {
 
 static oxl_status inline_functions(oxl_model *model, oxl_error *err) {
   const oxl_node *call;
-  oxl_status status = oxl_inline_functions(model, oxl_is_built_in, &call, err);
+  oxl_status status = oxl_inline_functions(model, oxl_is_built_in, NULL, &call, err);
   return call ? oxl_context(err, status, "%s", oxl_node_label(call).text) : status;
 }
 
@@ -286,14 +290,62 @@ static oxl_status run_for_engine(driver *d, oxl_model *model) {
   return settle(d, engine_rules, model->graph);
 }
 
-/* Functions stay: each has its own opsets, so its nodes could not always be saved outside it. */
+static oxl_status simplify(driver *d, const oxl_graph *graph) {
+  OXL_TRY(settle(d, portable_rules, graph));
+  OXL_TRY(sweep_once(d, late_rules, graph));
+  return d->changed ? settle(d, portable_rules, graph) : OXL_OK;
+}
+
+/* OXL_STOPPED asks for the body to be put back as it was. */
+static oxl_status simplify_body(driver *d, const oxl_graph *body, const oxl_node_list *calls,
+                                oxl_node_list *lifted) {
+  size_t changes = d->changes;
+  OXL_TRY(remove_dead_code(d, body));
+  OXL_TRY(oxl_lift_body_constants(&d->patch, body, lifted));
+  OXL_TRY(oxl_infer_for_calls(d->facts, body, calls, d->err));
+  OXL_TRY(sweep_once(d, early_rules, body));
+  OXL_TRY(simplify(d, body));
+  return d->changes == changes ? OXL_STOPPED : oxl_lower_body_constants(&d->patch, body, lifted);
+}
+
+/* A body is rewritten on what holds for all its calls. */
+static oxl_status run_on_body(driver *d, const oxl_graph *body, const oxl_node_list *calls) {
+  enum { FIRST_WITH_ANY_CONSTANT = 9 };
+  if (oxl_has_references(body) || oxl_graph_opset(body, "") < FIRST_WITH_ANY_CONSTANT)
+    return oxl_infer_for_calls(d->facts, body, calls, d->err);
+  oxl_node_list lifted = {0};
+  oxl_change change;
+  body->model->lifts_constants = true;
+  oxl_change_begin(&change, body->model);
+  oxl_status status = oxl_change_end(&change, simplify_body(d, body, calls, &lifted));
+  body->model->lifts_constants = false;
+  oxl_change_free(&change);
+  oxl_free((void *)lifted.items);
+  return status == OXL_STOPPED ? OXL_OK : status;
+}
+
+static oxl_status run_on_functions(driver *d, const oxl_model *model) {
+  oxl_call_graph found;
+  oxl_status status = oxl_find_calls(model, oxl_is_built_in, &found, d->err);
+  for (size_t i = 0; status == OXL_OK && i < found.order.count; i++) {
+    size_t index = found.order.items[i];
+    status = run_on_body(d, model->functions[index].body, &found.calls[index]);
+  }
+  oxl_call_graph_free(&found);
+  return status;
+}
+
 static oxl_status run_for_file(driver *d, oxl_model *model) {
   if (model->ir_version < OXL_FIRST_IR_WITH_CONSTANTS) OXL_TRY(oxl_freeze_defaults(model, d->err));
+  size_t inlined = 0;
+  bool reaches_functions = !model->training_count; /* Training may call them in other ways. */
+  if (reaches_functions && !is_skipped(d, "inline-functions"))
+    OXL_TRY(oxl_inline_where_it_pays(model, &inlined, d->err));
+  count(d, "inline-functions", inlined);
   OXL_TRY(oxl_shelter_begin(&d->shelter, &d->patch));
   OXL_TRY(prepare(d, model));
-  OXL_TRY(settle(d, portable_rules, model->graph));
-  OXL_TRY(sweep_once(d, late_rules, model->graph));
-  if (d->changed) OXL_TRY(settle(d, portable_rules, model->graph));
+  OXL_TRY(simplify(d, model->graph));
+  if (reaches_functions) OXL_TRY(run_on_functions(d, model));
   if (d->options->tally) d->options->tally->held_back |= d->memo.held_back;
   return oxl_shelter_end(&d->shelter, &d->patch);
 }

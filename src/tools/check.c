@@ -57,14 +57,6 @@ static bool sort_by_node(oxl_findings *list) {
   return true;
 }
 
-const oxl_function *oxl_function_around(const oxl_graph *graph) {
-  while (graph->owner) graph = graph->owner->graph;
-  const oxl_model *model = graph->model;
-  for (size_t i = 0; graph != model->graph && i < model->function_count; i++)
-    if (model->functions[i].body == graph) return &model->functions[i];
-  return NULL;
-}
-
 static const char *attr_holding(const oxl_graph *graph) {
   oxl_subgraph_cursor at = {graph->owner};
   while (oxl_next_subgraph(&at))

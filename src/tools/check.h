@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/onnx.h"
+#include "graph/calls.h"
 #include "ops/facts.h"
 #include "tools/load.h"
 
@@ -22,8 +23,6 @@ oxl_status oxl_check_model(const oxl_model *model, oxl_facts *facts, oxl_check_r
                            oxl_error *err);
 void oxl_check_report_free(oxl_check_report *report);
 
-/* The function whose body is, or holds, the graph; or NULL. */
-const oxl_function *oxl_function_around(const oxl_graph *graph);
 /* "the body of node 'loop' (Loop), in function 'f'"; nothing for the main graph or NULL. */
 void oxl_describe_graph(oxl_text *text, const oxl_graph *graph);
 

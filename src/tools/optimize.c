@@ -63,6 +63,8 @@ static oxl_status count(oxl_optimize_report *report, int when, const oxl_model *
                         oxl_error *err) {
   report->ir_version[when] = model->ir_version;
   if (!count_graph(report, when, model->graph)) return oxl_no_memory(err);
+  for (size_t i = 0; i < model->function_count; i++)
+    if (!count_graph(report, when, model->functions[i].body)) return oxl_no_memory(err);
   oxl_operator_count *items = report->operators.items;
   size_t kept = 0;
   if (items) qsort(items, report->operators.count, sizeof *items, by_name);

@@ -22,7 +22,7 @@ typedef struct {
   int64_t counts[2];
 } oxl_operator_count;
 
-/* Each pair has a number from before and one from after. Subgraphs count too. */
+/* Each pair has a number from before and one from after. Subgraphs and functions count too. */
 typedef struct {
   bool changed;
   oxl_pass_tally tally;

@@ -1,6 +1,8 @@
 /* The commands that make and dissolve functions, and that go into them and into subgraphs. */
 #include "graph/copy.h"
 #include "graph/inline.h"
+#include "ops/calls.h"
+#include "passes/functions.h"
 #include "tools/check.h"
 #include "workspace/editing.h"
 
@@ -51,6 +53,7 @@ oxl_status oxl_command_enter(oxl_request *call) {
   const oxl_function *function = oxl_function_named(call->workspace->model, call->arguments->text);
   if (!function) OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
   if (node && call->argument_count == 1) function = oxl_function_of(node);
+  if (node && function) OXL_TRY(oxl_choose_call(call->workspace->facts, node, call->err));
   const oxl_graph *graph = function ? function->body : NULL;
   if (node && !function) OXL_TRY(choose_subgraph(call, node, &graph));
   return graph ? go_to(call, graph) : OXL_BAD_USAGE;
@@ -72,16 +75,6 @@ typedef struct {
   oxl_value_list reads, inputs, outputs;
 } grouping;
 
-static bool refers_to_attributes(const oxl_node *node) {
-  for (int i = 0; i < node->attr_count; i++)
-    if (node->attrs[i].reference) return true;
-  OXL_EACH_SUBGRAPH(inner, node) {
-    for (const oxl_node *other = inner->first; other; other = other->next)
-      if (refers_to_attributes(other)) return true;
-  }
-  return false;
-}
-
 static bool leaves_group(const grouping *g, const oxl_value *value) {
   for (const oxl_use *use = value->uses; use; use = use->next)
     if (!oxl_use_reader(use) || !g->members[oxl_use_reader(use)->id]) return true;
@@ -90,7 +83,7 @@ static bool leaves_group(const grouping *g, const oxl_value *value) {
 
 static oxl_status find_ends(const oxl_request *call, grouping *g, const oxl_node *node,
                             bool *listed) {
-  if (refers_to_attributes(node))
+  if (oxl_refers_to_attributes(node))
     return oxl_refuse(call, "%s uses an attribute of the function that it is in",
                       oxl_node_label(node).text);
   bool ok = OXL_PUSH(&g->nodes, node);
@@ -193,9 +186,7 @@ oxl_status oxl_command_group(oxl_request *call) {
 
 /* ---- Inlining ---- */
 
-typedef OXL_ARRAY(const oxl_node *) node_list;
-
-static bool list_calls(const oxl_graph *graph, const oxl_graph *body, node_list *calls) {
+static bool list_calls(const oxl_graph *graph, const oxl_graph *body, oxl_node_list *calls) {
   for (const oxl_node *node = graph->first; node; node = node->next) {
     const oxl_function *function = oxl_function_of(node);
     if (function && function->body == body && !OXL_PUSH(calls, node)) return false;
@@ -206,30 +197,14 @@ static bool list_calls(const oxl_graph *graph, const oxl_graph *body, node_list 
   return true;
 }
 
-static oxl_status list_all_calls(const oxl_request *call, const oxl_graph *body, node_list *calls) {
+static oxl_status list_all_calls(const oxl_request *call, const oxl_graph *body,
+                                 oxl_node_list *calls) {
   const oxl_model *model = body->model;
   calls->count = 0;
   bool ok = list_calls(model->graph, body, calls);
   for (size_t i = 0; ok && i < model->function_count; i++)
     ok = list_calls(model->functions[i].body, body, calls);
   return ok ? OXL_OK : oxl_no_memory(call->err);
-}
-
-/* A function has opsets of its own. Its nodes can take on those around them if nothing differs. */
-static oxl_status adopt_opsets(oxl_request *call, const oxl_node *first, const oxl_node *end) {
-  for (const oxl_node *node = first; node != end; node = node->next) {
-    oxl_plan_import(call, node->graph, node->domain, node->opset);
-    OXL_TRY(oxl_apply(call));
-    oxl_node adopted = *node;
-    adopted.opset = oxl_graph_opset(node->graph, node->domain);
-    if (oxl_signature_find(&adopted) != oxl_signature_find(node))
-      return oxl_refuse(call,
-                        "%s is written for opset %d, and would mean something else in opset %d",
-                        oxl_node_label(node).text, node->opset, adopted.opset);
-    if (adopted.opset != node->opset) oxl_patch_set_node_opset(&call->patch, node, adopted.opset);
-    OXL_EACH_SUBGRAPH(inner, node) OXL_TRY(adopt_opsets(call, inner->first, NULL));
-  }
-  return oxl_apply(call);
 }
 
 static oxl_status inline_call(oxl_request *call, const oxl_node *node) {
@@ -243,10 +218,10 @@ static oxl_status inline_call(oxl_request *call, const oxl_node *node) {
                       oxl_node_label(node).text);
   oxl_patch_inline(&call->patch, &(oxl_inlining){node, function->body, function});
   OXL_TRY(oxl_apply(call));
-  return adopt_opsets(call, previous ? previous->next : node->graph->first, next);
+  return oxl_adopt_opsets(&call->patch, previous ? previous->next : node->graph->first, next);
 }
 
-static oxl_status inline_calls(oxl_request *call, node_list *calls) {
+static oxl_status inline_calls(oxl_request *call, oxl_node_list *calls) {
   const oxl_model *model = call->workspace->model;
   const oxl_function *function = oxl_function_named(model, call->arguments->text);
   if (function) {
@@ -273,7 +248,7 @@ static oxl_status inline_calls(oxl_request *call, node_list *calls) {
 }
 
 oxl_status oxl_command_inline(oxl_request *call) {
-  node_list calls = {0};
+  oxl_node_list calls = {0};
   oxl_status status = inline_calls(call, &calls);
   oxl_free((void *)calls.items);
   return status;

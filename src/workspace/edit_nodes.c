@@ -3,6 +3,7 @@
 
 #include "graph/copy.h"
 #include "graph/order.h"
+#include "passes/functions.h"
 #include "tools/check.h"
 #include "workspace/editing.h"
 
@@ -47,10 +48,7 @@ oxl_status oxl_lookup_operator(const oxl_request *call, const char *text, const 
 }
 
 void oxl_plan_import(oxl_request *call, const oxl_graph *graph, const char *domain, int opset) {
-  const oxl_graph *main = graph->model->graph;
-  if (!oxl_graph_opset(graph, domain)) oxl_patch_import(&call->patch, graph, domain, opset);
-  if (oxl_graph_root(graph) != main && !oxl_graph_opset(main, domain))
-    oxl_patch_import(&call->patch, main, domain, opset);
+  oxl_patch_need_import(&call->patch, graph, domain, opset);
 }
 
 /* ---- Inputs ---- */

@@ -168,7 +168,7 @@ def test_a_fault_names_its_subgraph_or_function(tmp_path):
             "b = Neg(a) q = Neg(b)",
             "enclosing",
         ),
-        ("v = Mul(u, f)", "v = Concat <axis = 5> (u, u)", "in the function, the Concat node"),
+        ("v = Mul(u, f)", "v = Concat <axis = 5> (u, u)", "in function 'Scale', the Concat node"),
         ("v = Mul(u, f)", "v = local.Scale(u)", "itself"),
         ('["": 17]', '["": 13]', "and Mul differs between them"),
     ],

@@ -31,7 +31,8 @@ OXL_TEST(every_minifloat_survives_a_round_trip) {
   for (oxl_dtype dtype = OXL_F32; dtype < OXL_DTYPE_COUNT; dtype++) {
     if (!oxl_dtype_is_float(dtype) || oxl_dtype_bits(dtype) > 16) continue;
     for (uint32_t bits = 0; bits < 1U << oxl_dtype_bits(dtype); bits++) {
-      double value = oxl_minifloat_decode(dtype, bits);
+      double value;
+      oxl_convert(OXL_F64, &value, dtype, &bits, 1);
       if (!isnan(value)) assert_int_equal(oxl_minifloat_encode(dtype, value), bits);
     }
   }

@@ -221,14 +221,16 @@ OXL_TEST(random_patches_undo_and_redo_to_the_same_bytes) {
     oxl_model *loaded = model_of(branching), *clone;
     assert_ok(oxl_model_clone(loaded, &clone, &test_error));
     oxl_model *model = seed % 2 ? clone : loaded;
-    oxl_patch patches[STEPS];
+    oxl_change changes[STEPS];
     oxl_bytes states[STEPS + 1] = {model->source};
     for (int step = 0; step < STEPS; step++) {
       check_links(&all, model);
-      patches[step] = oxl_patch_begin(model, "random", &test_error);
+      oxl_change_begin(&changes[step], model);
+      oxl_patch patch = oxl_patch_begin(model, "random", &test_error);
       for (int64_t n = oxl_random_between(&random, 1, 4); n > 0; n--)
-        random_edit(&patches[step], &all, &random);
-      bool ok = oxl_patch_apply(&patches[step]) == OXL_OK;
+        random_edit(&patch, &all, &random);
+      bool ok = oxl_change_end(&changes[step], oxl_patch_apply(&patch)) == OXL_OK;
+      oxl_patch_free(&patch);
       applied += ok;
       states[step + 1] = saved_bytes(model);
       if (!ok) assert_same_bytes(states[step + 1], states[step]);
@@ -239,14 +241,14 @@ OXL_TEST(random_patches_undo_and_redo_to_the_same_bytes) {
     assert_same_bytes(saved_bytes(late_clone), states[STEPS]);
     oxl_model_free(late_clone);
     for (int step = STEPS; step-- > 0;) {
-      oxl_patch_undo(&patches[step]);
+      oxl_change_undo(&changes[step]);
       check_links(&all, model);
       assert_same_bytes(saved_bytes(model), states[step]);
     }
     for (int step = 0; step < STEPS; step++) {
-      oxl_patch_redo(&patches[step]);
+      oxl_change_redo(&changes[step]);
       assert_same_bytes(saved_bytes(model), states[step + 1]);
-      oxl_patch_free(&patches[step]);
+      oxl_change_free(&changes[step]);
     }
     assert_same_bytes(saved_bytes(seed % 2 ? loaded : clone), loaded->source);
     oxl_model_free(clone);

@@ -5,22 +5,6 @@ static double power_of_two(int exponent) {
   return oxl_from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
-double oxl_minifloat_decode(oxl_dtype dtype, uint32_t bits) {
-  if (dtype == OXL_F8E8M0) return bits == 0xff ? __builtin_nan("") : power_of_two((int)bits - 127);
-  oxl_minifloat f = oxl_minifloat_of(dtype);
-  uint32_t sign = 1U << (f.bits - 1), code = bits & (sign - 1);
-  if (f.nan == 0x80 && bits == 0x80) return __builtin_nan("");
-  double value;
-  if (code > f.largest) {
-    value = code == f.overflow && code != f.nan ? __builtin_inf() : __builtin_nan("");
-  } else {
-    int exponent = (int)oxl_max(code >> f.mantissa_bits, 1);
-    uint32_t mantissa = code - ((uint32_t)(exponent - 1) << f.mantissa_bits);
-    value = mantissa * power_of_two(exponent - f.bias - f.mantissa_bits);
-  }
-  return bits & sign ? -value : value;
-}
-
 uint32_t oxl_minifloat_encode(oxl_dtype dtype, double value) {
   uint64_t bits = oxl_to_bits(value);
   int exponent = (int)(bits >> 52 & 0x7ff) - 1023;

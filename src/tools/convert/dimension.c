@@ -3,9 +3,17 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "graph/inline.h"
+#include "ops/op.h"
 #include "tools/convert/probe.h"
 
 enum { PROBE_FOR_ONE = 13 }; /* A size that another axis is unlikely to have by chance. */
+
+typedef struct {
+  const char *const *which;
+  size_t count;
+  oxl_declared_dim wanted;
+} wish;
 
 typedef struct {
   oxl_probe probe;
@@ -188,6 +196,23 @@ static void revise_value(void *context, const oxl_value *value) {
   if (type != value->declared) oxl_patch_set_type(&r->probe.c.patch, value, type);
 }
 
+/* A function serves all its calls, so the sizes that it declares can only be opened. */
+static void revise_in_function(void *context, const oxl_value *value) {
+  request *r = context;
+  const oxl_type *type = revise_type(r, value, value->declared);
+  oxl_declared_dim dims[OXL_MAX_RANK];
+  bool opens = false;
+  if (r->probe.reaches_calls && r->probe.old_size >= 0 && type && type->kind == OXL_TENSOR &&
+      type->rank <= OXL_MAX_RANK)
+    for (int i = 0; i < type->rank; i++) {
+      opens |= type->dims[i].size >= 0;
+      dims[i] = (oxl_declared_dim){-1, type->dims[i].name};
+    }
+  if (opens || type != value->declared)
+    oxl_patch_set_type(&r->probe.c.patch, value,
+                       opens ? &(oxl_type){OXL_TENSOR, type->dtype, type->rank, dims} : type);
+}
+
 static void tell_result(request *r, const oxl_graph *graph) {
   oxl_converter *c = &r->probe.c;
   for (size_t i = 0; i < graph->input_count; i++)
@@ -212,6 +237,8 @@ static oxl_status try_size(request *r, oxl_model *model, int64_t size,
   }
   declare_inputs(r, r->wanted);
   if (oxl_going_well(&p->c)) oxl_visit_values(model->graph, revise_value, r);
+  for (size_t i = 0; oxl_going_well(&p->c) && i < model->function_count; i++)
+    oxl_visit_values(model->functions[i].body, revise_in_function, r);
   oxl_converter_apply(&p->c);
   tell_result(r, model->graph);
   oxl_facts_free(p->after);
@@ -235,19 +262,54 @@ static oxl_status set_dimension(request *r, oxl_model *model, const char *const 
   return try_size(r, model, old / 2, report, err);
 }
 
-oxl_status oxl_set_dimension(oxl_model *model, const char *const *which, size_t count,
-                             const char *size, oxl_conversion_report *report, oxl_error *err) {
-  request r = {0};
-  r.probe.is_final = read_integer(size, &r.wanted.size);
-  if (!*size || r.wanted.size < 0 || (r.probe.is_final && r.wanted.size > OXL_MAX_ELEMENTS))
-    return oxl_fail(err, OXL_BAD_USAGE,
-                    "'%.80s' is no size; give a number, or a name such as 'batch' to leave it open",
-                    size);
-  if (!r.probe.is_final) r.wanted = (oxl_declared_dim){-1, strcmp(size, "?") ? size : NULL};
+static oxl_status grant(const wish *w, oxl_model *model, bool *in_the_way,
+                        oxl_conversion_report *report, oxl_error *err) {
+  request r = {.probe = {.is_final = w->wanted.size >= 0, .in_the_way = in_the_way},
+               .wanted = w->wanted};
   r.axes = oxl_alloc(model->graph->input_count + 1, sizeof *r.axes);
   oxl_status status =
-      r.axes ? set_dimension(&r, model, which, count, report, err) : oxl_no_memory(err);
+      r.axes ? set_dimension(&r, model, w->which, w->count, report, err) : oxl_no_memory(err);
+  if (in_the_way && (status != OXL_OK || !r.probe.mended))
+    memset(in_the_way, 0, model->function_count);
   oxl_free(r.axes);
   oxl_map_free(&r.names);
   return status;
+}
+
+/* What one call needs may not suit another, so bodies are mended only once they are inlined. A
+ * trial with all of them inlined tells which need that, and finds the obstacles inside. */
+static oxl_status try_inlined(const wish *w, const oxl_model *model, bool *in_the_way,
+                              oxl_conversion_report *report, oxl_error *err) {
+  oxl_model *clone;
+  const oxl_node *culprit;
+  size_t done = report->done.count, notes = report->notes.count;
+  OXL_TRY(oxl_model_clone(model, &clone, err));
+  oxl_status status = oxl_inline_functions(clone, oxl_is_built_in, NULL, &culprit, err);
+  if (culprit) oxl_error_prefix(err, "%s", oxl_node_label(culprit).text);
+  if (status == OXL_OK) status = grant(w, clone, in_the_way, report, err);
+  oxl_model_free(clone);
+  report->done.count = done;
+  report->notes.count = notes;
+  OXL_TRY(status);
+  if (!memchr(in_the_way, true, model->function_count)) return OXL_OK;
+  return oxl_fail(err, OXL_UNSUPPORTED, "a function holds the old size");
+}
+
+static oxl_status attempt(void *context, oxl_model *model, bool *in_the_way,
+                          oxl_conversion_report *report, oxl_error *err) {
+  if (model->function_count) OXL_TRY(try_inlined(context, model, in_the_way, report, err));
+  return grant(context, model, NULL, report, err);
+}
+
+oxl_status oxl_set_dimension(oxl_model *model, const char *const *which, size_t count,
+                             const char *size, oxl_conversion_report *report, oxl_error *err) {
+  wish w = {which, count};
+  bool is_number = read_integer(size, &w.wanted.size);
+  if (!*size || w.wanted.size < 0 || (is_number && w.wanted.size > OXL_MAX_ELEMENTS))
+    return oxl_fail(err, OXL_BAD_USAGE,
+                    "'%.80s' is no size; give a number, or a name such as 'batch' to leave it open",
+                    size);
+  if (!is_number) w.wanted = (oxl_declared_dim){-1, strcmp(size, "?") ? size : NULL};
+  return oxl_convert_past_functions(
+      model, &(oxl_conversion){attempt, &w, "to mend the old size inside"}, report, err);
 }

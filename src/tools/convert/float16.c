@@ -3,6 +3,8 @@
 #include "ops/op.h"
 #include "tools/convert/precision.h"
 
+enum { FIRST_WITH_NUMBERED_CAST = 6 };
+
 typedef struct {
   oxl_precision plan;
   oxl_value_list values;
@@ -34,6 +36,7 @@ static const oxl_weight *stored_by(oxl_converter *c, const oxl_node *node) {
 static void make_half(conversion *v, const oxl_value *value) {
   oxl_converter *c = &v->plan.c;
   c->at = value->producer;
+  if (value->is_input && !value->initializer) return; /* Of a function, whose calls see to it. */
   if (oxl_node_is(c->at, "Cast")) {
     oxl_put_attr(c, oxl_make_int(&c->rewrite, "to", OXL_F16));
     return;
@@ -95,7 +98,7 @@ static void provide_other(conversion *v, const oxl_value *value, bool half) {
     if (read != value) oxl_patch_set_use(&c->patch, use, read);
     if (read != value && !use->node) declare(c, read, declared, dtype);
   }
-  if (!half && other != value && weight && !value->is_input &&
+  if (!half && other != value && weight && !value->is_input && !oxl_is_in_function(value->graph) &&
       oxl_shape_count(&weight->shape) < OXL_SMALLEST_WEIGHT)
     oxl_patch_set_initializer(&c->patch, other, halve(c, weight));
   else
@@ -105,11 +108,8 @@ static void provide_other(conversion *v, const oxl_value *value, bool half) {
 static void convert_value(conversion *v, const oxl_value *value) {
   oxl_converter *c = &v->plan.c;
   unsigned marks = v->plan.marks[value->id];
-  bool half = marks & OXL_MADE_HALF;
-  if (marks & OXL_EITHER && marks & OXL_WANTED_HALF && !(marks & OXL_WANTED_FULL)) {
-    make_half(v, value);
-    half = true;
-  }
+  bool half = oxl_becomes_half(&v->plan, value);
+  if (half && !(marks & OXL_MADE_HALF)) make_half(v, value);
   if (marks & (half ? OXL_WANTED_FULL : OXL_WANTED_HALF))
     provide_other(v, value, half);
   else if (half)
@@ -139,10 +139,10 @@ static void tell_result(conversion *v) {
              "float16 rounds numbers below 3e-8 to 0; the constants have %zu, among larger ones",
              p->zeroed);
   if (p->unknown_nodes)
-    oxl_tell(c, &c->report->notes, NULL,
-             "%zu node%s left alone, for being a function's call, not standard ONNX, or of types "
-             "that are not known",
-             p->unknown_nodes, p->unknown_nodes == 1 ? " is" : "s are");
+    oxl_tell(
+        c, &c->report->notes, NULL,
+        "%zu node%s left alone, for not being standard ONNX or having types that are not known",
+        p->unknown_nodes, p->unknown_nodes == 1 ? " is" : "s are");
 }
 
 static void convert(conversion *v) {
@@ -156,15 +156,60 @@ static void convert(conversion *v) {
                        "there is no node or operator '%.200s' to keep in float32",
                        p->options.kept[i]);
   oxl_visit_values(c->patch.model->graph, list_value, v);
+  for (size_t i = 0; i < c->patch.model->function_count; i++)
+    if (p->functions[i].settled) oxl_visit_values(c->patch.model->functions[i].body, list_value, v);
   for (size_t i = 0; i < v->values.count && oxl_going_well(c); i++)
     convert_value(v, v->values.items[i]);
   oxl_tell_new_problems(c, (oxl_infer_options){0});
   tell_result(v);
 }
 
-oxl_status oxl_convert_to_float16(oxl_model *model, oxl_float16_options options,
-                                  oxl_conversion_report *report, oxl_error *err) {
-  enum { FIRST_WITH_NUMBERED_CAST = 6 };
+/* Whether the caller decides a constant, a type or a subgraph. */
+static bool leaves_types_open(const oxl_graph *graph) {
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    for (const oxl_attr *attr = node->attrs; attr && attr < node->attrs + node->attr_count; attr++)
+      if (attr->reference && (attr->type == OXL_ATTR_GRAPH || oxl_attr_holds_weights(attr) ||
+                              oxl_is_one_of(node, "Constant Cast") || strstr(attr->name, "dtype")))
+        return true;
+    OXL_EACH_SUBGRAPH(inner, node) {
+      if (leaves_types_open(inner)) return true;
+    }
+  }
+  return false;
+}
+
+static bool calls_differ(const oxl_facts *facts, const oxl_graph *body,
+                         const oxl_node_list *calls) {
+  for (size_t k = 1; k < calls->count; k++)
+    for (int i = 0; i < (int)body->input_count; i++) {
+      const oxl_fact *a = oxl_facts_of(facts, oxl_node_input(calls->items[0], i));
+      const oxl_fact *b = oxl_facts_of(facts, oxl_node_input(calls->items[k], i));
+      if (a->kind != b->kind || a->dtype != b->dtype) return true;
+    }
+  return false;
+}
+
+/* A body can be converted where it is only if its types are the same in every call. */
+static void check_functions(oxl_converter *c, bool *in_the_way) {
+  const oxl_model *model = c->patch.model;
+  oxl_call_graph found = {0};
+  if (oxl_going_well(c))
+    c->patch.status = oxl_find_calls(model, oxl_is_built_in, &found, c->patch.err);
+  for (size_t i = 0; i < found.order.count; i++) {
+    size_t index = found.order.items[i];
+    const oxl_graph *body = model->functions[index].body;
+    in_the_way[index] = leaves_types_open(body) ||
+                        calls_differ(c->facts, body, &found.calls[index]) ||
+                        oxl_graph_opset(body, "") < FIRST_WITH_NUMBERED_CAST;
+    if (in_the_way[index])
+      oxl_patch_refuse(&c->patch, OXL_UNSUPPORTED, "the types in a function depend on the call");
+  }
+  oxl_call_graph_free(&found);
+}
+
+static oxl_status attempt(void *context, oxl_model *model, bool *in_the_way,
+                          oxl_conversion_report *report, oxl_error *err) {
+  oxl_float16_options options = *(const oxl_float16_options *)context;
   conversion v = {.plan.options = options};
   oxl_precision *p = &v.plan;
   oxl_converter_begin(&p->c, model, "float16", (oxl_infer_options){0}, report, err);
@@ -172,13 +217,25 @@ oxl_status oxl_convert_to_float16(oxl_model *model, oxl_float16_options options,
     oxl_patch_refuse(&p->c.patch, OXL_UNSUPPORTED,
                      "converting to float16 needs opset %d or later; change the opset first",
                      FIRST_WITH_NUMBERED_CAST);
+  check_functions(&p->c, in_the_way);
+  p->functions = oxl_converter_table(&p->c, model->function_count, sizeof *p->functions);
   p->matched = oxl_converter_table(&p->c, options.kept_count, sizeof *p->matched);
   p->is_half = oxl_converter_table(&p->c, model->node_count, sizeof *p->is_half);
   p->marks = oxl_converter_table(&p->c, model->value_count, sizeof *p->marks);
   if (oxl_going_well(&p->c)) convert(&v);
+  oxl_free(p->functions);
   oxl_free(p->matched);
   oxl_free(p->is_half);
   oxl_free(p->marks);
   oxl_free((void *)v.values.items);
   return oxl_converter_end(&p->c, "the model cannot be converted to float16");
+}
+
+oxl_status oxl_convert_to_float16(oxl_model *model, oxl_float16_options options,
+                                  oxl_conversion_report *report, oxl_error *err) {
+  return oxl_convert_past_functions(
+      model,
+      &(oxl_conversion){attempt, &options,
+                        "since the types or constants inside depend on the call"},
+      report, err);
 }

@@ -3,6 +3,7 @@
 #ifndef OXL_TOOLS_CONVERT_KIT_H
 #define OXL_TOOLS_CONVERT_KIT_H
 
+#include "ops/calls.h"
 #include "passes/rule.h"
 #include "tools/convert.h"
 
@@ -22,6 +23,19 @@ void oxl_converter_begin(oxl_converter *c, oxl_model *model, const char *label,
                          oxl_infer_options options, oxl_conversion_report *report, oxl_error *err);
 /* Fails if there are obstacles, with a message that starts with `refusal`. */
 oxl_status oxl_converter_end(oxl_converter *c, const char *refusal);
+
+typedef struct {
+  /* Converts the model, or changes nothing and fails. It may then mark, by index, the functions
+   * that are in the way. */
+  oxl_status (*attempt)(void *context, oxl_model *model, bool *in_the_way,
+                        oxl_conversion_report *report, oxl_error *err);
+  void *context;
+  const char *reason; /* Ends the note that says which were inlined. */
+} oxl_conversion;
+
+/* Inlines the functions that are in the way, and tries again. */
+oxl_status oxl_convert_past_functions(oxl_model *model, const oxl_conversion *conversion,
+                                      oxl_conversion_report *report, oxl_error *err);
 
 static inline bool oxl_going_well(const oxl_converter *c) { return c->patch.status == OXL_OK; }
 void oxl_converter_apply(oxl_converter *c);

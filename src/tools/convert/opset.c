@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "ops/op.h"
 #include "tools/checker.h"
 
 /* Before it, broadcasting has to be asked for. */
@@ -18,6 +19,8 @@ void oxl_block(oxl_crossing *x, const char *format, ...) {
   va_end(args);
   oxl_tell(&x->c, &x->c.report->obstacles, x->c.at, "%s", why.message);
   x->blocked = true;
+  const oxl_function *function = oxl_function_around(x->c.at->graph);
+  if (function) x->in_the_way[function - x->c.patch.model->functions] = true;
 }
 
 void oxl_become(oxl_crossing *x, const char *op_type, const oxl_attr *attr,
@@ -136,11 +139,8 @@ static void check_signature(oxl_crossing *x, const oxl_signature *was, const oxl
     if (value) inputs[i] = oxl_facts_of(x->c.facts, value);
     if (value && value->id < x->c.old_values && !inputs[i]->dtype && old && param &&
         !strcmp(old->name, param->name) && old->types->tensors & ~param->types->tensors & everyday)
-      oxl_block(x, "opset %d allows fewer types, and that of '%s' is not known%s", node->opset,
-                value->name,
-                oxl_graph_root(node->graph) == node->graph->model->graph
-                    ? ""
-                    : " inside its function; 'inline' the function first");
+      oxl_block(x, "opset %d allows fewer types, and that of '%s' is not known", node->opset,
+                value->name);
   }
   oxl_error err;
   oxl_list_signature_faults(
@@ -199,21 +199,26 @@ static void convert_body(oxl_crossing *x, const oxl_graph *graph) {
                      oxl_newest_opset(""));
   bool is_main = graph == c->patch.model->graph;
   if (from == c->opset || (!from && !is_main)) return;
-  for (const oxl_node *node = graph->first; !is_main && node && oxl_going_well(c);
-       node = node->next)
-    c->patch.status = oxl_facts_update(c->facts, node, c->patch.err);
   convert_graph(x, graph, false);
   convert_graph(x, graph, true);
   oxl_patch_import(&c->patch, graph, "", c->opset);
   oxl_converter_apply(c);
 }
 
-/* The IR version that came with the opset. */
-static int ir_version_of(int opset) {
-  static const int first_opsets[] = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25};
-  int version = OXL_FIRST_IR_WITH_OPSETS;
-  for (size_t i = 0; i < OXL_COUNT(first_opsets); i++) version += opset >= first_opsets[i];
-  return version;
+/* Each body gets the facts that hold for all its calls. Inferring one overwrites those that it
+ * calls, so they come later. */
+static void infer_functions(oxl_converter *c) {
+  const oxl_model *model = c->patch.model;
+  oxl_call_graph found = {0};
+  if (oxl_going_well(c))
+    c->patch.status = oxl_find_calls(model, oxl_is_built_in, &found, c->patch.err);
+  for (size_t i = 0; oxl_going_well(c) && i < found.function_count + found.order.count; i++) {
+    size_t index = i < found.function_count ? i : found.order.items[i - found.function_count];
+    if (i >= found.function_count || !found.calls[index].count)
+      c->patch.status = oxl_infer_for_calls(c->facts, model->functions[index].body,
+                                            &found.calls[index], c->patch.err);
+  }
+  oxl_call_graph_free(&found);
 }
 
 static void note_newer_type(void *context, const oxl_value *value) {
@@ -227,22 +232,24 @@ static void note_newer_type(void *context, const oxl_value *value) {
 static void set_ir_version(oxl_crossing *x, bool down) {
   oxl_converter *c = &x->c;
   oxl_model *model = c->patch.model;
-  int version = (int)oxl_max(ir_version_of(c->opset), down ? OXL_FIRST_IR_WITH_CONSTANTS : 0);
+  enum { LAST_OF_IR_3 = 8 };
+  int64_t version = !down && c->opset <= LAST_OF_IR_3 ? OXL_FIRST_IR_WITH_OPSETS
+                                                      : oxl_ir_version_for_opset(c->opset);
   x->blocked = !down || model->function_count || model->opset_count > 1;
   if (!x->blocked) oxl_visit_values(model->graph, note_newer_type, x);
   if (down ? !x->blocked && model->ir_version > version : model->ir_version < version)
     oxl_patch_set_number(&c->patch, &model->ir_version, version);
 }
 
-oxl_status oxl_convert_opset(oxl_model *model, int64_t opset, oxl_conversion_report *report,
-                             oxl_error *err) {
+static oxl_status attempt(void *context, oxl_model *model, bool *in_the_way,
+                          oxl_conversion_report *report, oxl_error *err) {
+  int64_t opset = *(const int64_t *)context;
   int from = oxl_graph_opset(model->graph, "");
-  if (opset != from && (opset < OLDEST_TARGET || opset > oxl_newest_opset("")))
-    return oxl_fail(err, OXL_BAD_USAGE, "the opset must be from %d to %d", OLDEST_TARGET,
-                    oxl_newest_opset(""));
   oxl_crossing x = {.has_defaults = model->ir_version >= OXL_FIRST_IR_WITH_CONSTANTS};
+  x.in_the_way = in_the_way;
   oxl_converter_begin(&x.c, model, "opset", (oxl_infer_options){0}, report, err);
   x.c.opset = (int)opset;
+  infer_functions(&x.c);
   for (size_t i = 0; i < model->function_count; i++) convert_body(&x, model->functions[i].body);
   convert_body(&x, model->graph);
   if (opset != from && oxl_going_well(&x.c)) set_ir_version(&x, opset < from);
@@ -253,4 +260,15 @@ oxl_status oxl_convert_opset(oxl_model *model, int64_t opset, oxl_conversion_rep
   snprintf(refusal.text, sizeof refusal.text, "the model cannot go from opset %d to %d", from,
            (int)opset);
   return oxl_converter_end(&x.c, refusal.text);
+}
+
+oxl_status oxl_convert_opset(oxl_model *model, int64_t opset, oxl_conversion_report *report,
+                             oxl_error *err) {
+  if (opset != oxl_graph_opset(model->graph, "") &&
+      (opset < OLDEST_TARGET || opset > oxl_newest_opset("")))
+    return oxl_fail(err, OXL_BAD_USAGE, "the opset must be from %d to %d", OLDEST_TARGET,
+                    oxl_newest_opset(""));
+  return oxl_convert_past_functions(
+      model, &(oxl_conversion){attempt, &opset, "since what that takes depends on the call"},
+      report, err);
 }

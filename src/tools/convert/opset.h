@@ -14,6 +14,7 @@ typedef struct {
   bool up, blocked;
   bool has_defaults; /* An initializer that is an input too can be overridden. */
   size_t rewritten;
+  bool *in_the_way; /* For each function, whether it holds an obstacle. */
 } oxl_crossing;
 
 /* What the signatures do not tell of a change in the specification. The rule takes a node from just

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "graph/inline.h"
 #include "kernels/convert.h"
 #include "ops/signature.h"
 
@@ -38,7 +39,7 @@ static unsigned marks_or_none(const oxl_precision *p, const oxl_value *value) {
 /* ---- Constants ---- */
 
 static void inspect(oxl_precision *p, const oxl_value *value, const oxl_tensor *tensor) {
-  if (!tensor || !oxl_dtype_is_numeric(tensor->dtype)) return;
+  if (!tensor || p->replanning || !oxl_dtype_is_numeric(tensor->dtype)) return;
   double largest = 0, piece[1024];
   size_t zeroed = 0, width = oxl_dtype_size(tensor->dtype);
   for (int64_t at = 0, count = oxl_tensor_count(tensor); at < count; at += OXL_COUNT(piece)) {
@@ -78,6 +79,14 @@ static bool is_kept(oxl_precision *p, const oxl_node *node) {
     const char *pattern = p->options.kept[i], *name = node->name ? node->name : "";
     bool matches = !strcmp(pattern, node->op_type) || (*name && !strcmp(pattern, name)) ||
                    (strchr(pattern, '*') && !fnmatch(pattern, name, FNM_NOESCAPE));
+    /* What is inlined from a call that is to be kept. */
+    for (const oxl_node *copy = node;
+         copy->origin && !strcmp(copy->origin->pass, "inline-functions");) {
+      const oxl_node *own = oxl_inlined_from(copy);
+      copy = copy->origin->sources[0];
+      matches |= !strcmp(pattern, copy->op_type) || (copy->name && !strcmp(pattern, copy->name)) ||
+                 (own && own->name && !strcmp(pattern, own->name));
+    }
     for (int k = 0; !*name && k < node->output_count; k++) /* As messages call such a node. */
       matches |= node->outputs[k] && !strcmp(pattern, node->outputs[k]->name);
     p->matched[i] |= matches;
@@ -132,7 +141,7 @@ static bool can_be_half(oxl_precision *p, const oxl_node *node) {
                             (oxl_is_float32(p, output) && !follows_input(node, signature, i) &&
                              allows_half(oxl_param_at(signature->outputs, i))));
   }
-  p->unknown_nodes += unknown && (has_floats || !signature);
+  p->unknown_nodes += !p->replanning && unknown && (has_floats || !signature);
   return any && !blocked && !unknown && !*node->domain && !oxl_is_one_of(node, EXACT);
 }
 
@@ -202,8 +211,39 @@ static void plan_source(oxl_precision *p, const oxl_node *node) {
   }
 }
 
+static oxl_planned_function *plan_of(const oxl_precision *p, const oxl_function *function) {
+  return &p->functions[function - p->c.patch.model->functions];
+}
+
+/* One body serves all calls, so it is planned again when one brings new risks, or is to be kept. */
+static void plan_call(oxl_precision *p, const oxl_node *node, const oxl_function *function,
+                      bool kept) {
+  enum { CROSSING = RISKY | OXL_ZEROING | OXL_FROM_SIZES };
+  const oxl_graph *body = function->body;
+  oxl_planned_function *plan = plan_of(p, function);
+  bool is_news = !plan->planned || (kept && !plan->kept), was_replanning = p->replanning;
+  for (int i = 0; i < node->input_count; i++) {
+    unsigned marks = marks_or_none(p, node->inputs[i].value) & CROSSING;
+    is_news |= (marks & ~(unsigned)*marks_of(p, body->inputs[i])) != 0;
+    *marks_of(p, body->inputs[i]) |= marks | OXL_EITHER;
+  }
+  p->replanning = plan->planned;
+  plan->planned = p->is_half[node->id] = true;
+  plan->kept |= kept;
+  if (is_news) plan_graph(p, body, plan->kept);
+  p->replanning = was_replanning;
+  for (int i = 0; i < node->output_count; i++)
+    if (node->outputs[i])
+      *marks_of(p, node->outputs[i]) |= *marks_of(p, body->outputs[i].value) & CROSSING;
+}
+
 static void plan_node(oxl_precision *p, const oxl_node *node, bool kept) {
   kept |= is_kept(p, node);
+  const oxl_function *function = oxl_callee_of(node);
+  if (function && !oxl_facts_problem(p->c.facts, node)) {
+    plan_call(p, node, function, kept);
+    return;
+  }
   bool safe = plan_subgraphs(p, node, kept);
   unsigned passed = passed_marks(p, node);
   for (int i = 0; i < node->output_count; i++)
@@ -236,7 +276,11 @@ unsigned oxl_wanted_by(const oxl_precision *p, const oxl_use *use) {
   if (!node && use->graph->owner) {
     half = p->is_half[use->graph->owner->id];
   } else if (!node) {
+    if (oxl_is_function_body(use->graph)) return 0;
     half = p->options.convert_ends && !value->initializer && !(*marks_of(p, value) & RISKY);
+  } else if (oxl_callee_of(node)) {
+    half = p->is_half[node->id] &&
+           oxl_becomes_half(p, oxl_callee_of(node)->body->inputs[use - node->inputs]);
   } else if (oxl_is_one_of(node, "Shape Size")) {
     return 0;
   } else if (oxl_node_is(node, "Cast")) {
@@ -279,15 +323,35 @@ static void note_made(oxl_precision *p, const oxl_node *node) {
     ++*(half ? &p->half_nodes : &p->full_nodes);
 }
 
+static void settle(oxl_precision *p, const oxl_graph *graph, bool moving);
+
+/* The body decides the types of a call's inputs and results. */
+static void settle_call(oxl_precision *p, const oxl_node *node, const oxl_function *function) {
+  if (!plan_of(p, function)->settled) {
+    plan_of(p, function)->settled = true;
+    settle(p, function->body, false);
+    settle(p, function->body, true);
+  }
+  for (int i = 0; i < node->input_count; i++) note_wanted(p, &node->inputs[i]);
+  for (int i = 0; i < node->output_count; i++)
+    if (node->outputs[i] && oxl_becomes_half(p, function->body->outputs[i].value))
+      *marks_of(p, node->outputs[i]) |= OXL_MADE_HALF;
+}
+
 /* The nodes that compute go first, since those that move data go by them. */
 static void settle(oxl_precision *p, const oxl_graph *graph, bool moving) {
-  bool half_inputs = graph->owner ? p->is_half[graph->owner->id] : p->options.convert_ends;
+  bool half_inputs = graph->owner ? p->is_half[graph->owner->id]
+                                  : p->options.convert_ends && !oxl_is_function_body(graph);
   for (size_t i = 0; half_inputs && i < graph->input_count; i++)
     if (oxl_is_float32(p, graph->inputs[i]) && !graph->inputs[i]->initializer)
       *marks_of(p, graph->inputs[i]) |= OXL_MADE_HALF;
   for (const oxl_node *node = graph->first; node; node = node->next) {
     OXL_EACH_SUBGRAPH(inner, node) settle(p, inner, moving);
     if (oxl_is_one_of(node, MOVING) != moving) continue;
+    if (p->is_half[node->id] && oxl_callee_of(node)) {
+      settle_call(p, node, oxl_callee_of(node));
+      continue;
+    }
     if (moving && !is_worth_converting(p, node)) p->is_half[node->id] = false;
     for (int i = 0; i < node->input_count; i++) note_wanted(p, &node->inputs[i]);
     note_made(p, node);

@@ -8,7 +8,7 @@ enum {
   OXL_MADE_HALF = 1,
   OXL_WANTED_HALF = 2,
   OXL_WANTED_FULL = 4,
-  OXL_EITHER = 8,      /* A constant or a cast, which can be made in whichever type is wanted. */
+  OXL_EITHER = 8,      /* A constant, cast or function's input: made in whichever type is wanted. */
   OXL_HUGE = 16,       /* It may hold finite numbers that float16 cannot. */
   OXL_TINY = 32,       /* It may hold nothing but numbers that vanish there. */
   OXL_ZEROING = 64,    /* A constant, some of whose numbers vanish. */
@@ -20,17 +20,30 @@ enum { OXL_SMALLEST_WEIGHT = 1024 };
 enum { OXL_MOST_TOLD = 3 }; /* Of the huge constants, and of the tiny ones. */
 
 typedef struct {
+  bool planned, kept, settled;
+} oxl_planned_function;
+
+typedef struct {
   oxl_converter c;
   oxl_float16_options options;
   bool *matched;  /* For each of options.kept. */
   bool *is_half;  /* By node id. */
   uint8_t *marks; /* By value id. */
+  oxl_planned_function *functions;
+  bool replanning; /* A body that an earlier call has led to. */
   size_t half_nodes, full_nodes, unknown_nodes, zeroed, huge, tiny;
 } oxl_precision;
 
 void oxl_plan_precision(oxl_precision *p);
 /* OXL_WANTED_HALF or OXL_WANTED_FULL; 0 where either will do. */
 unsigned oxl_wanted_by(const oxl_precision *p, const oxl_use *use);
+
+/* Once the plan is made. */
+static inline bool oxl_becomes_half(const oxl_precision *p, const oxl_value *value) {
+  unsigned marks = p->marks[value->id];
+  return marks & OXL_MADE_HALF ||
+         (marks & OXL_EITHER && marks & OXL_WANTED_HALF && !(marks & OXL_WANTED_FULL));
+}
 
 static inline bool oxl_is_float32(const oxl_precision *p, const oxl_value *value) {
   const oxl_fact *fact = oxl_facts_of(p->c.facts, value);

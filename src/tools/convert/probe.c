@@ -117,20 +117,22 @@ static void review_node(oxl_probe *p, const oxl_node *node, bool reads_moved) {
              "the shape of its result is not known, so what follows could not be checked");
 }
 
-static void infer_afresh(oxl_probe *p) {
-  oxl_facts_free(p->after);
-  p->after = NULL;
-  p->c.patch.status =
-      oxl_infer_model(p->c.patch.model, oxl_probe_options, &p->after, p->c.patch.err);
-  p->inferred = true;
+static void infer_again(oxl_probe *p, const oxl_node *node) {
+  if (oxl_going_well(&p->c)) p->c.patch.status = oxl_facts_update(p->after, node, p->c.patch.err);
 }
 
-static void infer_again(oxl_probe *p, const oxl_node *node) {
-  if (!oxl_going_well(&p->c)) return;
-  if (!oxl_function_of(node) || oxl_is_built_in(node))
-    p->c.patch.status = oxl_facts_update(p->after, node, p->c.patch.err);
-  else if (!p->inferred) /* Only a whole inference looks into functions. */
-    infer_afresh(p);
+/* A call hides a mend, and also how the dimension lies within an axis of its result. */
+static void note_function(oxl_probe *p, const oxl_node *node, bool is_mended) {
+  const oxl_model *model = p->c.patch.model;
+  if (!p->in_the_way || node->id < model->original->node_count || node->id >= p->c.old_nodes)
+    return;
+  bool is_needed = is_mended;
+  for (int i = 0; i < node->output_count; i++) {
+    const oxl_value *value = node->outputs[i];
+    is_needed |= value && value->id < model->original->value_count &&
+                 p->values[value->id].merged.own != p->values[value->id].merged.whole;
+  }
+  if (is_needed) p->in_the_way[oxl_function_of(node->origin->sources[0]) - model->functions] = true;
 }
 
 /* Until its body is mended a loop may seem to change the shapes that it carries, so the body is
@@ -177,7 +179,6 @@ static void follow_node(oxl_probe *p, const oxl_node *node) {
   if (p->mended != mended) {
     const oxl_node *added = node;
     while (added->previous && added->previous->id >= p->c.old_nodes) added = added->previous;
-    p->inferred = false;
     for (; added != node->next; added = added->next) infer_again(p, added);
   }
   if (!oxl_going_well(&p->c)) return;
@@ -186,6 +187,8 @@ static void follow_node(oxl_probe *p, const oxl_node *node) {
     p->values[node->outputs[i]->id].reached = true;
     carry_merged(p, node, node->outputs[i]);
   }
+  p->reaches_calls |= oxl_function_of(node) != NULL;
+  note_function(p, node, p->mended != mended);
   const char *problem = oxl_facts_problem(p->after, node);
   if (p->c.report->obstacles.count != obstacles) return;
   if (problem && !oxl_facts_problem(p->c.facts, node))
@@ -200,6 +203,8 @@ static void follow_graph(oxl_probe *p, const oxl_graph *graph) {
 }
 
 void oxl_follow_dimension(oxl_probe *p) {
-  if (oxl_going_well(&p->c)) infer_afresh(p);
+  if (oxl_going_well(&p->c))
+    p->c.patch.status =
+        oxl_infer_model(p->c.patch.model, oxl_probe_options, &p->after, p->c.patch.err);
   follow_graph(p, p->c.patch.model->graph);
 }

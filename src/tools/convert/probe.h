@@ -27,7 +27,9 @@ typedef struct {
   bool is_final; /* The probe is the size that was asked for. */
   oxl_probed_value *values; /* By id, for those that are not new. */
   size_t mended;
-  bool inferred; /* Nothing has been mended since `after` was inferred afresh. */
+  bool reaches_calls;
+  /* In a trial on a clone whose calls are inlined: for each function, whether it has to be. */
+  bool *in_the_way;
 } oxl_probe;
 
 extern const oxl_infer_options oxl_probe_options;
