@@ -221,6 +221,9 @@ void oxl_patch_set_metadata(oxl_patch *patch, const char *key, const char *value
 /* Gives its empty body, which imports what the model does. Refused if the name is taken. */
 const oxl_graph *oxl_patch_add_function(oxl_patch *patch, const char *domain, const char *name,
                                         const char *overload);
+/* Adds a default for an attribute that the function has none for. Pointers to functions go stale.
+ */
+void oxl_patch_add_default(oxl_patch *patch, const oxl_function *function, const oxl_attr *attr);
 /* `dropped` has an item for each of model->functions. Pointers to functions go stale. */
 void oxl_patch_remove_functions(oxl_patch *patch, const bool *dropped);
 

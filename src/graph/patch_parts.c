@@ -343,6 +343,23 @@ const oxl_graph *oxl_patch_add_function(oxl_patch *patch, const char *domain, co
   return function->body;
 }
 
+void oxl_patch_add_default(oxl_patch *patch, const oxl_function *function, const oxl_attr *attr) {
+  enum { FIRST_IR_WITH_DEFAULTS = 9 };
+  size_t count = OXL_PLANNED(patch, patch->model->function_count);
+  oxl_function *functions = oxl_patch_list(patch, OXL_PLANNED(patch, patch->model->functions),
+                                           count, count, sizeof *functions);
+  oxl_patch_check_attr(patch, attr);
+  if (!functions) return;
+  oxl_function *own = &functions[function - patch->model->functions];
+  oxl_attr *defaults = oxl_patch_list(patch, own->defaults, own->default_count,
+                                      own->default_count + 1, sizeof *attr);
+  if (!defaults) return;
+  defaults[own->default_count++] = *attr;
+  own->defaults = defaults;
+  set_functions(patch, functions, count);
+  oxl_patch_need_ir_version(patch, FIRST_IR_WITH_DEFAULTS);
+}
+
 void oxl_patch_remove_functions(oxl_patch *patch, const bool *dropped) {
   const oxl_model *model = patch->model;
   const oxl_function *old = OXL_PLANNED(patch, model->functions);

@@ -1,6 +1,6 @@
 /* Values that are not the rules' to change: the defaults of inputs, which a run can replace, and
  * what training or a quantization annotation names. */
-#include "formats/onnx/fields.h"
+#include "formats/onnx/amend.h"
 #include "passes/rule.h"
 
 static oxl_status apply_once(oxl_patch *patch) {
@@ -55,49 +55,21 @@ static void mark(const marker *m, const oxl_value *value, unsigned marks) {
     oxl_patch_refuse(m->patch, OXL_NO_MEMORY, "out of memory");
 }
 
-static void mark_named(const marker *m, oxl_bytes name, unsigned marks) {
-  mark(m, oxl_graph_source_value(m->patch->model->graph, name), marks);
+static void mark_trained(void *context, oxl_bytes name) {
+  const marker *m = context;
+  mark(m, oxl_graph_source_value(m->patch->model->graph, name), KEPT | REPLACEABLE);
 }
 
-static void mark_if_borrowed(const marker *m, const oxl_value *value) {
-  if (value && !oxl_value_is_defined(value))
-    mark_named(m, (oxl_bytes){(const uint8_t *)value->name, strlen(value->name)},
-               KEPT | REPLACEABLE);
+static void mark_quantized(void *context, oxl_bytes name) {
+  const marker *m = context;
+  mark(m, oxl_graph_source_value(m->patch->model->graph, name), KEPT);
 }
 
-/* Gradient names the values that it is about in its attributes. */
-static void mark_training_graph(const marker *m, const oxl_graph *graph) {
-  for (const oxl_node *node = graph ? graph->first : NULL; node; node = node->next) {
-    for (int i = 0; i < node->input_count; i++) mark_if_borrowed(m, node->inputs[i].value);
-    for (int k = 0; k < node->attr_count; k++) {
-      const oxl_attr *attr = &node->attrs[k];
-      bool is_text = attr->type == OXL_ATTR_STRING || attr->type == OXL_ATTR_STRINGS;
-      for (size_t i = 0; is_text && i < attr->count; i++)
-        mark_named(m, attr->strings[i], KEPT | REPLACEABLE);
-    }
-    OXL_EACH_SUBGRAPH(inner, node) mark_training_graph(m, inner);
-  }
-  for (size_t i = 0; graph && i < graph->output_count; i++)
-    mark_if_borrowed(m, graph->outputs[i].value);
-}
-
-static void mark_all(const marker *m, const oxl_model *model) {
+static void mark_all(marker *m, const oxl_model *model) {
   const oxl_graph *graph = model->graph;
   for (size_t i = 0; i < graph->input_count; i++) mark(m, graph->inputs[i], REPLACEABLE);
-  for (size_t i = 0; i < model->training_count; i++) {
-    mark_training_graph(m, model->training[i].initialization);
-    mark_training_graph(m, model->training[i].algorithm);
-    for (oxl_wire wire = oxl_wire_open(model->training[i].source, NULL); oxl_wire_next(&wire);)
-      if (wire.tag == TRAINING_INITIALIZATION_BINDING || wire.tag == TRAINING_UPDATE_BINDING)
-        mark_named(m, oxl_wire_bytes(wire.bytes, ENTRY_KEY, NULL), KEPT | REPLACEABLE);
-  }
-  for (oxl_wire all = oxl_wire_open(graph->source, NULL);
-       oxl_wire_find(&all, GRAPH_QUANTIZATION);) {
-    mark_named(m, oxl_wire_bytes(all.bytes, QUANTIZATION_TENSOR, NULL), KEPT);
-    for (oxl_wire one = oxl_wire_open(all.bytes, NULL);
-         oxl_wire_find(&one, QUANTIZATION_PARAMETER);)
-      mark_named(m, oxl_wire_bytes(one.bytes, ENTRY_VALUE, NULL), KEPT);
-  }
+  oxl_visit_training_names(model, mark_trained, m);
+  oxl_visit_quantization_names(graph, mark_quantized, m);
 }
 
 oxl_status oxl_shelter_begin(oxl_shelter *shelter, oxl_patch *patch) {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/onnx.h"
+#include "formats/onnx/amend.h"
 #include "graph/copy.h"
 #include "ops/annotations.h"
 #include "tools/extract.h"
@@ -283,6 +283,21 @@ static const oxl_value *port_at(const oxl_graph *graph, size_t index) {
                                     : graph->outputs[index - graph->input_count].value;
 }
 
+static oxl_status copy_notes(merger *m, oxl_copier *copier) {
+  oxl_copy_training(copier, m->second);
+  size_t left_out = oxl_copy_quantization(copier, m->second->graph);
+  if (m->second->training_count)
+    oxl_text_printf(
+        m->notes,
+        "Note: the second model's training information is kept; it does not train the first\n");
+  if (left_out)
+    oxl_text_printf(m->notes,
+                    "Note: both models have a quantization annotation for %zu shared value%s; the "
+                    "first's is kept\n",
+                    left_out, left_out == 1 ? "" : "s");
+  return apply(m);
+}
+
 static oxl_status copy_second(merger *m) {
   const oxl_graph *graph = m->model->graph, *second = m->second->graph;
   size_t port_count = second->input_count + second->output_count;
@@ -298,6 +313,7 @@ static oxl_status copy_second(merger *m) {
   for (const oxl_node *node = second->first; node; node = node->next)
     oxl_copy_node(&copier, node, graph, NULL);
   oxl_status status = set_ports(m, &copier);
+  if (status == OXL_OK) status = copy_notes(m, &copier);
   oxl_copier_free(&copier);
   return status;
 }
@@ -322,12 +338,6 @@ static oxl_status check_copies(merger *m) {
 static oxl_status merge(merger *m) {
   if (m->options->side_by_side && m->options->connection_count)
     return oxl_fail(m->err, OXL_BAD_USAGE, "models that are side by side are not connected");
-  if (m->second->training_count)
-    return oxl_fail(m->err, OXL_UNSUPPORTED,
-                    "the second model has training information, which cannot be joined");
-  if (oxl_onnx_has_quantization(m->second->graph))
-    return oxl_fail(m->err, OXL_UNSUPPORTED,
-                    "the second model has quantization annotations, which joining would lose");
   OXL_TRY(oxl_merge_surroundings(m->model, m->second, m->notes, m->err));
   OXL_TRY(plan_seam(m));
   oxl_facts_free(m->facts);

@@ -1,4 +1,5 @@
 /* The commands on names, descriptions and metadata. */
+#include "formats/onnx/amend.h"
 #include "workspace/editing.h"
 
 oxl_status oxl_command_rename_node(oxl_request *call) {
@@ -24,18 +25,30 @@ oxl_status oxl_command_rename(oxl_request *call) {
   return oxl_apply(call);
 }
 
-/* Serves remove-meta too, which gives no value. */
-oxl_status oxl_command_meta(oxl_request *call) {
+/* The key is the last of the first `count` words. NULL removes it. */
+static oxl_status set_metadata(oxl_request *call, size_t count, const char *value) {
   const oxl_model *model = call->workspace->model;
-  const char *key = call->arguments->text,
-             *value = call->argument_count > 1 ? call->arguments[1].text : NULL;
+  const char *key = call->arguments[count - 1].text;
+  const oxl_node *node = NULL;
+  if (count > 1) OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
   size_t before = model->metadata_count;
-  oxl_patch_set_metadata(&call->patch, key, value);
+  bool had_key = node && oxl_patch_set_node_metadata(&call->patch, node, key, value);
+  if (!node) oxl_patch_set_metadata(&call->patch, key, value);
   OXL_TRY(oxl_apply(call));
-  if (!value && model->metadata_count == before)
-    return oxl_refuse(call, "the metadata has no key '%.200s'", key);
-  oxl_say(call, "%s '%s' in the metadata", value ? "Set" : "Removed", key);
+  oxl_label owner = node ? oxl_node_label(node) : (oxl_label){"the model"};
+  if (!value && !had_key && model->metadata_count == before)
+    return oxl_refuse(call, "the metadata has no key '%.200s', in %s", key, owner.text);
+  oxl_say(call, "%s '%s' in the metadata of %s", value ? "Set" : "Removed", key, owner.text);
   return OXL_OK;
+}
+
+oxl_status oxl_command_meta(oxl_request *call) {
+  size_t last = call->argument_count - 1;
+  return set_metadata(call, last, call->arguments[last].text);
+}
+
+oxl_status oxl_command_remove_meta(oxl_request *call) {
+  return set_metadata(call, call->argument_count, NULL);
 }
 
 oxl_status oxl_command_doc(oxl_request *call) {

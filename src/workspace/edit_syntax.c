@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "formats/onnx/amend.h"
 #include "formats/typed_values.h"
+#include "graph/calls.h"
 #include "tools/inputs.h"
 #include "workspace/editing.h"
 
@@ -196,12 +198,17 @@ oxl_status oxl_parse_literal(const oxl_request *call, const char *text, oxl_dtyp
 
 /* ---- Attributes ---- */
 
+#define SPARSE "sparse:"
+
 static oxl_attr_type guess_attr_type(const oxl_word *value) {
   const char *text = value->text;
   bool is_list = *text == '[';
   if (oxl_word_is(value, "{}")) return OXL_ATTR_GRAPH;
+  bool has_several = strchr(text, ';');
+  if (!value->quoted && skip(&text, SPARSE))
+    return has_several ? OXL_ATTR_SPARSE_TENSORS : OXL_ATTR_SPARSE_TENSOR;
   if (!oxl_is_literal(value)) return OXL_ATTR_STRING;
-  if (!is_list && strchr(text, ':')) return OXL_ATTR_TENSOR;
+  if (!is_list && strchr(text, ':')) return has_several ? OXL_ATTR_TENSORS : OXL_ATTR_TENSOR;
   if (is_list && !strchr("0123456789+-.]", text[1 + strspn(text + 1, " ")]))
     return OXL_ATTR_STRINGS;
   bool is_real = strpbrk(text, ".eEnN") && !strpbrk(text, "ul");
@@ -231,24 +238,93 @@ static oxl_status read_strings(oxl_request *call, const char *text, oxl_attr *at
   return attr->strings ? OXL_OK : oxl_no_memory(call->err);
 }
 
-static oxl_status read_tensor(oxl_request *call, const char *text, oxl_attr *attr) {
+static oxl_status read_tensor(oxl_request *call, const char *text, bool is_sparse,
+                              const oxl_weight **weight) {
   oxl_tensor tensor;
+  if (is_sparse) skip(&text, SPARSE);
   OXL_TRY(oxl_parse_literal(call, text, OXL_NO_DTYPE, &tensor));
-  const oxl_weight *weight = oxl_patch_weight(&call->patch, &tensor);
+  *weight = (is_sparse ? oxl_patch_sparse_weight : oxl_patch_weight)(&call->patch, &tensor);
   oxl_tensor_release(&tensor);
-  attr->weights =
-      oxl_patch_list(&call->patch, (const void *)&weight, 1, 1, sizeof(const oxl_weight *));
-  attr->count = 1;
+  return call->patch.status;
+}
+
+static oxl_status read_type(oxl_request *call, const char *text, const oxl_type **type) {
+  OXL_TRY(oxl_parse_type(call, text, NULL, type));
+  *type = oxl_patch_type(&call->patch, *type);
+  return call->patch.status;
+}
+
+/* Tensors or types. In a list each ends at a semicolon, which the last may do without. */
+static oxl_status read_items(oxl_request *call, const char *text, oxl_attr *attr) {
+  bool is_list = attr->type == OXL_ATTR_TENSORS || attr->type == OXL_ATTR_SPARSE_TENSORS ||
+                 attr->type == OXL_ATTR_TYPES;
+  bool is_sparse = attr->type == OXL_ATTR_SPARSE_TENSOR || attr->type == OXL_ATTR_SPARSE_TENSORS;
+  size_t most = is_list ? strlen(text) : 1;
+  const oxl_weight **weights = oxl_patch_alloc(&call->patch, most + 1, sizeof(const oxl_weight *));
+  const oxl_type **types = oxl_patch_alloc(&call->patch, most + 1, sizeof(const oxl_type *));
+  if (!weights || !types) return call->patch.status;
+  for (attr->count = 0; is_list ? *text : !attr->count; attr->count++) {
+    size_t size = strcspn(text, is_list ? ";" : "");
+    const char *item = oxl_arena_string(call->scratch, text, size);
+    if (!item) return oxl_no_memory(call->err);
+    OXL_TRY(oxl_attr_holds_weights(attr) ? read_tensor(call, item, is_sparse, &weights[attr->count])
+                                         : read_type(call, item, &types[attr->count]));
+    text += size + (text[size] != '\0');
+  }
+  if (oxl_attr_holds_weights(attr))
+    attr->weights = weights;
+  else
+    attr->types = types;
   return OXL_OK;
 }
 
-static oxl_status read_type(oxl_request *call, const char *text, oxl_attr *attr) {
-  const oxl_type *type;
-  OXL_TRY(oxl_parse_type(call, text, NULL, &type));
-  type = oxl_patch_type(&call->patch, type);
-  attr->types = oxl_patch_list(&call->patch, (const void *)&type, 1, 1, sizeof(const oxl_type *));
-  attr->count = 1;
-  return OXL_OK;
+/* An attribute in the graph, at any depth, that takes its value from the caller's `name`. */
+static const oxl_attr *find_reference(const oxl_graph *graph, const char *name) {
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    for (int i = 0; i < node->attr_count; i++)
+      if (node->attrs[i].reference && !strcmp(node->attrs[i].reference, name))
+        return &node->attrs[i];
+    OXL_EACH_SUBGRAPH(inner, node) {
+      const oxl_attr *found = find_reference(inner, name);
+      if (found) return found;
+    }
+  }
+  return NULL;
+}
+
+/* A default, or else a reference, that tells the type of a function's attribute; or NULL. */
+static const oxl_attr *function_attr(const oxl_function *function, const char *name) {
+  for (size_t i = 0; function && i < function->default_count; i++)
+    if (!strcmp(function->defaults[i].name, name)) return &function->defaults[i];
+  return function ? find_reference(function->body, name) : NULL;
+}
+
+/* The value that it replaces becomes the default of a new attribute, so that calls stay the same.
+ */
+static oxl_status plan_reference(oxl_request *call, const oxl_node *node, oxl_attr *attr,
+                                 const char *name) {
+  const oxl_function *function = oxl_function_around(node->graph);
+  if (!function || !*name)
+    return oxl_refuse(call, "@NAME is an attribute of the function that the node is in%s",
+                      function ? "" : ", and it is in none");
+  const oxl_attr *known = function_attr(function, name);
+  if (!attr->type && !known)
+    return oxl_refuse(call,
+                      "its type is not known; give it a value first, which becomes the default");
+  if (!attr->type) attr->type = known->type;
+  if (known && known->type != attr->type)
+    return oxl_refuse(call, "it is %s, but the function's '%.80s' is %s",
+                      oxl_attr_type_name(attr->type), name, oxl_attr_type_name(known->type));
+  attr->reference = oxl_patch_text(&call->patch, name);
+  const oxl_attr *old = known ? NULL : oxl_attr_find(node, attr->name, attr->type);
+  if (old && !oxl_attr_graph_count(old) && !oxl_function_declares(function, name)) {
+    oxl_attr fallback = *old;
+    fallback.name = attr->reference;
+    fallback.source = (oxl_bytes){0};
+    oxl_patch_add_default(&call->patch, function, &fallback);
+  }
+  oxl_patch_set_attr(&call->patch, node, attr);
+  return oxl_apply(call);
 }
 
 static oxl_status plan_value(oxl_request *call, const oxl_node *node, oxl_attr *attr,
@@ -260,8 +336,12 @@ static oxl_status plan_value(oxl_request *call, const oxl_node *node, oxl_attr *
     case OXL_ATTR_INTS: OXL_TRY(read_numbers(call, value->text, attr)); break;
     case OXL_ATTR_STRING:
     case OXL_ATTR_STRINGS: OXL_TRY(read_strings(call, value->text, attr)); break;
-    case OXL_ATTR_TENSOR: OXL_TRY(read_tensor(call, value->text, attr)); break;
-    case OXL_ATTR_TYPE: OXL_TRY(read_type(call, value->text, attr)); break;
+    case OXL_ATTR_TENSOR:
+    case OXL_ATTR_TENSORS:
+    case OXL_ATTR_SPARSE_TENSOR:
+    case OXL_ATTR_SPARSE_TENSORS:
+    case OXL_ATTR_TYPE:
+    case OXL_ATTR_TYPES: OXL_TRY(read_items(call, value->text, attr)); break;
     case OXL_ATTR_GRAPH:
       if (!oxl_word_is(value, "{}"))
         return oxl_refuse(call, "it is a graph: {} empties it, and 'enter' edits it");
@@ -294,10 +374,14 @@ oxl_status oxl_plan_attribute(oxl_request *call, const oxl_node *node, const oxl
   const oxl_attr_spec *spec = signature ? oxl_attr_spec_find(signature, attr.name) : NULL;
   if (!spec && signature && signature->name)
     return refuse_attribute(call, node, signature, attr.name);
-  attr.type = guess_attr_type(&value);
+  bool refers = !value.quoted && *value.text == '@';
+  if (!refers) attr.type = guess_attr_type(&value);
   for (int i = 0; i < node->attr_count; i++)
     if (!strcmp(node->attrs[i].name, attr.name)) attr.type = node->attrs[i].type;
+  const oxl_attr *taken = function_attr(oxl_function_of(node), attr.name);
+  if (taken) attr.type = taken->type;
   if (spec) attr.type = spec->type;
-  oxl_status status = plan_value(call, node, &attr, &value);
+  oxl_status status = refers ? plan_reference(call, node, &attr, value.text + 1)
+                             : plan_value(call, node, &attr, &value);
   return status == OXL_OK ? status : oxl_context(call->err, status, "attribute '%.80s'", attr.name);
 }

@@ -20,7 +20,7 @@ oxl_command_fn oxl_command_type;
 oxl_command_fn oxl_command_weight, oxl_command_import, oxl_command_export;
 /* edit_names.c */
 oxl_command_fn oxl_command_rename, oxl_command_rename_node, oxl_command_meta, oxl_command_doc;
-oxl_command_fn oxl_command_set_model;
+oxl_command_fn oxl_command_remove_meta, oxl_command_set_model;
 /* edit_functions.c */
 oxl_command_fn oxl_command_group, oxl_command_inline, oxl_command_enter, oxl_command_leave;
 /* listing.c */

@@ -8,7 +8,17 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from harness import EXAMPLE, ROOT, make_model, onnxlab, onnxlab_json, refusal, run_ort, saved
+from harness import (
+    EXAMPLE,
+    ROOT,
+    make_model,
+    onnxlab,
+    onnxlab_json,
+    refusal,
+    run_onnxlab,
+    run_ort,
+    saved,
+)
 
 X = np.array([[1, -2, 3], [-4, 5, -6]], np.float32)
 W = np.arange(6, dtype=np.float32).reshape(3, 2) - 2
@@ -220,10 +230,9 @@ def test_a_former_output_keeps_its_type(commands, tmp_path):
     assert {info.name: shape_of(info) for info in graph.value_info} == {"y": ["N", 2]}
 
 
-def test_an_opset_refused_inside_a_function_says_what_to_do(tmp_path):
-    grouped = [*CHAIN, "group Block relu"]
-    assert "'inline' the function first" in refusal("edit", *options([*grouped, "opset 13"]))
-    assert edited(tmp_path, [*grouped, "inline Block", "opset 13"]).opset_import[0].version == 13
+def test_a_grouped_node_goes_to_an_older_opset(tmp_path):
+    model = edited(tmp_path, [*CHAIN, "group Block relu", "opset 13"])
+    assert model.functions[0].opset_import[0].version == 13
 
 
 def test_other_commands_see_the_edit():
@@ -256,3 +265,28 @@ def test_the_manual_runs_and_names_every_command(tmp_path):
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     for line in onnxlab("edit", "-e", "help").stdout.splitlines():
         assert f"`{line.split()[0]}" in docs
+
+
+def test_sparse_tensors_lists_of_tensors_and_node_metadata(tmp_path):
+    lines = [
+        "add Constant sparse_value=float32:[[0, 1.5], [2, 0]] -> c as const",
+        "add-output c",
+        "add my.Op c all=int64:[1];float16:[2, 3] one=int8:[4]; thin=sparse:[0, 7];[1] as op",
+        "meta op layer 3",
+        "meta op gone 1",
+        "meta op layer 4",
+        "remove-meta op gone",
+    ]
+    path = tmp_path / "made.onnx"
+    onnxlab("edit", *(word for line in lines for word in ("-e", line)), "-o", path)
+    model = onnx.load(path)
+    onnx.checker.check_model(model, full_check=True)
+    op = model.graph.node.pop()
+    assert run_onnxlab(model, {})["c"].tolist() == [[0, 1.5], [2, 0]]
+    assert model.graph.node[0].attribute[0].sparse_tensor.indices.dims == [2]
+    lists = [[onnx.numpy_helper.to_array(t).tolist() for t in a.tensors] for a in op.attribute]
+    assert lists == [[[1], [2, 3]], [[4]], []] and len(op.attribute[2].sparse_tensors) == 2
+    assert [(entry.key, entry.value) for entry in op.metadata_props] == [("layer", "4")]
+    before = path.read_bytes()
+    onnxlab("edit", path, "-e", "meta op a b", "-e", "remove-meta op a", "-o", path)
+    assert path.read_bytes() == before

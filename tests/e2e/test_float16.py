@@ -104,11 +104,11 @@ def test_sizes_are_computed_exactly():
     halved(model, {"x": np.zeros(4097, np.float32)})
 
 
-def test_calls_and_unknown_operators_get_float32(feeds):
-    text = """{ a = Relu(x) b = local.F(a) y = Neg(b) }
-        <domain: "local", opset_import: ["": 17]> F (a) => (b) { k = Constant<value_float=2.0>()
-        b = Mul(a, k) }"""
-    assert "left alone" in halved(model_of(SAME + text), feeds)[1]
+def test_unknown_operators_get_float32():
+    model = model_of(SAME + "{ a = Relu(x) b = com.microsoft.Rfft(a) y = Neg(a) }")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    result, printed = converted(model, "--float16")
+    assert "left alone" in printed and types_of(result)["Rfft"] == TensorProto.FLOAT
 
 
 @pytest.mark.parametrize("make", small_models.ALL)

@@ -112,7 +112,7 @@ def test_thousands_of_nested_calls():
         (chain(150, 1), "limit of 100 deep"),
         (function("F0 () => (q) { q = Constant<value_int = 1>() }"), "the function has only 0"),
         (function("F0 (p, r) => (r) { q = Neg(p) }"), "'r' is left out"),
-        (function("F0 (p) => (q) { [product] q = MatMul(p, p) }"), "call/product"),
+        (function("F0 (p) => (q) { [product] q = MatMul(p, p) }"), "product"),
     ],
     ids=["itself", "each other", "size", "depth", "arity", "absent output", "shapes"],
 )

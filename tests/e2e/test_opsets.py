@@ -9,7 +9,7 @@ import pytest
 from onnx import numpy_helper
 
 from converting import converted, model_of, operators, refused
-from harness import assert_close, onnxlab, onnxlab_json, run_ort
+from harness import assert_close, onnxlab, onnxlab_json, run_onnxlab, run_ort
 from test_backend_suite import FOLDERS, REFUSED, UNREPEATABLE
 
 X = "g (float[2,3,4] x) => "
@@ -54,14 +54,16 @@ def test_meaning_is_kept_there_and_back(opset, text, rng):
         assert_close(run_ort(model, feeds), want, 1e-6)
 
 
-def test_allowzero_is_dropped_only_where_a_zero_means_the_same():
+def test_allowzero_with_one_open_size_needs_no_new_node():
     def reshaping(order):
         return model_of(f"""g (float[N,6] x) => (float[a,b] y) <int64[1] k = {{6}}> {{
             n = Shape<end=1>(x) s = Concat<axis=0>({order}) y = Reshape<allowzero=1>(x, s) }}""")
 
     result, _ = converted(reshaping("n, k"), "--opset", 13)
     assert run_ort(result, {"x": np.zeros((0, 6), np.float32)})["y"].shape == (0, 6)
-    assert "allowzero" in refused(reshaping("k, n"), "--opset", 13)
+    result, _ = converted(reshaping("k, n"), "--opset", 13)
+    assert run_ort(result, {"x": np.zeros((0, 6), np.float32)})["y"].shape == (6, 0)
+    assert operators(result.graph) == {"Reshape": 1}
 
 
 def test_a_function_is_converted_too(rng):
@@ -145,3 +147,28 @@ def test_backend_models_are_refused_or_give_the_same_outputs(tmp_path):
     assert len(made) > 150
     report = onnxlab_json("test", tmp_path, status=None)
     assert [(t["folder"], t["message"]) for t in report["tests"] if t["result"] != "passed"] == []
+
+
+@pytest.mark.parametrize(
+    ("target", "nodes", "shapes"),
+    [
+        ("s = Identity(given)", 10, [((2, 6), (3, 4)), ((3, 0), (0, 5)), ((0, 2), (4, 0))]),
+        ("s = Constant <value = int64[2] {0, 3}> ()", 1, [((3, 0), (0, 3))]),
+        ("n = Size(x) m = Unsqueeze(n, zero) s = Concat <axis = 0> (one, m)", 1, [((0, 2), ())]),
+        ("m = Shape <end = 1> (given) s = Concat <axis = 0> (m, rest)", 5, [((2, 6), (0, 0))]),
+    ],
+)
+def test_allowzero_keeps_its_meaning_without_the_attribute(target, nodes, shapes):
+    model = model_of(
+        f"""g (float[A,B] x, int64[K] given) => (float[?,?] y)
+        <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] rest = {{-1}}>
+        {{ {target} y = Reshape <allowzero = 1> (x, s) }}"""
+    )
+    result, _ = converted(model, "--opset", 13)
+    assert len(result.graph.node) <= nodes
+    for shape, given in shapes:
+        x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+        feeds = {"x": x, "given": np.array(given, np.int64)}
+        want = run_ort(model, feeds)
+        assert_close(run_ort(result, feeds), want)
+        assert_close(run_onnxlab(result, feeds), want)

@@ -188,11 +188,46 @@ def test_refused_merges(tmp_path, second, args, message):
     assert not (tmp_path / "both.onnx").exists()
 
 
-def test_quantization_annotations_are_never_dropped(tmp_path):
-    second = parsed(FIRST)
-    second.graph.quantization_annotation.add(tensor_name=second.graph.output[0].name)
-    paths = saved(parsed(FIRST), tmp_path / "a"), saved(second, tmp_path / "b")
-    assert "quantization annotations" in refusal("merge", *paths, "-o", tmp_path / "both.onnx")
+def scaled(source, result):
+    return onnx.parser.parse_model(
+        f"""<ir_version: 10, opset_import: ["": 17]> g (float[2] {source}) => (float[2] {result})
+        <float scale = {{2}}> {{ h = Mul({source}, scale)  {result} = Relu(h) }}"""
+    )
+
+
+def test_quantization_annotations_follow_their_values(tmp_path):
+    for name, ends in [("a", ("x", "m")), ("b", ("n", "y"))]:
+        model = scaled(*ends)
+        for tensor in (*ends, "h"):
+            note = model.graph.quantization_annotation.add(tensor_name=tensor)
+            note.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value="scale")
+        onnx.save(model, tmp_path / f"{name}.onnx")
+    lines = ["-e", "merge b.onnx", "-e", "rename scale_1 other", "-e", "optimize"]
+    onnxlab("edit", "a.onnx", *lines, "-o", "both.onnx", cwd=tmp_path)
+    notes = onnx.load(tmp_path / "both.onnx").graph.quantization_annotation
+    found = [(note.tensor_name, note.quant_parameter_tensor_names[0].value) for note in notes]
+    assert found == [*((name, "scale") for name in "xmh"), ("y", "other"), ("h_1", "other")]
+
+
+def test_training_information_follows_its_values(tmp_path):
+    second = scaled("n", "y")
+    second.opset_import.add(domain="ai.onnx.preview.training", version=1)
+    training = second.training_info.add()
+    step = """step () => (float next) {
+        fall = ai.onnx.preview.training.Gradient <xs = ["scale"], zs = ["n"], y = "h"> (scale, n)
+        next = Sub(scale, fall) }"""
+    training.algorithm.CopyFrom(onnx.parser.parse_graph(step))
+    training.update_binding.add(key="scale", value="next")
+    onnx.save(second, tmp_path / "b.onnx")
+    lines = ["-e", "merge b.onnx", "-e", "rename scale_1 other"]
+    onnxlab("edit", saved(scaled("x", "m"), tmp_path), *lines, "-o", "both.onnx", cwd=tmp_path)
+    [carried] = onnx.load(tmp_path / "both.onnx").training_info
+    gradient, update = carried.algorithm.node
+    assert (carried.update_binding[0].key, update.input[0]) == ("other", "other")
+    assert list(gradient.input) == ["other", "m"]
+    assert list(map(helper.get_attribute_value, gradient.attribute)) == [[b"other"], [b"m"], b"h_1"]
+    first = saved(scaled("x", "next"), tmp_path)
+    assert "'next'" in refusal("merge", first, tmp_path / "b.onnx", "-o", tmp_path / "no.onnx")
 
 
 @pytest.mark.parametrize("old_first", [True, False])

@@ -1,5 +1,5 @@
 /* The messages of a model. Each is its source, with what a patch can change put in afresh. */
-#include "formats/onnx.h"
+#include "formats/onnx/amend.h"
 #include "formats/onnx/writer.h"
 
 static void write_graph(oxl_onnx_writer *w, uint32_t tag, const oxl_graph *graph);
@@ -82,6 +82,24 @@ static void write_attr(oxl_onnx_writer *w, uint32_t tag, const oxl_attr *attr) {
   oxl_end_message(&w->wire, message);
 }
 
+/* A Gradient names values of the main graph in its attributes, which so follow renames. */
+static void write_node_attr(oxl_onnx_writer *w, const oxl_node *node, const oxl_attr *attr) {
+  oxl_attr named = *attr;
+  if (w->model->training_count && oxl_names_values(node, attr) &&
+      is_training_algorithm(w->model, oxl_graph_root(node->graph))) {
+    oxl_bytes *names = oxl_arena_copy(&w->arena, attr->strings, attr->count * sizeof *names);
+    if (!names) oxl_writer_lacks_memory(w);
+    for (size_t i = 0; names && i < attr->count; i++) {
+      const char *now = present_name(w->model->graph, names[i], &(bool){false});
+      if (!now || oxl_bytes_are(names[i], now)) continue;
+      names[i] = (oxl_bytes){(const uint8_t *)now, strlen(now)};
+      named.strings = names;
+      named.source = (oxl_bytes){0};
+    }
+  }
+  write_attr(w, NODE_ATTR, &named);
+}
+
 /* A tag that no field has, for a list of replaced fields. */
 enum { KEPT = 1 };
 
@@ -120,12 +138,12 @@ static void write_node(oxl_onnx_writer *w, uint32_t tag, const oxl_node *node) {
   oxl_put_string(&w->wire, NODE_NAME, node->name);
   write_text(w, &rest, op, node->op_type);
   oxl_copy_up_to(&w->wire, &rest, NODE_ATTR);
-  for (int i = 0; i < node->attr_count; i++) write_attr(w, NODE_ATTR, &node->attrs[i]);
+  for (int i = 0; i < node->attr_count; i++) write_node_attr(w, node, &node->attrs[i]);
   write_doc(w, &rest, NODE_DOC, node->new_doc);
   oxl_copy_rest(&w->wire, &rest);
   if (!node->source.size && *node->domain) oxl_put_string(&w->wire, NODE_DOMAIN, node->domain);
   if (node->origin) oxl_put_string(&w->wire, NODE_OVERLOAD, node->overload);
-  if (node->origin) oxl_write_inherited(w, node);
+  if (node->origin && !node->source.size) oxl_write_inherited(w, node);
   oxl_end_message(&w->wire, message);
 }
 
@@ -213,11 +231,6 @@ static void write_quantization(oxl_onnx_writer *w, const oxl_graph *graph, oxl_b
   oxl_end_message(&w->wire, message);
 }
 
-bool oxl_onnx_has_quantization(const oxl_graph *graph) {
-  oxl_wire old = oxl_wire_open(graph->source, NULL);
-  return oxl_wire_find(&old, GRAPH_QUANTIZATION);
-}
-
 static void write_initializers(oxl_onnx_writer *w, uint32_t tag, const oxl_graph *graph) {
   for (size_t i = 0; i < graph->initializer_count; i++) {
     const oxl_value *value = graph->initializers[i];
@@ -254,8 +267,7 @@ static void write_graph(oxl_onnx_writer *w, uint32_t tag, const oxl_graph *graph
     oxl_write_info(&w->wire, GRAPH_OUTPUT, graph->output_sources[i], graph->outputs[i].value,
                    name_of(w, graph->outputs[i].value));
   write_value_infos(w, GRAPH_VALUE_INFO, graph);
-  for (oxl_wire old = oxl_wire_open(graph->source, NULL); oxl_wire_find(&old, GRAPH_QUANTIZATION);)
-    write_quantization(w, graph, old.bytes);
+  OXL_EACH_QUANTIZATION(old, graph) write_quantization(w, graph, old.bytes);
   write_initializers(w, GRAPH_SPARSE_INITIALIZER, graph);
   oxl_copy_rest(&w->wire, &rest);
   oxl_end_message(&w->wire, message);
@@ -270,6 +282,22 @@ static void write_opsets(oxl_onnx_writer *w, oxl_wire_rest *rest, uint32_t tag,
     oxl_put_string(&w->wire, OPSET_DOMAIN, graph->opsets[i].domain);
     oxl_put_number(&w->wire, OPSET_VERSION, (uint64_t)graph->opsets[i].version);
     oxl_end_message(&w->wire, message);
+  }
+}
+
+/* The attributes of the function that only edits have referred to. */
+static void declare_references(oxl_onnx_writer *w, const oxl_function *function,
+                               const oxl_graph *graph, oxl_map *written) {
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    for (int i = 0; i < node->attr_count; i++) {
+      const char *name = node->attrs[i].reference;
+      if (!name || node->attrs[i].source.data || oxl_map_get_name(written, name) ||
+          oxl_function_declares(function, name))
+        continue;
+      oxl_put_string(&w->wire, FUNCTION_ATTR, name);
+      if (!oxl_map_put_name(written, name, w)) oxl_writer_lacks_memory(w);
+    }
+    OXL_EACH_SUBGRAPH(inner, node) declare_references(w, function, inner, written);
   }
 }
 
@@ -295,6 +323,9 @@ static void write_function(oxl_onnx_writer *w, const oxl_function *function) {
   for (size_t i = 0; i < body->output_count; i++)
     oxl_put_string(&w->wire, FUNCTION_OUTPUT, name_of(w, body->outputs[i].value));
   oxl_copy_up_to(&w->wire, &rest, FUNCTION_NODE);
+  oxl_map written = {0};
+  declare_references(w, function, body, &written);
+  oxl_map_free(&written);
   for (const oxl_node *node = body->first; node; node = node->next)
     write_node(w, FUNCTION_NODE, node);
   write_doc(w, &rest, FUNCTION_DOC, body->new_doc);

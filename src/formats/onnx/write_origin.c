@@ -13,7 +13,8 @@ static bool list_ancestors(oxl_onnx_writer *w, const oxl_node *node, node_list *
     if (w->visits[node->id] == w->visit) continue;
     w->visits[node->id] = w->visit;
     if (node->source.size) ok = OXL_PUSH(ancestors, node);
-    for (size_t i = node->origin ? node->origin->source_count : 0; ok && i-- > 0;)
+    for (size_t i = node->origin && !node->source.size ? node->origin->source_count : 0;
+         ok && i-- > 0;)
       ok = OXL_PUSH(&stack, node->origin->sources[i]);
   }
   oxl_free(stack.items);

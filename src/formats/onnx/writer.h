@@ -57,4 +57,15 @@ void oxl_write_inherited(oxl_onnx_writer *w, const oxl_node *node);
 oxl_status oxl_onnx_save_within(const oxl_model *model, const char *path, uint64_t limit,
                                 oxl_error *err);
 
+static inline bool oxl_names_values(const oxl_node *node, const oxl_attr *attr) {
+  return (attr->type == OXL_ATTR_STRING || attr->type == OXL_ATTR_STRINGS) && attr->count &&
+         !strcmp(node->op_type, "Gradient");
+}
+
+/* Runs the statement that follows with `wire` at each of the graph's quantization annotations. */
+#define OXL_EACH_QUANTIZATION(wire, graph)                                                      \
+  for (int wire##_part = 0; wire##_part < 2; wire##_part++)                                     \
+    for (oxl_wire(wire) = oxl_wire_open(wire##_part ? (graph)->gained : (graph)->source, NULL); \
+         oxl_wire_find(&(wire), GRAPH_QUANTIZATION);)
+
 #endif
