@@ -152,7 +152,8 @@ def layers():
             a = local.Layer(x, w, mask)  y = local.Layer(a, w, mask) }""",
         """Layer (p, scale, hide) => (q) { m = local.Scale(p, scale)  n = Add(m, hide)
             s = Softmax(n)  q = Add(s, p) }""",
-        "Scale (p, by) => (q) { c = Constant <value = float {0.5}> () m = Mul(p, by) q = Mul(m, c) }",
+        """Scale (p, by) => (q) { c = Constant <value = float {0.5}> ()
+            m = Mul(p, by)  q = Mul(m, c) }""",
     )
 
 
@@ -239,7 +240,8 @@ def test_shared_bodies_are_optimized_and_others_inlined(tmp_path):
 
 def test_a_body_keeps_what_one_of_its_calls_needs(tmp_path):
     model = with_functions(
-        """g (float[2,3] x) => (float[2,3] y) { a = local.F(x)  t = Transpose(a)  y = local.F(t) }""",
+        """g (float[2,3] x) => (float[2,3] y) {
+            a = local.F(x)  t = Transpose(a)  y = local.F(t) }""",
         "F (p) => (q) { s = Constant <value = int64[2] {2, 3}> () m = Reshape(p, s) q = Tanh(m) }",
     )
     assert "Reshape" in bodies(optimized(model, tmp_path)[0])["F"]

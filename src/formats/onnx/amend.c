@@ -41,7 +41,7 @@ typedef struct {
 static void put_inherited(oxl_onnx_writer *w, void *context) {
   const setting *s = context;
   oxl_put_string(&w->wire, NODE_OP_TYPE, s->node->op_type);
-  oxl_write_inherited(w, s->node);
+  oxl_write_sourceless(w, s->node);
 }
 
 /* Attributes are left out, since saving writes them afresh and they can be large. */

@@ -141,9 +141,7 @@ static void write_node(oxl_onnx_writer *w, uint32_t tag, const oxl_node *node) {
   for (int i = 0; i < node->attr_count; i++) write_node_attr(w, node, &node->attrs[i]);
   write_doc(w, &rest, NODE_DOC, node->new_doc);
   oxl_copy_rest(&w->wire, &rest);
-  if (!node->source.size && *node->domain) oxl_put_string(&w->wire, NODE_DOMAIN, node->domain);
-  if (node->origin) oxl_put_string(&w->wire, NODE_OVERLOAD, node->overload);
-  if (node->origin && !node->source.size) oxl_write_inherited(w, node);
+  if (!node->source.size) oxl_write_sourceless(w, node);
   oxl_end_message(&w->wire, message);
 }
 

@@ -31,7 +31,10 @@ static bool put_metadata(oxl_onnx_writer *w, const oxl_node *ancestor, oxl_map *
   return true;
 }
 
-void oxl_write_inherited(oxl_onnx_writer *w, const oxl_node *node) {
+void oxl_write_sourceless(oxl_onnx_writer *w, const oxl_node *node) {
+  if (*node->domain) oxl_put_string(&w->wire, NODE_DOMAIN, node->domain);
+  oxl_put_string(&w->wire, NODE_OVERLOAD, node->overload);
+  if (!node->origin) return;
   node_list ancestors = {0};
   oxl_map keys = {0};
   oxl_bytes doc = {0};

@@ -50,8 +50,9 @@ void oxl_write_type(oxl_wire_writer *wire, uint32_t tag, const oxl_type *type, o
 /* A ValueInfoProto from `source`, which may be empty. */
 void oxl_write_info(oxl_wire_writer *wire, uint32_t tag, oxl_bytes source, const oxl_value *value,
                     const char *name);
-/* The description and metadata of the nodes from the file that a new node stands for. */
-void oxl_write_inherited(oxl_onnx_writer *w, const oxl_node *node);
+/* For a node without a source: its domain and overload, and the description and metadata of the
+ * nodes from the file that it stands for. */
+void oxl_write_sourceless(oxl_onnx_writer *w, const oxl_node *node);
 
 /* oxl_onnx_save, where the model's own file may have `limit` bytes. */
 oxl_status oxl_onnx_save_within(const oxl_model *model, const char *path, uint64_t limit,
