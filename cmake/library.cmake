@@ -6,7 +6,8 @@ pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_library(oxl STATIC ${library_sources})
-target_link_libraries(oxl PUBLIC oxl_kernels PkgConfig::ZIP PkgConfig::JANSSON Threads::Threads m)
+target_link_libraries(oxl PUBLIC oxl_kernels PkgConfig::ZIP PkgConfig::JANSSON Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 
 # Without it, RegexFullMatch says that it cannot run.
 pkg_check_modules(PCRE2 IMPORTED_TARGET libpcre2-8)

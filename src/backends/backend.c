@@ -6,6 +6,8 @@ static bool keep_text(oxl_backend *backend, const char **text) {
   return !*text || (*text = oxl_arena_string(&backend->arena, *text, strlen(*text)));
 }
 
+int oxl_default_threads(void) { return (int)oxl_min(oxl_core_count(), OXL_MAX_THREADS); }
+
 oxl_status oxl_backend_open(const oxl_backend_options *options, oxl_backend **backend,
                             oxl_error *err) {
   const oxl_adapter *adapter;
@@ -14,10 +16,10 @@ oxl_status oxl_backend_open(const oxl_backend_options *options, oxl_backend **ba
   if (!b) return oxl_no_memory(err);
   *b = (oxl_backend){adapter, *options};
   b->options.name = adapter->name;
-  if (!options->threads) b->options.threads = (int)oxl_min(oxl_core_count(), OXL_MAX_THREADS);
   bool kept = keep_text(b, &b->options.provider) && keep_text(b, &b->options.library) &&
               keep_text(b, &b->options.compiler);
   oxl_status status = kept ? adapter->open(b, err) : oxl_no_memory(err);
+  if (!b->options.threads) b->options.threads = oxl_default_threads();
   if (status == OXL_OK)
     *backend = b;
   else
@@ -69,9 +71,14 @@ static oxl_status list_outputs(const oxl_graph *graph, const oxl_prepare_options
   return fits ? OXL_OK : oxl_no_memory(err);
 }
 
-static oxl_status expose(oxl_prepared *p, const oxl_prepare_options *options, oxl_error *err) {
-  OXL_TRY(oxl_model_clone(p->model, &p->clone, err));
+oxl_status oxl_prepared_own_model(oxl_prepared *p, oxl_error *err) {
+  if (!p->clone) OXL_TRY(oxl_model_clone(p->model, &p->clone, err));
   p->model = p->clone;
+  return OXL_OK;
+}
+
+static oxl_status expose(oxl_prepared *p, const oxl_prepare_options *options, oxl_error *err) {
+  OXL_TRY(oxl_prepared_own_model(p, err));
   const oxl_graph *graph = p->clone->graph;
   output_list list = {.listed = oxl_alloc(p->clone->value_count + 1, sizeof(bool))};
   oxl_status status = list.listed ? list_outputs(graph, options, &list, err) : oxl_no_memory(err);
@@ -111,6 +118,7 @@ void oxl_prepared_free(oxl_prepared *prepared) {
   if (!prepared) return;
   prepared->backend->adapter->release(prepared);
   oxl_model_free(prepared->clone);
+  oxl_arena_free(&prepared->arena);
   oxl_free(prepared);
 }
 

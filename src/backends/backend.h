@@ -42,6 +42,10 @@ bool oxl_backend_takes(const oxl_backend_options *options, const char *key);
 oxl_status oxl_backend_parse(const char *text, oxl_arena *arena, oxl_backend_options *options,
                              oxl_error *err);
 
+/* A program's main calls this first, and returns at once if it gives true: the process was a back
+ * end's child. A program that does not has only the native back end. */
+bool oxl_backend_serve(int argc, char *const *argv);
+
 /* Copies the options. If the back end is not installed, the error says how to get it. */
 oxl_status oxl_backend_open(const oxl_backend_options *options, oxl_backend **backend,
                             oxl_error *err);
@@ -62,6 +66,7 @@ typedef struct {
   /* As in oxl_compile_options. */
   const char *const *given_inputs;
   size_t given_input_count;
+  bool profiled; /* ort records what each run does; see ort/ort.h. */
 } oxl_prepare_options;
 
 /* The model may be edited, a clone, or never saved. It must outlive the result, unchanged. Inputs

@@ -9,6 +9,7 @@ static oxl_status open_native(oxl_backend *backend, oxl_error *err) {
   oxl_isa isa;
   OXL_TRY(oxl_choose_isa(NULL, &isa, err));
   snprintf(backend->title.text, sizeof backend->title.text, "the %s kernels", oxl_isa_name(isa));
+  backend->version = oxl_isa_name(isa);
   return OXL_OK;
 }
 
@@ -48,6 +49,7 @@ static oxl_status run(oxl_prepared *p, const oxl_named_datum *inputs, size_t inp
 }
 
 const oxl_adapter oxl_native_adapter = {.name = "native",
+                                        .summary = "onnxlab's own engine",
                                         .options = "threads|opt-level",
                                         .open = open_native,
                                         .prepare = prepare,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "engine/input_check.h"
 #include "engine/program.h"
 #include "engine/runner.h"
 
@@ -40,10 +41,10 @@ void oxl_session_free(oxl_session *session) {
   oxl_free(session);
 }
 
-static oxl_status unknown_input(const oxl_program *program, const char *name, oxl_error *err) {
+static oxl_status unknown_input(const oxl_value_list *wanted, const char *name, oxl_error *err) {
   oxl_text names = {0};
-  for (size_t i = 0; i < program->inputs.count; i++)
-    oxl_text_printf(&names, "%s'%s'", i ? ", " : "", program->inputs.items[i]->name);
+  for (size_t i = 0; i < wanted->count; i++)
+    oxl_text_printf(&names, "%s'%s'", i ? ", " : "", wanted->items[i]->name);
   oxl_error_set(err, "the model has no input named '%s'; it takes %s", name,
                 names.size ? names.data : "none");
   oxl_text_free(&names);
@@ -87,34 +88,34 @@ static oxl_status check_input(const oxl_type *type, const oxl_datum *datum, oxl_
   return OXL_OK;
 }
 
-static oxl_status match_inputs(oxl_session *s, const oxl_named_datum *inputs, size_t count,
-                               oxl_error *err) {
-  const oxl_program *program = s->program;
-  memset((void *)s->given, 0, program->inputs.count * sizeof *s->given);
+oxl_status oxl_match_inputs(const oxl_value_list *wanted, const oxl_map *by_name,
+                            const oxl_named_datum *inputs, size_t count, const oxl_datum **given,
+                            oxl_error *err) {
+  memset((void *)given, 0, wanted->count * sizeof *given);
   for (size_t i = 0; i < count; i++) {
     const oxl_value *const *entry =
-        (const oxl_value *const *)oxl_map_get_name(&program->inputs_by_name, inputs[i].name);
-    if (!entry) return unknown_input(program, inputs[i].name, err);
-    const oxl_datum **given = &s->given[entry - program->inputs.items];
-    if (*given) return oxl_fail(err, OXL_BAD_INPUT, "input '%s' is given twice", inputs[i].name);
-    *given = &inputs[i].datum;
-    oxl_status status = check_input((*entry)->declared, *given, err);
+        (const oxl_value *const *)oxl_map_get_name(by_name, inputs[i].name);
+    if (!entry) return unknown_input(wanted, inputs[i].name, err);
+    const oxl_datum **place = &given[entry - wanted->items];
+    if (*place) return oxl_fail(err, OXL_BAD_INPUT, "input '%s' is given twice", inputs[i].name);
+    *place = &inputs[i].datum;
+    oxl_status status = check_input((*entry)->declared, *place, err);
     if (status != OXL_OK) return oxl_context(err, status, "input '%s'", inputs[i].name);
   }
+  for (size_t i = 0; i < wanted->count; i++)
+    if (!given[i])
+      return oxl_fail(err, OXL_BAD_INPUT, "input '%s' (%s) is missing", wanted->items[i]->name,
+                      oxl_type_label(wanted->items[i]->declared).text);
   return OXL_OK;
 }
 
 oxl_status oxl_session_run(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
                            oxl_error *err) {
   const oxl_program *program = s->program;
-  OXL_TRY(match_inputs(s, inputs, input_count, err));
-  for (size_t i = 0; i < program->inputs.count; i++) {
-    const oxl_value *input = program->inputs.items[i];
-    if (!s->given[i])
-      return oxl_fail(err, OXL_BAD_INPUT, "input '%s' (%s) is missing", input->name,
-                      oxl_type_label(input->declared).text);
+  OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name, inputs, input_count,
+                           s->given, err));
+  for (size_t i = 0; i < program->inputs.count; i++)
     OXL_TRY(oxl_runner_set_input(s->runner, (int)i, s->given[i], err));
-  }
   OXL_TRY(oxl_runner_run(s->runner, err));
   for (size_t i = 0; i < program->outputs.count; i++)
     s->outputs[i] =

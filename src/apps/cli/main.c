@@ -7,12 +7,13 @@
 #include "apps/cli/command.h"
 #include "apps/cli/loading.h"
 #include "apps/cli/terminal.h"
+#include "backends/backend.h"
 #include "base/cpu.h"
 
 /* In the order of the help. */
 static const cli_command *const commands[] = {
-    &cli_open, &cli_info,     &cli_check,   &cli_run,   &cli_test, &cli_bench, &cli_convert,
-    &cli_edit, &cli_optimize, &cli_extract, &cli_merge, &cli_diff, NULL,
+    &cli_open, &cli_info,     &cli_check,   &cli_run,   &cli_test, &cli_bench,    &cli_convert,
+    &cli_edit, &cli_optimize, &cli_extract, &cli_merge, &cli_diff, &cli_backends, NULL,
 };
 
 static void print_overview(void) {
@@ -81,6 +82,7 @@ static oxl_status dispatch(char *const *words, int count, cli_call *call, oxl_er
 }
 
 int main(int argc, char **argv) {
+  if (oxl_backend_serve(argc, argv)) return CLI_FAILED;
   cli_call call = {0};
   oxl_error err;
   signal(SIGXFSZ, SIG_IGN); /* A limit on the size of files then fails as a full disk does. */

@@ -20,7 +20,7 @@ typedef struct {
   const oxl_model *loaded; /* The model, or the one that it is a clone of. */
 } saving;
 
-static oxl_status measure(oxl_onnx_writer *w) {
+oxl_status oxl_onnx_measure(oxl_onnx_writer *w) {
   oxl_writer_free(&w->wire);
   oxl_map_free(&w->placed);
   w->placements.count = 0;
@@ -92,7 +92,7 @@ static void settle_side_name(saving *s) {
   const char *name = oxl_side_name(&s->site, 0);
   if (oxl_side_name_is_taken(&s->site, name)) return;
   w->side_name = name;
-  if (measure(w) == OXL_OK) write_both(s);
+  if (oxl_onnx_measure(w) == OXL_OK) write_both(s);
 }
 
 /* Lists the side files of the model that is at the path now. */
@@ -138,7 +138,7 @@ static oxl_status plan(saving *s) {
   w->move_in = w->model->storage == OXL_STORAGE_INTERNAL;
   w->move_out = w->model->storage == OXL_STORAGE_EXTERNAL;
   w->new_out = s->loaded->side_files.count;
-  OXL_TRY(measure(w));
+  OXL_TRY(oxl_onnx_measure(w));
   if (w->move_in)
     return w->wire.size <= s->limit ? OXL_OK : too_large(s, "with its weights inside");
 
@@ -146,12 +146,12 @@ static oxl_status plan(saving *s) {
   bool can_stay = !w->new_out || (references_hold(s) && w->new_size <= w->external_size / 4);
   if (w->move_out || w->model->has_foreign_weights || !can_stay) {
     OXL_TRY(choose_side_name(s));
-    OXL_TRY(measure(w));
+    OXL_TRY(oxl_onnx_measure(w));
   }
   if (w->wire.size <= s->limit) return OXL_OK;
   w->move_out = true;
   OXL_TRY(choose_side_name(s));
-  OXL_TRY(measure(w));
+  OXL_TRY(oxl_onnx_measure(w));
   return w->wire.size <= s->limit ? OXL_OK : too_large(s, "even with its weights in a side file");
 }
 

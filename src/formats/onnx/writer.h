@@ -40,6 +40,8 @@ static inline void oxl_writer_lacks_memory(oxl_onnx_writer *w) {
 
 void oxl_onnx_writer_free(oxl_onnx_writer *w);
 
+/* Starts afresh, and goes through the model to learn its sizes. */
+oxl_status oxl_onnx_measure(oxl_onnx_writer *w);
 void oxl_write_model(oxl_onnx_writer *w);
 /* With a NULL `name`, the tensor keeps the one that it has. */
 void oxl_write_weight(oxl_onnx_writer *w, uint32_t tag, const oxl_weight *weight, const char *name);
