@@ -16,6 +16,8 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ONNXLAB_BINARY", ROOT / "build/onnxlab")).resolve()
 EXAMPLE = ROOT / "examples/digits"
+# `--backend ort` is the same ONNX Runtime that the tests import.
+os.environ.setdefault("ONNXLAB_ORT_LIBRARY", str(Path(onnxruntime.__file__).parent))
 
 
 def onnxlab(*args, status=0, isa=None, env=None, **options):
