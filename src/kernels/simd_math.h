@@ -88,8 +88,8 @@ OXL_INLINE vf32 vf32_pow(vf32 x, vf32 y) {
   return vf32_select((x < 0) & (x > -VF32_INFINITY) & ~whole, VF32_NAN, size);
 }
 
-OXL_INLINE vf32 vf32_sigmoid(vf32 x) { return 1 / (1 + vf32_exp2(x * -LOG2_E)); }
-OXL_INLINE vf32 vf32_silu(vf32 x) { return x / (1 + vf32_exp2(x * -LOG2_E)); }
+OXL_INLINE vf32 vf32_sigmoid(vf32 x) { return 1 / (1 + vf32_exp(-x)); }
+OXL_INLINE vf32 vf32_silu(vf32 x) { return x / (1 + vf32_exp(-x)); }
 
 OXL_INLINE vf32 vf32_tanh(vf32 x) {
   vf32 size = vf32_abs(x), square = x * x;
@@ -113,8 +113,8 @@ OXL_INLINE vf32 vf32_erf(vf32 x) {
 }
 
 OXL_INLINE vf32 vf32_gelu(vf32 x) {
-  vf32 size = vf32_abs(x), positive = vf32_max(vf32_splat(0), x);
-  return vf32_select(size > 6, positive, vf32_fma(-size, vf32_normal_tail(size), positive));
+  vf32 size = vf32_abs(x), tail = vf32_select(size > 6, vf32_splat(0), vf32_normal_tail(size));
+  return x * vf32_select(x > 0, 1 - tail, tail);
 }
 
 OXL_INLINE vf32 vf32_hard_swish(vf32 x) {
