@@ -7,7 +7,7 @@
 
 enum {
   OXL_MAX_GRID_RANK = OXL_MAX_RANK - 1,
-  OXL_GEMM_ROW_MULTIPLE = 24, /* Of every tile height, so that tasks never change the tiles. */
+  OXL_GEMM_ROW_MULTIPLE = 24, /* Of every tile height. */
   OXL_GEMM_MAX_TASK_ROWS = 480
 };
 

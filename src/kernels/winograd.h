@@ -29,7 +29,7 @@ typedef struct {
   oxl_window_axis y, x;
   oxl_winograd_tile tile;
   int64_t channels, image_stride;
-  oxl_split tiles, filters; /* Tiles go to tasks in even numbers, so that sums keep their order. */
+  oxl_split tiles, filters;
   oxl_epilogue epilogue;
 } oxl_winograd_params;
 

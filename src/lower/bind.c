@@ -306,6 +306,7 @@ static oxl_status end_segment(oxl_lowering *l, oxl_segment *segment, int next_no
     if (segment->stop == OXL_AT_READ) read_slots[i] = l->slots[segment->exports[i].slot];
   }
   carry_live_values(l, resume);
+  if (l->status == OXL_OK) oxl_join_chains(l, segment);
   OXL_TRY(l->status);
   segment->end_step = binding->steps.count;
   segment->end_port = binding->ports.count;

@@ -17,6 +17,7 @@ typedef struct {
   const void *data;   /* Of a constant. */
   bool is_weight;     /* The data lasts as long as the program. */
   bool is_placed;
+  bool is_fleeting; /* It passes between the stages of a chain, and is never whole. */
   int64_t last_step;
   size_t offset;
   size_t steps_to_make;                /* Their number once its recipe had been carried out. */
@@ -153,6 +154,10 @@ oxl_view oxl_derive(oxl_lowering *l, oxl_call call);
 oxl_window_axis oxl_window_axis_from_end(const oxl_window *w, const oxl_view *x, int from_end);
 oxl_view oxl_convolve_depthwise(oxl_lowering *l, oxl_view x, oxl_view weights,
                                 const oxl_window *window, oxl_view result);
+
+/* ---- chains.c ---- */
+
+void oxl_join_chains(oxl_lowering *l, const oxl_segment *segment); /* Once it has all its steps. */
 
 /* ---- whereabouts.c ---- */
 

@@ -6,9 +6,10 @@
 
 enum {
   TASK_CACHE_FLOATS =
-      96 << 10,              /* A task's rows of A and of the result, in the second-level cache. */
-  LEAST_TASK_ROWS = 96,      /* Enough to pay for streaming B past them. */
-  FEW_CHANNELS = 4,          /* An image with no more is read in whatever layout it has. */
+      96 << 10,         /* A task's rows of A and of the result, in the second-level cache. */
+  LEAST_TASK_ROWS = 96, /* Enough to pay for streaming B past them. */
+  FEW_CHANNELS = 4,     /* An image with no more is read in whatever layout it has. */
+  GATED_PIXELS_PER_FILTER = 8,
   PRODUCTS_PER_OPERATION = 2 /* Against the simple operations that oxl_split_work counts. */
 };
 
@@ -231,6 +232,42 @@ static oxl_view convolve_by_gemm(oxl_lowering *l, oxl_view x, oxl_view weights, 
   return oxl_defer_gemm(l, result, c.anchor, params, operands, c.fresh_per_row);
 }
 
+/* A map times one factor for each channel, as squeeze-and-excite leaves it, and then a 1x1
+ * convolution: where the weights are the smaller, they take the factors. */
+static bool convolve_gated(oxl_lowering *l, oxl_view x, oxl_view weights, const oxl_window *w,
+                           oxl_view *result) {
+  const oxl_recipe *recipe = oxl_recipe_of(l, &x);
+  int64_t images = x.shape.dims[0], channels = x.shape.dims[1], filters = weights.shape.dims[0];
+  int64_t pixels = oxl_shape_span(&x.shape, 2, x.shape.rank);
+  if (!recipe || recipe->anchor || recipe->opcode != OXL_MUL || recipe->compute != OXL_F32 ||
+      pixels < GATED_PIXELS_PER_FILTER * filters)
+    return false;
+  for (int i = 0; i < w->rank; i++)
+    if (w->size[i] != 1 || w->stride[i] != 1 || w->output[i] != x.shape.dims[2 + i]) return false;
+  for (int side = 0; side < 2; side++) {
+    oxl_view map = oxl_load_view(recipe->args[side]), gate = oxl_load_view(recipe->args[!side]);
+    if (map.dtype != OXL_F32 || gate.dtype != OXL_F32 || map.strides[1] != 1 ||
+        oxl_buffer_of(l, &map)->recipe ||
+        !oxl_try_reshape(&gate, &OXL_SHAPE(images, channels, pixels)) || gate.strides[2] != 0 ||
+        !oxl_try_reshape(&map, &OXL_SHAPE(images, channels, pixels)))
+      continue;
+    oxl_gemm_params *params = oxl_lowering_alloc(l, 1, sizeof *params);
+    if (!params) return false;
+    oxl_view a = oxl_move_axis(map, 1, 2);
+    oxl_view b = oxl_move_axis(
+        oxl_reshape(l, oxl_cast(l, weights, OXL_F32), OXL_SHAPE(filters, channels)), 0, 1);
+    b = oxl_binary(l, OXL_MUL, b, oxl_slice(gate, 2, 0, 1, 1));
+    oxl_anchor anchor = oxl_describe_product(l, params, &a, &b);
+    anchor.channels_last = true;
+    oxl_view operands[] = {a, {0}, right_operand(l, b, params->batch.rank)};
+    oxl_note_right_operand(params, &operands[2]);
+    *result = oxl_defer_gemm(l, *result, anchor, params, operands, params->k);
+    if (l->status == OXL_OK) oxl_buffer_of(l, result)->recipe->absorbed = recipe->node;
+    return true;
+  }
+  return false;
+}
+
 oxl_view oxl_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
                       const oxl_window *window) {
   oxl_shape shape = x.shape;
@@ -243,7 +280,9 @@ oxl_view oxl_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t gro
   if (dtype == OXL_F32 && groups > 1 && groups == x.shape.dims[1] && groups == shape.dims[1] &&
       window->rank <= 2)
     return oxl_convolve_depthwise(l, x, weights, window, result);
-  if (dtype == OXL_F32 && groups == 1 && oxl_convolve_by_winograd(l, x, weights, window, &result))
+  if (dtype == OXL_F32 && groups == 1 &&
+      (oxl_convolve_by_winograd(l, x, weights, window, &result) ||
+       convolve_gated(l, x, weights, window, &result)))
     return result;
   return convolve_by_gemm(l, x, weights, groups, window, result);
 }

@@ -45,6 +45,7 @@ static bool locate(const oxl_lowering *l, oxl_whereabouts *w, size_t first_step)
     w->view = to;
     buffer = oxl_buffer_of(l, &to);
   }
+  if (buffer->is_fleeting) return false;
   if (buffer->region != OXL_REGION_ARENA || buffer->last_step == INT64_MAX) return true;
   /* Its memory serves others once its last step is done. */
   if (buffer->last_step < (int64_t)first_step)

@@ -53,7 +53,8 @@ static void plan_tasks(const oxl_lowering *l, oxl_winograd_params *p, int64_t fi
   int64_t blocks = oxl_ceil_div(tiles, cached ? SMALL_BLOCK : LARGE_BLOCK);
   int64_t col_tasks = cached || blocks >= 2 * wanted ? 1 : oxl_min(panels, wanted);
   blocks = oxl_round_up(blocks, oxl_ceil_div(wanted, col_tasks));
-  p->tiles = (oxl_split){tiles, oxl_round_up(oxl_ceil_div(tiles, blocks), 2)};
+  p->tiles =
+      (oxl_split){tiles, oxl_round_up(oxl_ceil_div(tiles, blocks), tiles / blocks > 24 ? 6 : 2)};
   p->filters = (oxl_split){filters, oxl_ceil_div(panels, col_tasks) * width};
 }
 

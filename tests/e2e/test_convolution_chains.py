@@ -84,3 +84,30 @@ def test_depthwise_windows(seed):
     net.convolve(net.channels, [size] * 2, net.channels, strides=[stride] * 2, pads=pads)
     net.activate()
     net.check(seed // 6)
+
+
+def inverted_residuals(seed):
+    rng = np.random.default_rng(seed)
+    net = Network(seed, [rng.integers(1, 4), rng.choice([3, 16]), *rng.integers(50, 90, 2)])
+    for _ in range(2):
+        size, dilation = net.pick(1, 1, 3), net.pick(1, 1, 2)
+        net.convolve(net.pick(40, 72), [size] * 2, pads=[size // 2] * 4)
+        net.activate()
+        size, strides = net.pick(3, 5), net.pick([1, 1], [2, 2], [3, 1])
+        window = {"strides": strides, "pads": rng.integers(0, size, 4)}
+        if net.pick(True, True, False):
+            net.convolve(net.channels, [size] * 2, net.channels, dilations=[dilation] * 2, **window)
+        else:
+            net.add(net.pick("MaxPool", "AveragePool"), net.last, kernel_shape=[size] * 2, **window)
+        net.activate()
+        if net.pick(True, False, False):
+            maps = net.last
+            gate = net.add("Sigmoid", net.add("GlobalAveragePool", maps))
+            net.add("Mul", *net.pick([maps, gate], [gate, maps]))
+        net.convolve(net.pick(8, 24, 50), [1, 1])
+    return net
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_large_maps_between_layers(seed):
+    inverted_residuals(seed).check(seed)

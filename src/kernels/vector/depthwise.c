@@ -1,5 +1,5 @@
+#include "kernels/chain.h"
 #include "kernels/simd_math.h"
-#include "kernels/windows.h"
 
 enum {
   WIDTH = OXL_DEPTHWISE_TILE,
@@ -38,9 +38,8 @@ OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const f
                            int64_t channel, int64_t lanes, const int size, const int stride) {
   vf32 taps[LARGEST_UNROLLED][LARGEST_UNROLLED];
   EACH(row, (HEIGHT - 1) * stride + size) {
-    if (row < size)
-      EACH(tap, size)
-      taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
+    if (row < size) EACH(tap, size)
+    taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
     EACH(column, (WIDTH - 1) * stride + size) {
       vf32 x = load_pixel(table->in[row][column], channel, lanes);
       EACH_SUM {
@@ -64,13 +63,10 @@ OXL_INLINE void add_any(vf32 *sums, const strip *s, int64_t y, const float *weig
     for (int64_t tap = 0; tap < across->size; tap++, first += across->dilation) {
       vf32 weight = vf32_load(weights + (row * across->size + tap) * VF32_LANES);
       int64_t at = first * across->input_stride;
-      if (first >= 0 && first + (WIDTH - 1) * across->stride < across->input)
-        EACH(i, WIDTH)
-        sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
-      else
-        EACH(i, WIDTH)
-        if ((uint64_t)(first + i * across->stride) < (uint64_t)across->input) sums[i] =
-            vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
+      if (first >= 0 && first + (WIDTH - 1) * across->stride < across->input) EACH(i, WIDTH)
+      sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
+      else EACH(i, WIDTH) if ((uint64_t)(first + i * across->stride) < (uint64_t)across->input)
+          sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
     }
   }
 }
@@ -111,7 +107,7 @@ OXL_INLINE void convolve_strip(const strip *strip_to_do, const int size, const i
   for (int64_t y = 0; y < s.rows; y += HEIGHT) {
     EACH(r, (HEIGHT - 1) * stride + size) {
       int64_t row = (s.y + y) * stride - p->y.pad_before + r;
-      if ((uint64_t)row < (uint64_t)p->y.input)
+      if ((uint64_t)row < (uint64_t)p->y.input && (r < size || y + 1 < s.rows))
         for (int i = 0; i < columns; i++)
           table.in[r][i] =
               ((uintptr_t)(s.image + row * p->y.input_stride) & inside[i]) + offsets[i];
@@ -170,12 +166,12 @@ static void convolve_band(strip s, oxl_plane *planes, int64_t begin, int64_t end
   }
 }
 
-OXL_KERNEL(depthwise) {
+void OXL_ISA(oxl_depthwise_some_rows)(const void *params, void *const *operands, int64_t first,
+                                      int64_t last, void *scratch) {
   const oxl_depthwise_params *p = params;
   oxl_plane planes[OXL_MAX_ADDENDS + OXL_MAX_LEAVES];
   strip s = {.p = p, .weights = operands[1]};
-  int64_t last = oxl_split_end(p->pieces, task);
-  for (int64_t i = oxl_split_begin(p->pieces, task); i < last; i += s.rows) {
+  for (int64_t i = first; i < last; i += s.rows) {
     int64_t row = i / p->pieces_per_row, begin = i % p->pieces_per_row * p->piece_width;
     s.y = row % p->y.output;
     s.rows = oxl_min(oxl_min(p->band, last - i), p->y.output - s.y);
@@ -184,4 +180,10 @@ OXL_KERNEL(depthwise) {
                         planes);
     convolve_band(s, planes, begin, oxl_min(p->x.output, begin + p->piece_width), scratch);
   }
+}
+
+OXL_KERNEL(depthwise) {
+  oxl_split pieces = ((const oxl_depthwise_params *)params)->pieces;
+  OXL_ISA(oxl_depthwise_some_rows)
+  (params, operands, oxl_split_begin(pieces, task), oxl_split_end(pieces, task), scratch);
 }

@@ -1,5 +1,6 @@
 #include "kernels/gemm.h"
 
+#include "kernels/chain.h"
 #include "kernels/simd_math.h"
 
 enum {
@@ -22,6 +23,7 @@ typedef struct {
   oxl_plane addends[OXL_MAX_ADDENDS];
   int addend_count;
   bool clamps;
+  bool is_one_row; /* The whole matrix is. All other rows add up in one order, in any tile. */
   float low, high;
   /* The next block of B comes in from memory a little at a time, while this one is in use. */
   uintptr_t ahead, ahead_step;
@@ -77,7 +79,8 @@ OXL_INLINE void multiply_tile(strip *s, int64_t row, const int rows, const int v
   EACH_SUM sums[r][v] = (vf32){0};
   int64_t k = s->k_begin, end = s->k_end;
 
-  if (rows == 1) { /* One row has too few sums to hide the latency, so it keeps four sets. */
+  if (rows == 1 &&
+      s->is_one_row) { /* One row has too few sums to hide the latency, so it keeps four sets. */
     enum { SETS = 4 };
     OXL_UNROLL for (int r = 1; r < SETS; r++) OXL_UNROLL for (int v = 0; v < vectors; v++)
         sums[r][v] = (vf32){0};
@@ -107,11 +110,16 @@ OXL_INLINE void multiply_tile(strip *s, int64_t row, const int rows, const int v
 OXL_INLINE void multiply_rows(strip *s, int64_t row, int64_t end, const int vectors,
                               const bool indexed) {
   const int tall = vectors == PANEL_VECTORS ? WIDE_TILE_ROWS : NARROW_TILE_ROWS;
-  for (; row + tall <= end; row += tall) multiply_tile(s, row, tall, vectors, indexed);
-  if ((end - row) & 4) multiply_tile(s, row, 4, vectors, indexed);
-  row += (end - row) & 4;
-  if ((end - row) & 2) multiply_tile(s, row, 2, vectors, indexed);
-  if ((end - row) & 1) multiply_tile(s, end - 1, 1, vectors, indexed);
+  /* A last row on its own would be slow, so the tile before it leaves it some company. */
+  for (; end - row >= tall && end - row != tall + 1; row += tall)
+    multiply_tile(s, row, tall, vectors, indexed);
+  for (; end - row >= 4 && end - row != 5; row += 4) multiply_tile(s, row, 4, vectors, indexed);
+  if (end - row >= 3) {
+    multiply_tile(s, row, 3, vectors, indexed);
+    row += 3;
+  }
+  if (end - row == 2) multiply_tile(s, row, 2, vectors, indexed);
+  if (end - row == 1) multiply_tile(s, row, 1, vectors, indexed);
 }
 
 /* Each in a function of its own, or the register allocator spills inside the loops. */
@@ -168,8 +176,8 @@ static void multiply_panel(const gemm_task *t, strip *s, const float *panel, int
     bool last = s->k_end == k;
     s->addend_count = last ? e->addend_count : 0;
     s->clamps = last && e->clamps;
-    for (int64_t row = 0; row < t->rows; row += band) {
-      int64_t end = oxl_min(t->rows, row + band);
+    for (int64_t row = 0, end; row < t->rows; row = end) {
+      end = t->rows - row < band + WIDE_TILE_ROWS ? t->rows : row + band;
       multiply_strip(s, row, end);
       if (last)
         oxl_run_epilogue_formula(e, t->planes, t->row + row, col, end - row, s->cols, t->scratch);
@@ -182,9 +190,8 @@ static uintptr_t prefetch_step(int64_t rows) {
   return (uintptr_t)oxl_min(64, oxl_ceil_div(2 * sizeof(vf32), oxl_ceil_div(rows, WIDE_TILE_ROWS)));
 }
 
-OXL_KERNEL(gemm) {
-  const oxl_gemm_params *p = params;
-  oxl_gemm_part part = oxl_gemm_part_of(p, task);
+static void multiply_part(const oxl_gemm_params *p, void *const *operands, oxl_gemm_part part,
+                          void *scratch) {
   int64_t matrix = part.matrix;
   gemm_task t;
   t.p = p;
@@ -200,17 +207,33 @@ OXL_KERNEL(gemm) {
   strip s = {
       .a = scratch, .offsets = operands[1], .low = p->epilogue.low, .high = p->epilogue.high};
   s.ahead_step = prefetch_step(t.rows);
+  s.is_one_row = p->rows.count == 1;
   for (int64_t col = part.col; col < part.col_end; col += PANEL_WIDTH) {
     s.cols = oxl_min(PANEL_WIDTH, part.col_end - col);
     multiply_panel(&t, &s, b + col * p->k, col);
   }
 }
 
+OXL_KERNEL(gemm) { multiply_part(params, operands, oxl_gemm_part_of(params, task), scratch); }
+
+void OXL_ISA(oxl_gemm_some_rows)(const void *params, void *const *operands, int64_t begin,
+                                 int64_t end, void *scratch) {
+  const oxl_gemm_params *p = params;
+  for (int64_t row = begin; row < end; row += p->rows.per_task)
+    multiply_part(p, operands,
+                  (oxl_gemm_part){0, row, oxl_min(p->rows.per_task, end - row), 0, p->cols.count},
+                  scratch);
+}
+
 void OXL_ISA(oxl_gemm_rows)(oxl_plane out, oxl_plane addend, oxl_plane a, const float *packed,
                             int64_t rows, int64_t k, int64_t n, bool backwards) {
   const void *a_rows[OXL_GEMM_ROW_MULTIPLE] = {0};
   for (int64_t row = 0; row < rows; row++) a_rows[row] = (const float *)a.data + row * a.row_stride;
-  strip s = {.a = a_rows, .k_end = k, .addend_count = 1, .ahead = (uintptr_t)packed};
+  strip s = {.a = a_rows,
+             .k_end = k,
+             .addend_count = 1,
+             .is_one_row = rows == 1,
+             .ahead = (uintptr_t)packed};
   int64_t panels = oxl_ceil_div(n, PANEL_WIDTH);
   for (int64_t i = 0; i < panels; i++) {
     int64_t col = (backwards ? panels - 1 - i : i) * PANEL_WIDTH;

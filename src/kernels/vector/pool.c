@@ -1,3 +1,4 @@
+#include "kernels/chain.h"
 #include "kernels/pooling.h"
 #include "kernels/simd_math.h"
 
@@ -86,10 +87,11 @@ OXL_INLINE window place_row(const oxl_pool_params *p, const void *input, int64_t
   return w;
 }
 
-OXL_KERNEL(pool) {
+void OXL_ISA(oxl_pool_some_rows)(const void *params, void *const *operands, int64_t begin,
+                                 int64_t end, __attribute__((unused)) void *scratch) {
   const oxl_pool_params *p = params;
   const int64_t width = p->axes[2].output;
-  for (int64_t row = oxl_split_begin(p->rows, task); row < oxl_split_end(p->rows, task); row++) {
+  for (int64_t row = begin; row < end; row++) {
     const window rows = place_row(p, operands[1], row);
     for (int64_t x = 0, at = row * width * p->channels; x < width; x++, at += p->channels) {
       window w = rows;
@@ -102,6 +104,12 @@ OXL_KERNEL(pool) {
         pool_pixel(&w, p->channels, (float *)operands[0] + at, false);
     }
   }
+}
+
+OXL_KERNEL(pool) {
+  oxl_split rows = ((const oxl_pool_params *)params)->rows;
+  OXL_ISA(oxl_pool_some_rows)
+  (params, operands, oxl_split_begin(rows, task), oxl_split_end(rows, task), scratch);
 }
 
 /* ---- Along rows. The window's rows become one line, and the window then slides along that. ----
