@@ -92,6 +92,7 @@ oxl_status cli_parse(const cli_command *command, char *const *words, int count, 
     const char *word = words[at];
     if (options_ended || word[0] != '-' || !word[1]) {
       if (!OXL_PUSH(&call->operands, word)) return oxl_no_memory(err);
+      call->plain_operands += !options_ended;
     } else if (strcmp(word, "--") == 0) {
       options_ended = true;
     } else {

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
   OXL_ARRAY(const char *) operands;
+  size_t plain_operands; /* Those before any "--". */
   OXL_ARRAY(cli_given) given;
   int exit_status; /* Counts only when the command returns OXL_OK. */
 } cli_call;
@@ -46,6 +47,7 @@ typedef struct {
 extern const cli_command cli_open, cli_info, cli_check, cli_run, cli_test, cli_bench, cli_convert;
 extern const cli_command cli_edit, cli_optimize, cli_extract, cli_merge, cli_diff;
 extern const cli_command cli_backends;
+extern const cli_command cli_compare, cli_reduce;
 extern const cli_command cli_registry; /* Not in the help. */
 extern const cli_option cli_help, cli_json;
 

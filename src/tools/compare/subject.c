@@ -1,0 +1,411 @@
+#include "tools/compare/subject.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "graph/copy.h"
+#include "kernels/convert.h"
+#include "ops/annotations.h"
+#include "passes/passes.h"
+#include "tools/value_error.h"
+
+/* ---- What is known beforehand ---- */
+
+/* `dtype` serves for an empty container. */
+static void declare_as(oxl_patch *patch, const oxl_value *value, const oxl_datum *datum,
+                       oxl_dtype dtype) {
+  oxl_fact fact = oxl_fact_of_datum(datum);
+  const oxl_datum *item = datum;
+  while (item->count) item = item->items;
+  fact.dtype = item->tensor.dtype ? item->tensor.dtype : dtype;
+  if (datum->kind == OXL_OPTIONAL) fact.held = datum->count ? datum->items->kind : OXL_TENSOR;
+  oxl_type_draft draft;
+  const oxl_type *type = oxl_draft_type(&draft, NULL, &fact);
+  if (type && (datum->kind == OXL_TENSOR || !value->declared))
+    oxl_patch_set_type(patch, value, type);
+}
+
+static void note_value(oxl_subject *s, const oxl_facts *facts, const oxl_value *value,
+                       int64_t guess) {
+  const oxl_fact *fact = oxl_facts_of(facts, value);
+  oxl_value_note *note = &s->notes[value->id];
+  bool known = fact->kind == OXL_TENSOR && fact->shape.rank >= 0;
+  for (int i = 0; known && i < fact->shape.rank; i++) known = fact->shape.dims[i] >= 0;
+  *note = (oxl_value_note){fact->dtype, !s->given[value->id] && value->initializer,
+                           known ? fact->shape : (oxl_shape){OXL_UNKNOWN_RANK},
+                           known ? oxl_shape_count(&fact->shape) : guess};
+}
+
+static oxl_status note_graph(oxl_subject *s, const oxl_facts *facts, const oxl_graph *graph,
+                             uint32_t *position, oxl_error *err) {
+  for (size_t i = 0; i < graph->input_count; i++) note_value(s, facts, graph->inputs[i], 1);
+  for (size_t i = 0; i < graph->initializer_count; i++)
+    note_value(s, facts, graph->initializers[i], 1);
+  oxl_value_list reads = {0};
+  oxl_status status = OXL_OK;
+  for (const oxl_node *node = graph->first; status == OXL_OK && node; node = node->next) {
+    status = oxl_node_reads(node, &reads, err);
+    OXL_EACH_SUBGRAPH(inner, node) {
+      if (status == OXL_OK) status = note_graph(s, facts, inner, position, err);
+    }
+    s->positions[node->id] = (*position)++;
+    bool fixed = !oxl_may_be_random(node) && !oxl_next_subgraph(&(oxl_subgraph_cursor){node}) &&
+                 !oxl_function_of(node);
+    int64_t guess = 1;
+    for (size_t i = 0; i < reads.count; i++) {
+      const oxl_value_note *read = &s->notes[reads.items[i]->id];
+      fixed &= read->fixed;
+      if (!read->fixed) guess = oxl_max(guess, read->count);
+    }
+    for (int i = 0; i < node->output_count; i++) {
+      if (!node->outputs[i]) continue;
+      note_value(s, facts, node->outputs[i], guess);
+      s->notes[node->outputs[i]->id].fixed = fixed;
+    }
+  }
+  oxl_free((void *)reads.items);
+  return status;
+}
+
+static oxl_status take_notes(oxl_subject *s, oxl_model *clone, oxl_error *err) {
+  oxl_patch patch = oxl_patch_begin(clone, "compare", err);
+  for (size_t i = 0; i < s->inputs->count; i++) {
+    const oxl_value *input = oxl_graph_find_value(clone->graph, s->inputs->items[i].name);
+    if (!input) continue;
+    s->given[input->id] = &s->inputs->items[i].datum;
+    if (input->initializer) oxl_patch_set_initializer(&patch, input, NULL);
+    declare_as(&patch, input, s->given[input->id], OXL_NO_DTYPE);
+  }
+  oxl_status status = oxl_patch_apply(&patch);
+  oxl_patch_free(&patch);
+  OXL_TRY(status);
+  oxl_facts *facts;
+  OXL_TRY(oxl_infer_model(clone, (oxl_infer_options){0}, &facts, err));
+  uint32_t position = 0;
+  status = note_graph(s, facts, clone->graph, &position, err);
+  oxl_facts_free(facts);
+  return status;
+}
+
+oxl_status oxl_subject_open(oxl_subject *s, const oxl_model *model, oxl_backend *backend,
+                            const oxl_data_set *inputs, oxl_error *err) {
+  size_t values = model->value_count + 1, nodes = model->node_count + 1;
+  *s = (oxl_subject){model,
+                     backend,
+                     inputs,
+                     oxl_alloc(values, sizeof *s->notes),
+                     (const oxl_datum **)oxl_alloc(values, sizeof *s->given),
+                     oxl_alloc(nodes, sizeof(uint32_t)),
+                     oxl_alloc(nodes, sizeof(uint32_t)),
+                     oxl_alloc(values, sizeof(uint32_t))};
+  if (!s->notes || !s->given || !s->positions || !s->node_visits || !s->value_visits)
+    return oxl_no_memory(err);
+  oxl_model *clone;
+  OXL_TRY(oxl_model_clone(model, &clone, err));
+  oxl_status status = take_notes(s, clone, err);
+  oxl_model_free(clone);
+  return status;
+}
+
+void oxl_subject_free(oxl_subject *s) {
+  oxl_free(s->notes);
+  oxl_free((void *)s->given);
+  oxl_free(s->positions);
+  oxl_free(s->node_visits);
+  oxl_free(s->value_visits);
+  *s = (oxl_subject){0};
+}
+
+static oxl_status keep_outputs(const oxl_prepared *prepared, oxl_data_set *outputs,
+                               oxl_error *err) {
+  size_t count;
+  const oxl_named_datum *results = oxl_prepared_outputs(prepared, &count);
+  for (size_t i = 0; i < count; i++) {
+    oxl_datum kept;
+    OXL_TRY(oxl_datum_keep(&kept, &results[i].datum, err));
+    OXL_TRY(oxl_data_set_add(outputs, results[i].name, &kept, err));
+  }
+  return OXL_OK;
+}
+
+oxl_status oxl_run_whole(oxl_backend *backend, const oxl_model *model, const oxl_data_set *inputs,
+                         oxl_watcher *watcher, void *context, oxl_data_set *outputs,
+                         oxl_error *err) {
+  const char **names = (const char **)oxl_alloc(inputs->count + 1, sizeof *names);
+  if (!names) return oxl_no_memory(err);
+  for (size_t i = 0; i < inputs->count; i++) names[i] = inputs->items[i].name;
+  oxl_prepare_options options = {.given_inputs = names, .given_input_count = inputs->count};
+  oxl_prepared *prepared = NULL;
+  oxl_status status = oxl_backend_prepare(backend, model, &options, &prepared, err);
+  if (status == OXL_OK && watcher && oxl_prepared_session(prepared))
+    oxl_session_watch(oxl_prepared_session(prepared), watcher, context);
+  if (status == OXL_OK) status = oxl_prepared_run(prepared, inputs->items, inputs->count, err);
+  if (status == OXL_OK) status = keep_outputs(prepared, outputs, err);
+  oxl_prepared_free(prepared);
+  oxl_free((void *)names);
+  return status;
+}
+
+/* ---- Cones ---- */
+
+static bool visit_producer(oxl_subject *s, const oxl_value *value, oxl_cone *cone) {
+  const oxl_node *node = value->producer;
+  if (!node || s->node_visits[node->id] == s->visit) return true;
+  s->node_visits[node->id] = s->visit;
+  return OXL_PUSH(&cone->nodes, node);
+}
+
+static bool visit_read(oxl_subject *s, const bool *stops, const oxl_value *value, oxl_cone *cone) {
+  if (s->value_visits[value->id] == s->visit) return true;
+  s->value_visits[value->id] = s->visit;
+  if (stops[value->id] || s->given[value->id]) return OXL_PUSH(&cone->starts, value);
+  return visit_producer(s, value, cone);
+}
+
+typedef struct {
+  uint32_t position;
+  const oxl_node *node;
+} placed_node;
+
+static int by_position(const void *left, const void *right) {
+  const placed_node *a = left, *b = right;
+  return (a->position > b->position) - (a->position < b->position);
+}
+
+static bool sort_nodes(const oxl_subject *s, oxl_node_list *nodes) {
+  placed_node *placed = oxl_alloc(nodes->count + 1, sizeof *placed);
+  if (!placed) return false;
+  for (size_t i = 0; i < nodes->count; i++)
+    placed[i] = (placed_node){s->positions[nodes->items[i]->id], nodes->items[i]};
+  qsort(placed, nodes->count, sizeof *placed, by_position);
+  for (size_t i = 0; i < nodes->count; i++) nodes->items[i] = placed[i].node;
+  oxl_free(placed);
+  return true;
+}
+
+oxl_status oxl_find_cone(oxl_subject *s, const bool *stops, oxl_cone *cone, oxl_error *err) {
+  s->visit++;
+  cone->starts.count = cone->nodes.count = 0;
+  bool ok = true;
+  for (size_t i = 0; ok && i < cone->ends.count; i++) {
+    const oxl_value *end = cone->ends.items[i];
+    ok = end->producer ? visit_producer(s, end, cone) : visit_read(s, stops, end, cone);
+  }
+  oxl_value_list reads = {0};
+  for (size_t i = 0; ok && i < cone->nodes.count; i++) {
+    ok = oxl_node_reads(cone->nodes.items[i], &reads, err) == OXL_OK;
+    for (size_t k = 0; ok && k < reads.count; k++) ok = visit_read(s, stops, reads.items[k], cone);
+  }
+  oxl_free((void *)reads.items);
+  return ok && sort_nodes(s, &cone->nodes) ? OXL_OK : oxl_no_memory(err);
+}
+
+void oxl_cone_free(oxl_cone *cone) {
+  oxl_free((void *)cone->ends.items);
+  oxl_free((void *)cone->starts.items);
+  oxl_free((void *)cone->nodes.items);
+  *cone = (oxl_cone){0};
+}
+
+/* ---- Parts ---- */
+
+size_t oxl_datum_bytes(const oxl_datum *datum) {
+  size_t bytes = datum->kind == OXL_TENSOR ? oxl_tensor_bytes(&datum->tensor) : 0;
+  for (size_t i = 0; i < datum->count; i++) bytes += oxl_datum_bytes(&datum->items[i]);
+  return bytes;
+}
+
+oxl_status oxl_keep_as(oxl_datum *out, const oxl_datum *in, oxl_dtype dtype, oxl_error *err) {
+  const oxl_tensor *from = &in->tensor;
+  if (in->kind != OXL_TENSOR || from->dtype == dtype || !oxl_dtype_is_numeric(from->dtype) ||
+      !oxl_dtype_is_numeric(dtype))
+    return oxl_datum_keep(out, in, err);
+  *out = (oxl_datum){OXL_TENSOR};
+  if (!oxl_dtype_is_float(dtype) || !oxl_dtype_is_float(from->dtype))
+    return oxl_tensor_convert(&out->tensor, from, dtype, err);
+  OXL_TRY(oxl_tensor_create(&out->tensor, dtype, &from->shape, err));
+  enum { BLOCK = 512 };
+  double largest = oxl_largest_float(dtype), block[BLOCK];
+  for (int64_t at = 0, total = oxl_tensor_count(from); at < total; at += BLOCK) {
+    int64_t count = oxl_min(BLOCK, total - at);
+    oxl_convert(OXL_F64, block, from->dtype,
+                (const char *)from->data + (size_t)at * oxl_dtype_size(from->dtype), count);
+    for (int64_t i = 0; i < count; i++)
+      if (fabs(block[i]) > largest && isfinite(block[i])) block[i] = copysign(largest, block[i]);
+    oxl_convert(dtype, (char *)out->tensor.data + (size_t)at * oxl_dtype_size(dtype), OXL_F64,
+                block, count);
+  }
+  return OXL_OK;
+}
+
+typedef struct {
+  const oxl_subject *subject;
+  const oxl_cone *cone;
+  oxl_part *part;
+  oxl_patch patch;
+  oxl_copier copier;
+  oxl_map made, fed, slots; /* From a value's id. */
+  const oxl_value **inputs, **outputs;
+} part_maker;
+
+static void *entry(const oxl_map *map, const oxl_value *value) {
+  return oxl_map_get(map, &value->id, sizeof value->id);
+}
+
+static void enter(part_maker *m, oxl_map *map, const oxl_value *value, const void *item) {
+  oxl_patch_has_memory(&m->patch, oxl_map_put(map, &value->id, sizeof value->id, (void *)item));
+}
+
+static void copy_surroundings(part_maker *m) {
+  const oxl_model *from = m->subject->model;
+  oxl_patch_import(&m->patch, m->part->model->graph, "", 0);
+  for (size_t i = 0; i < from->opset_count; i++)
+    oxl_patch_import(&m->patch, m->part->model->graph, from->opsets[i].domain,
+                     from->opsets[i].version);
+  bool calls = false;
+  for (size_t i = 0; from->function_count && i < m->cone->nodes.count; i++)
+    calls |= oxl_function_of(m->cone->nodes.items[i]) ||
+             oxl_next_subgraph(&(oxl_subgraph_cursor){m->cone->nodes.items[i]});
+  for (size_t i = 0; calls && i < from->function_count; i++)
+    oxl_copy_function(&m->patch, &from->functions[i]);
+}
+
+/* The names go first to the values that are computed, so that a start gets another if it is one. */
+static void make_values(part_maker *m) {
+  const oxl_graph *graph = m->part->model->graph;
+  for (size_t i = 0; i < m->cone->nodes.count; i++) {
+    const oxl_node *node = m->cone->nodes.items[i];
+    for (int k = 0; k < node->output_count; k++)
+      if (node->outputs[k])
+        enter(m, &m->made, node->outputs[k], oxl_copy_value(&m->copier, node->outputs[k], graph));
+  }
+  for (size_t i = 0; i < m->cone->starts.count; i++) {
+    const oxl_value *start = m->cone->starts.items[i];
+    oxl_text name = {0};
+    oxl_text_printf(&name, "%s%s", start->name, entry(&m->made, start) ? ":given" : "");
+    m->inputs[i] = oxl_patch_value(&m->patch, graph, oxl_text_string(&name));
+    oxl_text_free(&name);
+    enter(m, &m->fed, start, m->inputs[i]);
+    oxl_copier_map(&m->copier, start, m->inputs[i]);
+  }
+}
+
+static void map_outputs(part_maker *m, const oxl_node *node, const oxl_map *to) {
+  for (int k = 0; k < node->output_count; k++)
+    if (node->outputs[k] && entry(to, node->outputs[k]))
+      oxl_copier_map(&m->copier, node->outputs[k], entry(to, node->outputs[k]));
+}
+
+static oxl_status feed_starts(part_maker *m, const oxl_datum *const *data, oxl_error *err) {
+  for (size_t i = 0; i < m->cone->starts.count; i++) {
+    const oxl_value *start = m->cone->starts.items[i];
+    const oxl_datum *given = m->subject->given[start->id];
+    oxl_dtype dtype = m->subject->notes[start->id].dtype;
+    oxl_datum kept;
+    OXL_TRY(oxl_keep_as(&kept, data && data[start->id] ? data[start->id] : given, dtype, err));
+    if (start->declared && start->declared->kind && (given || kept.kind != OXL_TENSOR))
+      oxl_patch_set_type(&m->patch, m->inputs[i], start->declared);
+    else
+      declare_as(&m->patch, m->inputs[i], &kept, dtype);
+    OXL_TRY(oxl_data_set_add(&m->part->inputs, m->inputs[i]->name, &kept, err));
+  }
+  return OXL_OK;
+}
+
+static oxl_status make_part(part_maker *m, const oxl_datum *const *data, oxl_error *err) {
+  const oxl_cone *cone = m->cone;
+  const oxl_graph *graph = m->part->model->graph;
+  copy_surroundings(m);
+  OXL_TRY(oxl_patch_apply(&m->patch));
+  oxl_patch_restart(&m->patch, "cut");
+  make_values(m);
+  OXL_TRY(m->patch.status);
+  OXL_TRY(feed_starts(m, data, err));
+  oxl_patch_set_inputs(&m->patch, graph, m->inputs, cone->starts.count);
+  for (size_t i = 0; i < cone->nodes.count; i++) {
+    map_outputs(m, cone->nodes.items[i], &m->made);
+    oxl_copy_node(&m->copier, cone->nodes.items[i], graph, NULL);
+    map_outputs(m, cone->nodes.items[i], &m->fed);
+  }
+  size_t count = 0;
+  for (size_t i = 0; i < cone->ends.count; i++) {
+    const oxl_value *end = cone->ends.items[i], *made = entry(&m->made, end);
+    const size_t *earlier = entry(&m->slots, end);
+    m->part->output_slots[i] = earlier ? *earlier : count;
+    if (earlier) continue;
+    enter(m, &m->slots, end, &m->part->output_slots[i]);
+    m->outputs[count++] = made ? made : oxl_copy_value(&m->copier, end, graph);
+  }
+  oxl_patch_set_outputs(&m->patch, graph, m->outputs, count);
+  return oxl_patch_apply(&m->patch);
+}
+
+oxl_status oxl_part_make(const oxl_subject *subject, const oxl_cone *cone,
+                         const oxl_datum *const *data, oxl_part *part, oxl_error *err) {
+  OXL_TRY(oxl_model_new(oxl_max(subject->model->ir_version, OXL_FIRST_IR_WITH_CONSTANTS),
+                        OXL_USUAL_OPSET, &part->model, err));
+  part_maker m = {subject, cone, part, oxl_patch_begin(part->model, "cut", err), {&m.patch}};
+  m.inputs = (const oxl_value **)oxl_alloc(cone->starts.count + 1, sizeof *m.inputs);
+  m.outputs = (const oxl_value **)oxl_alloc(cone->ends.count + 1, sizeof *m.outputs);
+  part->output_slots = oxl_alloc(cone->ends.count + 1, sizeof(size_t));
+  part->end_count = cone->ends.count;
+  oxl_status status =
+      m.inputs && m.outputs && part->output_slots ? make_part(&m, data, err) : oxl_no_memory(err);
+  oxl_free((void *)m.inputs);
+  oxl_free((void *)m.outputs);
+  oxl_map_free(&m.made);
+  oxl_map_free(&m.fed);
+  oxl_map_free(&m.slots);
+  oxl_copier_free(&m.copier);
+  oxl_patch_free(&m.patch);
+  return status;
+}
+
+oxl_status oxl_part_prepare(oxl_part *part, const oxl_subject *subject, bool unoptimized,
+                            oxl_error *err) {
+  if (subject->run_count) ++*subject->run_count;
+  return oxl_backend_prepare(subject->backend, part->model,
+                             &(oxl_prepare_options){.unoptimized = unoptimized}, &part->prepared,
+                             err);
+}
+
+oxl_status oxl_part_run(oxl_part *part, const oxl_data_set *inputs, oxl_error *err) {
+  if (!inputs) inputs = &part->inputs;
+  return oxl_prepared_run(part->prepared, inputs->items, inputs->count, err);
+}
+
+const oxl_datum *oxl_part_result(const oxl_part *part, size_t end) {
+  size_t count;
+  return &oxl_prepared_outputs(part->prepared, &count)[part->output_slots[end]].datum;
+}
+
+oxl_status oxl_declare_outputs(oxl_model *model, const oxl_data_set *results, oxl_error *err) {
+  oxl_facts *facts;
+  OXL_TRY(oxl_infer_model(model, (oxl_infer_options){0}, &facts, err));
+  oxl_patch patch = oxl_patch_begin(model, "cut", err);
+  for (size_t i = 0; i < model->graph->output_count; i++) {
+    const oxl_value *output = model->graph->outputs[i].value;
+    const oxl_fact *fact = oxl_facts_of(facts, output);
+    if (output->is_input || (output->declared && output->declared->rank >= 0)) continue;
+    oxl_type_draft draft;
+    const oxl_type *type = oxl_draft_type(&draft, oxl_facts_symbols(facts), fact);
+    const oxl_datum *result = i < results->count ? &results->items[i].datum : NULL;
+    if (result && (!type || (type->kind == OXL_TENSOR && type->rank < 0)))
+      declare_as(&patch, output, result, fact->dtype);
+    else if (type)
+      oxl_patch_set_type(&patch, output, type);
+  }
+  oxl_status status = oxl_patch_apply(&patch);
+  oxl_patch_free(&patch);
+  oxl_facts_free(facts);
+  return status;
+}
+
+void oxl_part_free(oxl_part *part) {
+  oxl_prepared_free(part->prepared);
+  oxl_model_free(part->model);
+  oxl_data_set_free(&part->inputs);
+  oxl_free(part->output_slots);
+  *part = (oxl_part){0};
+}
