@@ -83,7 +83,14 @@ OXL_INLINE void oxl_locate_rows(const oxl_gemm_params *p, const oxl_gemm_part *p
 enum { OXL_GEMM_OWN_OPERANDS = 3, OXL_GEMM_OWN_SCRATCH = OXL_GEMM_MAX_TASK_ROWS * sizeof(void *) };
 
 extern const oxl_kernel oxl_kernel_pack, oxl_kernel_gemm;
-/* The same with a dense row-major B, no epilogue but the result, and this much scratch. */
+/* For a few columns. K is made of runs that are adjacent in A, each with one offset, and B is
+ * dense, with a row for each column. */
+typedef struct {
+  oxl_gemm_params gemm;
+  int64_t run;
+} oxl_narrow_gemm_params;
+extern const oxl_kernel oxl_kernel_narrow_gemm;
+/* The plain product with a dense row-major B, no epilogue but the result, and this much scratch. */
 enum { OXL_GEMM_WIDE_SCRATCH = 64 << 10 };
 extern const oxl_kernel oxl_kernel_gemm_f64, oxl_kernel_gemm_i64;
 

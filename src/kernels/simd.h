@@ -37,6 +37,9 @@ typedef uint32_t vu32 __attribute__((vector_size(VF32_LANES * 4)));
 #define OXL_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): i is a name
+#define OXL_EACH(i, count) OXL_UNROLL for (int i = 0; i < (count); i++)
+
 OXL_INLINE vf32 vf32_splat(float x) { return x - (vf32){0}; }
 
 /* Loads and stores take any alignment. The _n forms touch only the first n lanes, 0 to all. */
@@ -244,6 +247,16 @@ OXL_INLINE vf32 vf32_fold(vf32 x, vf32 combine(vf32, vf32)) {
   OXL_UNROLL for (int round = 0; round < __builtin_ctz(VF32_LANES); round++) x =
       combine(vf32_zip_low(x, x), vf32_zip_high(x, x));
   return x;
+}
+
+/* Lane j gets the sum of all lanes of sums[j]. Spoils them. */
+OXL_INLINE vf32 vf32_sums(vf32 sums[VF32_LANES]) {
+  OXL_UNROLL for (int round = 1; round <= __builtin_ctz(VF32_LANES); round++) {
+    const int half = VF32_LANES >> round;
+    OXL_UNROLL for (int j = 0; j < VF32_LANES / 2; j++) if (j < half) sums[j] =
+        vf32_zip_low(sums[j], sums[j + half]) + vf32_zip_high(sums[j], sums[j + half]);
+  }
+  return sums[0];
 }
 
 OXL_INLINE vf32 vf32_add(vf32 a, vf32 b) { return a + b; }

@@ -35,15 +35,14 @@ typedef struct {
 
 enum { OXL_WINOGRAD_OWN_OPERANDS = 2 };
 
-/* Floats from one point's matrix to the next, spread so that they use all sets of the cache. */
-static inline int64_t oxl_winograd_pitch(int64_t tiles, int64_t width) {
-  return oxl_round_up(tiles * oxl_round_up(width, 16), 32) + 16;
+/* Floats from one tile's points to the next tile's, uneven so that they use all of the cache. */
+static inline int64_t oxl_winograd_pitch(oxl_winograd_tile tile, int64_t width) {
+  return oxl_round_up(oxl_winograd_points(tile) * oxl_round_up(width, 16), 32) + 16;
 }
 static inline size_t oxl_winograd_scratch(const oxl_winograd_params *p, int64_t panel_width) {
-  return (size_t)(oxl_winograd_points(p->tile) *
-                  (oxl_winograd_pitch(p->tiles.per_task, p->channels) +
-                   oxl_winograd_pitch(p->tiles.per_task, panel_width))) *
-         sizeof(float);
+  int64_t each =
+      oxl_winograd_pitch(p->tile, p->channels) + oxl_winograd_pitch(p->tile, panel_width);
+  return (size_t)(p->tiles.per_task * each) * sizeof(float);
 }
 
 extern const oxl_kernel oxl_kernel_winograd_weights, oxl_kernel_winograd;

@@ -6,9 +6,10 @@
 
 enum {
   TASK_CACHE_FLOATS =
-      96 << 10,         /* A task's rows of A and of the result, in the second-level cache. */
-  LEAST_TASK_ROWS = 96, /* Enough to pay for streaming B past them. */
-  FEW_CHANNELS = 4,     /* An image with no more is read in whatever layout it has. */
+      96 << 10,            /* A task's rows of A and of the result, in the second-level cache. */
+  LEAST_TASK_ROWS = 96,    /* Enough to pay for streaming B past them. */
+  FEW_CHANNELS = 4,        /* An image with no more is read in whatever layout it has. */
+  NARROW_RESULT_COST = 10, /* In vector multiplications. */
   GATED_PIXELS_PER_FILTER = 8,
   PRODUCTS_PER_OPERATION = 2 /* Against the simple operations that oxl_split_work counts. */
 };
@@ -219,12 +220,39 @@ oxl_gemm_convolution oxl_describe_convolution(oxl_gemm_params *params, oxl_view 
   return (oxl_gemm_convolution){anchor, taps, fresh};
 }
 
+/* With a few filters, the vectors had better run along the channels and the window's rows. */
+static bool convolve_narrowly(oxl_lowering *l, oxl_view x, oxl_view weights,
+                              const oxl_gemm_params *described, oxl_gemm_convolution c,
+                              oxl_view *result) {
+  oxl_view taps = oxl_move_axis(c.taps, 0, c.taps.shape.rank - 1);
+  oxl_merge_axes(&taps, 1);
+  int last = taps.shape.rank - 1;
+  if (x.dtype != OXL_F32 || last < 0 || taps.strides[last] != 1 || !described->k) return false;
+  int64_t run = taps.shape.dims[last], filters = described->cols.count,
+          lanes = oxl_isa_lanes(l->target.isa);
+  int64_t vectors = described->k / run * oxl_ceil_div(run, lanes);
+  if (2 * filters > lanes || filters * (vectors + NARROW_RESULT_COST) >= described->k) return false;
+  oxl_narrow_gemm_params *params = oxl_lowering_alloc(l, 1, sizeof *params);
+  if (!params) return false;
+  *params = (oxl_narrow_gemm_params){*described, run};
+  c.anchor.kernel = &oxl_kernel_narrow_gemm;
+  c.anchor.params_size = sizeof *params;
+  c.anchor.own_scratch = OXL_GEMM_OWN_SCRATCH;
+  c.anchor.operand_count = OXL_GEMM_OWN_OPERANDS;
+  weights = oxl_move_axis(oxl_cast(l, weights, OXL_F32), 1, weights.shape.rank - 1);
+  oxl_view operands[] = {x, oxl_offsets_of(l, oxl_select(taps, last, 0)), oxl_dense(l, weights)};
+  *result = oxl_defer_gemm(l, *result, c.anchor, &params->gemm, operands, c.fresh_per_row);
+  return true;
+}
+
 static oxl_view convolve_by_gemm(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
                                  const oxl_window *w, oxl_view result) {
   oxl_gemm_params *params = oxl_lowering_alloc(l, 1, sizeof *params);
   if (!params) return result;
   x = oxl_convolution_input(l, x, w, oxl_scalar(l, x.dtype, 0));
   oxl_gemm_convolution c = oxl_describe_convolution(params, x, weights.shape.dims[0], groups, w);
+  if (params->rows.count >= LEAST_TASK_ROWS && convolve_narrowly(l, x, weights, params, c, &result))
+    return result;
   oxl_view matrices = oxl_reshape(l, weights, OXL_SHAPE(groups, params->cols.count, params->k));
   oxl_view operands[] = {x, oxl_is_dense(&c.taps) ? (oxl_view){0} : oxl_offsets_of(l, c.taps),
                          right_operand(l, oxl_move_axis(matrices, 1, 2), 1)};

@@ -80,7 +80,8 @@ bool oxl_convolve_by_winograd(oxl_lowering *l, oxl_view x, oxl_view weights, con
                               .x = oxl_window_axis_from_end(w, &x, 0),
                               .channels = x.shape.dims[1]};
   if (!l->binding->plan->optimized || w->rank > 2 || plan.channels < LEAST_CHANNELS ||
-      !suits(&plan.x) || !(suits(&plan.y) || (plan.y.size == 1 && plan.y.stride == 1)) ||
+      4 * filters <= oxl_isa_lanes(l->target.isa) || !suits(&plan.x) ||
+      !(suits(&plan.y) || (plan.y.size == 1 && plan.y.stride == 1)) ||
       !oxl_buffer_of(l, &weights)->is_weight || !oxl_is_dense(&weights))
     return false;
   choose_tile(&plan, oxl_round_up(filters, oxl_isa_lanes(l->target.isa)));

@@ -111,3 +111,14 @@ def inverted_residuals(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_large_maps_between_layers(seed):
     inverted_residuals(seed).check(seed)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_few_filters(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice([1, 1, 3])
+    net = Network(seed, [2, groups * rng.choice([13, 32]), *rng.integers(14, 30, 2)])
+    window, dilations = net.pick([3, 3], [1, 7], [4, 2]), net.pick([1, 1], [1, 2])
+    net.convolve(groups * (1 + seed % 7), window, groups, dilations=dilations, pads=[1, 0, 2, 1])
+    net.activate()
+    net.check(seed // 2)

@@ -20,8 +20,9 @@ typedef struct {
 
 static const float zeros[OXL_DEPTHWISE_BLOCK];
 
-#define EACH(i, count) OXL_UNROLL for (int i = 0; i < (count); i++)  // NOLINT: i is a name
-#define EACH_SUM EACH(r, HEIGHT) EACH(i, WIDTH)
+#define EACH_SUM       \
+  OXL_EACH (r, HEIGHT) \
+    OXL_EACH (i, WIDTH)
 
 /* Each pixel is reached through a table, in which the border is a row of zeros and results past
  * the edge go to a spare row. So the arithmetic has no branches. */
@@ -37,10 +38,11 @@ OXL_INLINE vf32 load_pixel(uintptr_t pixel, int64_t channel, int64_t lanes) {
 OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const float *weights,
                            int64_t channel, int64_t lanes, const int size, const int stride) {
   vf32 taps[LARGEST_UNROLLED][LARGEST_UNROLLED];
-  EACH(row, (HEIGHT - 1) * stride + size) {
-    if (row < size) EACH(tap, size)
-    taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
-    EACH(column, (WIDTH - 1) * stride + size) {
+  OXL_EACH (row, (HEIGHT - 1) * stride + size) {
+    if (row < size)
+      OXL_EACH (tap, size)
+        taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
+    OXL_EACH (column, (WIDTH - 1) * stride + size) {
       vf32 x = load_pixel(table->in[row][column], channel, lanes);
       EACH_SUM {
         int down = row - r * stride, across = column - i * stride;
@@ -63,10 +65,13 @@ OXL_INLINE void add_any(vf32 *sums, const strip *s, int64_t y, const float *weig
     for (int64_t tap = 0; tap < across->size; tap++, first += across->dilation) {
       vf32 weight = vf32_load(weights + (row * across->size + tap) * VF32_LANES);
       int64_t at = first * across->input_stride;
-      if (first >= 0 && first + (WIDTH - 1) * across->stride < across->input) EACH(i, WIDTH)
-      sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
-      else EACH(i, WIDTH) if ((uint64_t)(first + i * across->stride) < (uint64_t)across->input)
+      if (first >= 0 && first + (WIDTH - 1) * across->stride < across->input)
+        OXL_EACH (i, WIDTH)
           sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
+      else
+        OXL_EACH (i, WIDTH)
+          if ((uint64_t)(first + i * across->stride) < (uint64_t)across->input)
+            sums[i] = vf32_fma(vf32_load_n(in + (at + i * step), lanes), weight, sums[i]);
     }
   }
 }
@@ -83,7 +88,8 @@ OXL_INLINE void convolve_channels(const strip *s, const pixel_table *table, int6
   if (size)
     add_square(sums, table, weights, channel, lanes, size, stride);
   else
-    EACH(r, HEIGHT) if (y + r < s->rows) add_any(sums[r], s, s->y + y + r, weights, channel, lanes);
+    OXL_EACH (r, HEIGHT)
+      if (y + r < s->rows) add_any(sums[r], s, s->y + y + r, weights, channel, lanes);
   if (p->epilogue.clamps) {
     vf32 low = vf32_splat(p->epilogue.low), high = vf32_splat(p->epilogue.high);
     EACH_SUM sums[r][i] = vf32_clamp(sums[r][i], low, high);
@@ -105,7 +111,7 @@ OXL_INLINE void convolve_strip(const strip *strip_to_do, const int size, const i
     offsets[i] = inside[i] ? (uintptr_t)(x * p->x.input_stride) * sizeof(float) : (uintptr_t)zeros;
   }
   for (int64_t y = 0; y < s.rows; y += HEIGHT) {
-    EACH(r, (HEIGHT - 1) * stride + size) {
+    OXL_EACH (r, (HEIGHT - 1) * stride + size) {
       int64_t row = (s.y + y) * stride - p->y.pad_before + r;
       if ((uint64_t)row < (uint64_t)p->y.input && (r < size || y + 1 < s.rows))
         for (int i = 0; i < columns; i++)

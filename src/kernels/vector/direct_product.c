@@ -91,12 +91,7 @@ OXL_INLINE vf32 dot_columns(const float *a, const float *b, int64_t stride, int6
       OXL_UNROLL for (int j = 0; j < DOTS_AT_ONCE; j++) sum[j] =
           vf32_fma(load_lanes(a + i, k - i), load_lanes(column[j] + i, k - i), sum[j]);
   }
-  OXL_UNROLL for (int round = 1; round <= __builtin_ctz(VF32_LANES); round++) {
-    const int half = VF32_LANES >> round;
-    OXL_UNROLL for (int j = 0; j < VF32_LANES / 2; j++) if (j < half) sums[j] =
-        vf32_zip_low(sums[j], sums[j + half]) + vf32_zip_high(sums[j], sums[j + half]);
-  }
-  return sums[0];
+  return vf32_sums(sums);
 }
 
 static void dot_rows(const strip *s) {

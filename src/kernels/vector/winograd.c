@@ -67,8 +67,6 @@ OXL_INLINE void gather_products(vf32 *m, const int64_t step, const int outputs) 
   m[3 * step] = plus_times(plus_times(m[5 * step], A / 2, near_gap), 2 * B, far_gap);
 }
 
-#define EACH(i, count) OXL_UNROLL for (int i = 0; i < (count); i++)  // NOLINT: i is a name
-
 /* Calls function(arguments, height, width) with the last two as constants. */
 #define WITH_TILE(tile, function, ...) \
   if ((tile).height == 4)              \
@@ -85,13 +83,13 @@ OXL_INLINE void transform_filters(float *out, int64_t point_pitch, const vf32 *w
   const int rows = height == 1 ? 1 : 3;
   const int down = (int)oxl_winograd_span(height), across = width + 2;
   vf32 g[MAX_SPAN * MAX_SPAN];
-  EACH(y, rows) {
-    EACH(x, 3) g[y * MAX_SPAN + x] = window[y * 3 + x];
+  OXL_EACH (y, rows) {
+    OXL_EACH (x, 3) g[y * MAX_SPAN + x] = window[y * 3 + x];
     spread_weights(&g[(int64_t)y * MAX_SPAN], 1, width);
   }
-  EACH(x, across) {
+  OXL_EACH (x, across) {
     spread_weights(&g[x], MAX_SPAN, height);
-    EACH(y, down) vf32_store(out + (y * across + x) * point_pitch, g[y * MAX_SPAN + x]);
+    OXL_EACH (y, down) vf32_store(out + (y * across + x) * point_pitch, g[y * MAX_SPAN + x]);
   }
 }
 
@@ -155,18 +153,18 @@ OXL_INLINE void transform_channels(input_tile t, int64_t channel, int64_t lanes,
   const int down = (int)oxl_winograd_span(height), across = width + 2;
   vf32 d[MAX_SPAN * MAX_SPAN];
   int64_t offset = t.corner + channel;
-  EACH(y, down) {
-    EACH(x, across)
-    d[y * MAX_SPAN + x] = whole || (t.rows >> y & t.cols >> x & 1)
-                              ? vf32_load_n(t.image + (offset + x * t.pixel_stride), lanes)
-                              : (vf32){0};
+  OXL_EACH (y, down) {
+    OXL_EACH (x, across)
+      d[y * MAX_SPAN + x] = whole || (t.rows >> y & t.cols >> x & 1)
+                                ? vf32_load_n(t.image + (offset + x * t.pixel_stride), lanes)
+                                : (vf32){0};
     spread_inputs(&d[(int64_t)y * MAX_SPAN], 1, width);
     offset += t.row_stride;
   }
-  EACH(x, across) {
+  OXL_EACH (x, across) {
     spread_inputs(&d[x], MAX_SPAN, height);
-    EACH(y, down)
-    vf32_store(t.out + (y * across + x) * t.point_pitch + channel, d[y * MAX_SPAN + x]);
+    OXL_EACH (y, down)
+      vf32_store(t.out + (y * across + x) * t.point_pitch + channel, d[y * MAX_SPAN + x]);
   }
 }
 
@@ -186,11 +184,11 @@ static void transform_inputs(const oxl_winograd_params *p, const float *x, tile_
   input_tile t = {x + run.image * p->image_stride, .row_stride = p->y.input_stride,
                   .pixel_stride = p->x.input_stride,
                   .rows = bits_within(top, p->y.input, oxl_winograd_span(p->tile.height)),
-                  .point_pitch = oxl_winograd_pitch(p->tiles.per_task, p->channels)};
+                  .point_pitch = oxl_round_up(p->channels, 16)};
   for (int64_t i = 0; i < run.count; i++, left += p->tile.width) {
     t.corner = top * t.row_stride + left * t.pixel_stride;
     t.cols = bits_within(left, p->x.input, oxl_winograd_span(p->tile.width));
-    t.out = out + i * oxl_round_up(p->channels, 16);
+    t.out = out + i * oxl_winograd_pitch(p->tile, p->channels);
     WITH_TILE(p->tile, transform_tile, t, p->channels);
   }
 }
@@ -199,7 +197,7 @@ typedef struct {
   const oxl_epilogue *epilogue;
   const oxl_plane *planes; /* Of the tile's first row. */
   const float *products;
-  int64_t point_pitch, x, rows, cols;
+  int64_t x, rows, cols;
 } output_tile;
 
 OXL_INLINE float *pixel_in(const output_tile *t, int operand, int64_t y, int64_t x, int64_t col) {
@@ -213,19 +211,23 @@ OXL_INLINE void finish_filters(const output_tile *t, const float *products, int6
   const oxl_epilogue *e = t->epilogue;
   const int down = (int)oxl_winograd_span(height), across = width + 2;
   vf32 m[MAX_SPAN * MAX_SPAN];
-  EACH(y, down) {
-    EACH(x, across)
-    m[y * MAX_SPAN + x] = vf32_load(products + (y * across + x) * t->point_pitch);
+  OXL_EACH (y, down) {
+    OXL_EACH (x, across)
+      m[y * MAX_SPAN + x] = vf32_load(products + (int64_t)(y * across + x) * PANEL_WIDTH);
     gather_products(&m[(int64_t)y * MAX_SPAN], 1, width);
   }
-  EACH(x, width) gather_products(&m[x], MAX_SPAN, height);
-#define EACH_OUTPUT EACH(y, height) EACH(x, width) if (whole || (y < t->rows && x < t->cols))
+  OXL_EACH (x, width) gather_products(&m[x], MAX_SPAN, height);
+#define EACH_OUTPUT     \
+  OXL_EACH (y, height)  \
+    OXL_EACH (x, width) \
+      if (whole || (y < t->rows && x < t->cols))
   for (int i = 1; i <= e->addend_count; i++)
     EACH_OUTPUT m[y * MAX_SPAN + x] += vf32_load_n(pixel_in(t, i, y, x, col), lanes);
   if (e->clamps)
-    EACH(y, height)
-    EACH(x, width) m[y * MAX_SPAN + x] =
-        vf32_clamp(m[y * MAX_SPAN + x], vf32_splat(e->low), vf32_splat(e->high));
+    OXL_EACH (y, height)
+      OXL_EACH (x, width)
+        m[y * MAX_SPAN + x] =
+            vf32_clamp(m[y * MAX_SPAN + x], vf32_splat(e->low), vf32_splat(e->high));
   float *out = pixel_in(t, 0, 0, 0, col);
   int64_t row_stride = e->strides[0].batch[1], pixel_stride = t->planes[0].row_stride;
   EACH_OUTPUT vf32_store_n(out + y * row_stride + x * pixel_stride, m[y * MAX_SPAN + x], lanes);
@@ -247,10 +249,9 @@ static void finish_run(const oxl_winograd_params *p, void *const *operands, tile
   oxl_plane planes[OXL_MAX_ADDENDS + OXL_MAX_LEAVES];
   int64_t row = run.image * p->y.output + run.y;
   oxl_epilogue_planes(e, &p->batch, row, operands, planes);
-  output_tile t = {e, planes, .point_pitch = oxl_winograd_pitch(p->tiles.per_task, PANEL_WIDTH),
-                   .rows = oxl_min(p->tile.height, p->y.output - run.y)};
+  output_tile t = {e, planes, .rows = oxl_min(p->tile.height, p->y.output - run.y)};
   for (int64_t i = 0; i < run.count; i++) {
-    t.products = products + i * PANEL_WIDTH;
+    t.products = products + i * oxl_winograd_pitch(p->tile, PANEL_WIDTH);
     t.x = run.x + i * p->tile.width;
     t.cols = p->x.output - t.x;
     WITH_TILE(p->tile, finish_tile, &t, col, cols);
@@ -267,14 +268,14 @@ OXL_KERNEL(winograd) {
   int64_t blocks = oxl_split_tasks(p->tiles), points = oxl_winograd_points(p->tile);
   int64_t first = oxl_split_begin(p->tiles, task % blocks);
   int64_t count = oxl_split_end(p->tiles, task % blocks) - first;
-  int64_t input_pitch = oxl_winograd_pitch(p->tiles.per_task, p->channels);
-  int64_t product_pitch = oxl_winograd_pitch(p->tiles.per_task, PANEL_WIDTH);
+  int64_t input_pitch = oxl_winograd_pitch(p->tile, p->channels);
+  int64_t product_pitch = oxl_winograd_pitch(p->tile, PANEL_WIDTH);
   int64_t depth = oxl_round_up(p->channels, 16);
-  float *inputs = scratch, *products = inputs + points * input_pitch;
+  float *inputs = scratch, *products = inputs + p->tiles.per_task * input_pitch;
   tile_run run;
   for (int64_t i = 0; i < count; i += run.count) {
     run = run_at(p, first + i, count - i);
-    transform_inputs(p, operands[0], run, inputs + i * depth);
+    transform_inputs(p, operands[0], run, inputs + i * input_pitch);
   }
   for (int64_t col = oxl_split_begin(p->filters, task / blocks);
        col < oxl_split_end(p->filters, task / blocks); col += PANEL_WIDTH) {
@@ -282,13 +283,13 @@ OXL_KERNEL(winograd) {
     int64_t pitch = oxl_round_up(cols, VF32_LANES);
     const float *panel = (const float *)operands[1] + col * points * p->channels;
     for (int64_t point = 0; point < points; point++) OXL_ISA(oxl_gemm_panel)
-    ((oxl_plane){(char *)(products + point * product_pitch), PANEL_WIDTH, 1},
-     (oxl_plane){(char *)(inputs + point * input_pitch), depth, 1},
+    ((oxl_plane){(char *)(products + point * PANEL_WIDTH), product_pitch, 1},
+     (oxl_plane){(char *)(inputs + point * depth), input_pitch, 1},
      panel + point * p->channels * pitch, count, p->channels, pitch);
     for (int64_t i = 0; i < count; i += run.count) {
       run = run_at(p, first + i, count - i);
-      finish_run(p, operands + OXL_WINOGRAD_OWN_OPERANDS, run, products + i * PANEL_WIDTH, col,
-                 cols, products + points * product_pitch);
+      finish_run(p, operands + OXL_WINOGRAD_OWN_OPERANDS, run, products + i * product_pitch, col,
+                 cols, products + p->tiles.per_task * product_pitch);
     }
   }
 }
