@@ -38,6 +38,30 @@ void oxl_machine_release(oxl_machine *machine) {
   oxl_free(machine->scratch);
 }
 
+static void run_task(void *context, int64_t task, int thread) {
+  const step_call *call = context;
+  char *scratch = call->machine->scratch;
+  call->kernel(call->params, call->operands, task,
+               scratch ? scratch + (size_t)thread * call->machine->scratch_bytes : NULL);
+}
+
+static oxl_status run_tasks(oxl_machine *machine, step_call *call, int64_t tasks, oxl_error *err) {
+  if (tasks == 1 || machine->target.threads == 1) {
+    for (int64_t task = 0; task < tasks; task++) run_task(call, task, 0);
+    return OXL_OK;
+  }
+  if (!machine->pool) OXL_TRY(oxl_thread_pool_create(machine->target.threads, &machine->pool, err));
+  oxl_thread_pool_run(machine->pool, tasks, run_task, call);
+  return OXL_OK;
+}
+
+static oxl_status run_now(void *runner, const oxl_job *job, oxl_error *err) {
+  oxl_machine *machine = ((oxl_runner *)runner)->machine;
+  step_call call = {job->kernel, job->params, machine};
+  memcpy((void *)call.operands, (const void *)job->operands, sizeof call.operands);
+  return run_tasks(machine, &call, job->tasks, err);
+}
+
 oxl_status oxl_runner_create(const oxl_plan *plan, oxl_machine *machine, oxl_runner **runner,
                              oxl_error *err) {
   oxl_runner *r = oxl_alloc(1, sizeof *r);
@@ -56,6 +80,8 @@ oxl_status oxl_runner_create(const oxl_plan *plan, oxl_machine *machine, oxl_run
     oxl_runner_free(r);
     return status;
   }
+  r->binding->run_now = run_now;
+  r->binding->runner = r;
   r->binding->regions.items[OXL_REGION_FAULT] = &r->fault;
   *runner = r;
   return OXL_OK;
@@ -147,13 +173,6 @@ static void *address(const oxl_runner *r, oxl_operand operand) {
   return base ? base + operand.offset : NULL;
 }
 
-static void run_task(void *context, int64_t task, int thread) {
-  const step_call *call = context;
-  char *scratch = call->machine->scratch;
-  call->kernel(call->params, call->operands, task,
-               scratch ? scratch + (size_t)thread * call->machine->scratch_bytes : NULL);
-}
-
 static oxl_status observe(const oxl_machine *machine, const oxl_step *step, const step_call *call,
                           bool done, oxl_error *err) {
   if (!machine->observer ||
@@ -170,13 +189,7 @@ static oxl_status run_step(oxl_runner *r, const oxl_step *step, oxl_error *err) 
   call.machine = machine;
   for (int i = 0; i < step->operand_count; i++) call.operands[i] = address(r, step->operands[i]);
   OXL_TRY(observe(machine, step, &call, false, err));
-  if (step->tasks == 1 || machine->target.threads == 1) {
-    for (int64_t task = 0; task < step->tasks; task++) run_task(&call, task, 0);
-  } else {
-    if (!machine->pool)
-      OXL_TRY(oxl_thread_pool_create(machine->target.threads, &machine->pool, err));
-    oxl_thread_pool_run(machine->pool, step->tasks, run_task, &call);
-  }
+  OXL_TRY(run_tasks(machine, &call, step->tasks, err));
   if (!r->fault.raised) return observe(machine, step, &call, true, err);
   r->fault.raised = 0;
   return oxl_fail(err, OXL_BAD_INPUT, "%s: %s %" PRId64 " %s", oxl_node_label(step->nodes[0]).text,

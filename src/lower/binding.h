@@ -54,8 +54,19 @@ typedef struct {
   struct oxl_resume_point *resume;
 } oxl_segment;
 
+/* Work that is done while binding. It needs no scratch. */
+typedef struct {
+  oxl_kernel_fn *kernel;
+  const void *params;
+  int64_t tasks;
+  void *operands[OXL_MAX_OPERANDS];
+} oxl_job;
+typedef oxl_status oxl_run_now_fn(void *runner, const oxl_job *job, oxl_error *err);
+
 typedef struct {
   const oxl_plan *plan;
+  oxl_run_now_fn *run_now; /* For the runner to set. Weights are packed with it. */
+  void *runner;
   oxl_datum *inputs; /* For the runner to fill; borrowed. */
   OXL_ARRAY(oxl_segment) segments;
   OXL_ARRAY(oxl_step) steps;

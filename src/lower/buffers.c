@@ -132,7 +132,7 @@ bool oxl_known_scalar(const oxl_lowering *l, const oxl_view *x, double *value) {
   return true;
 }
 
-static bool copy_bytes(void *data, const void *key) {
+static bool copy_bytes(__attribute__((unused)) void *context, void *data, const void *key) {
   const oxl_bytes *source = key;
   memcpy(data, source->data, source->size);
   return true;
@@ -147,7 +147,7 @@ oxl_operand oxl_operand_of(oxl_lowering *l, const oxl_view *x, bool any_alignmen
   if (any_alignment || !buffer->is_weight || (uintptr_t)buffer->data % size == 0) return operand;
   oxl_bytes key = {buffer->data, buffer->bytes};
   const void *aligned =
-      oxl_constants_get(l->binding->plan->constants, &key, sizeof key, key.size, copy_bytes);
+      oxl_constants_get(l->binding->plan->constants, &key, sizeof key, key.size, copy_bytes, NULL);
   operand.region =
       oxl_region_view(l, OXL_U8, &OXL_SHAPE((int64_t)key.size), checked(l, (void *)aligned)).buffer;
   return operand;

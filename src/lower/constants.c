@@ -59,13 +59,14 @@ static void *reserve(oxl_constants *c, size_t bytes) {
 }
 
 const void *oxl_constants_get(oxl_constants *constants, const void *key, size_t key_size,
-                              size_t bytes, oxl_fill_fn *fill) {
+                              size_t bytes, oxl_fill_fn *fill, void *context) {
   pthread_mutex_lock(&constants->lock);
   void *data = oxl_map_get(&constants->by_key, key, key_size);
   if (!data) {
     const void *kept_key = oxl_arena_copy(&constants->keys, key, key_size);
     data = kept_key ? reserve(constants, bytes) : NULL;
-    if (data && !(fill(data, key) && oxl_map_put(&constants->by_key, kept_key, key_size, data)))
+    if (data &&
+        !(fill(context, data, key) && oxl_map_put(&constants->by_key, kept_key, key_size, data)))
       data = NULL;
   }
   pthread_mutex_unlock(&constants->lock);

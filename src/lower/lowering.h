@@ -147,6 +147,8 @@ oxl_view oxl_pack(oxl_lowering *l, oxl_view b, int batch_rank, int64_t width);
  * If all others are weights, it runs once for the program, and otherwise as a step. It must need
  * no scratch and no alignment but the result's, and its parameters must have no padding. */
 oxl_view oxl_derive(oxl_lowering *l, oxl_call call);
+/* Runs a job that reads so many bytes of weights for the last time. False if that failed. */
+bool oxl_run_on_weights(oxl_lowering *l, const oxl_job *job, size_t bytes);
 
 /* ---- windows.c ---- */
 

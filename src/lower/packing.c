@@ -15,7 +15,7 @@ typedef struct {
   oxl_pack_params params;
 } weight_job;
 
-static bool pack_weight(void *packed, const void *key) {
+static bool pack_weight(void *lowering, void *packed, const void *key) {
   const weight_job *job = key;
   const char *source = job->data;
   void *widened = NULL;
@@ -25,13 +25,17 @@ static bool pack_weight(void *packed, const void *key) {
     if (!widened) return false;
     oxl_convert(OXL_F32, widened, job->dtype, job->data, (int64_t)count);
   }
-  void *operands[] = {packed, (void *)(source + job->offset * 4)};
-  oxl_kernel_pack.run[job->isa](&job->params, operands, 0, NULL);
+  oxl_job pack = {oxl_kernel_pack.run[job->isa],
+                  &job->params,
+                  oxl_split_tasks(job->params.panels),
+                  {packed, (void *)(source + job->offset * 4)}};
+  bool done = oxl_run_on_weights(lowering, &pack, job->bytes);
   oxl_free(widened);
-  return true;
+  return done;
 }
 
-static void describe(oxl_pack_params *params, const oxl_view *b, int batch_rank, int64_t width) {
+static void describe(const oxl_lowering *l, oxl_pack_params *params, const oxl_view *b,
+                     int batch_rank, int64_t width) {
   int last = b->shape.rank - 1;
   params->batch.rank = batch_rank;
   for (int i = 0; i < batch_rank; i++) {
@@ -50,8 +54,9 @@ static void describe(oxl_pack_params *params, const oxl_view *b, int batch_rank,
   params->n = b->shape.dims[last];
   params->n_stride = b->strides[last];
   params->width = width;
-  params->panels.count = oxl_shape_span(&b->shape, 0, batch_rank) * oxl_ceil_div(params->n, width);
-  params->panels.per_task = oxl_max(1, params->panels.count);
+  params->panels =
+      oxl_split_work(l, oxl_shape_span(&b->shape, 0, batch_rank) * oxl_ceil_div(params->n, width),
+                     oxl_shape_span(&b->shape, batch_rank, last) * width);
 }
 
 oxl_view oxl_pack(oxl_lowering *l, oxl_view b, int batch_rank, int64_t width) {
@@ -71,20 +76,19 @@ oxl_view oxl_pack(oxl_lowering *l, oxl_view b, int batch_rank, int64_t width) {
     job.offset = b.offset;
     job.dtype = b.dtype;
     job.isa = l->target.isa;
-    describe(&job.params, &b, batch_rank, width);
+    describe(l, &job.params, &b, batch_rank, width);
   }
   oxl_constants *constants = l->binding->plan->constants;
   if (source->is_weight &&
       oxl_constants_admit(constants, &job, sizeof job, (oxl_bytes){source->data, source->bytes},
                           (size_t)oxl_shape_count(&b.shape) * oxl_dtype_size(b.dtype))) {
     size_t bytes = (size_t)oxl_shape_count(&shape) * sizeof(float);
-    const void *packed = oxl_constants_get(constants, &job, sizeof job, bytes, pack_weight);
+    const void *packed = oxl_constants_get(constants, &job, sizeof job, bytes, pack_weight, l);
     if (!packed) oxl_lowering_no_memory(l);
     return oxl_region_view(l, OXL_F32, &shape, packed);
   }
   oxl_view operands[] = {oxl_allocate(l, OXL_F32, shape), oxl_cast(l, b, OXL_F32)};
-  describe(&job.params, &operands[1], batch_rank, width);
-  job.params.panels = oxl_split_work(l, job.params.panels.count, k * width);
+  describe(l, &job.params, &operands[1], batch_rank, width);
   oxl_call_kernel(l, &(oxl_call){&oxl_kernel_pack, &job.params, sizeof job.params, operands, 2,
                                  oxl_split_tasks(job.params.panels)});
   return operands[0];
