@@ -8,8 +8,8 @@
 enum { IDENTITY_OPSET = 25 };
 
 int oxl_compare_functions(const oxl_function *a, const oxl_function *b) {
-  int order = strcmp(a->name, b->name);
-  if (!order) order = strcmp(a->domain, b->domain);
+  int order = strcmp(a->domain, b->domain);
+  if (!order) order = strcmp(a->name, b->name);
   return order ? order : strcmp(a->overload ? a->overload : "", b->overload ? b->overload : "");
 }
 
@@ -34,7 +34,9 @@ bool oxl_index_functions(oxl_model *model) {
 
 const oxl_function *oxl_function_of(const oxl_node *node) {
   const oxl_model *model = node->graph->model;
-  if (!model->function_count) return NULL;
+  /* Functions are seldom of ai.onnx, which sorts first. */
+  if (!model->function_count || (!*node->domain && *model->sorted_functions[0]->domain))
+    return NULL;
   const oxl_function *sought = &(oxl_function){node->op_type, node->domain, node->overload};
   const oxl_function *const *found = (const oxl_function *const *)bsearch(
       (const void *)&sought, (const void *)model->sorted_functions, model->function_count,

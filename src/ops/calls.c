@@ -39,12 +39,8 @@ static const oxl_node *call_around(const oxl_facts *facts, const oxl_graph *grap
 }
 
 static bool is_left_out(const oxl_facts *facts, const oxl_value *value) {
-  if (!value) return true;
-  const oxl_graph *body = value->graph;
-  const oxl_node *call = value->is_input && !body->owner ? oxl_shown_call(facts, body) : NULL;
-  for (size_t i = 0; call && i < body->input_count; i++)
-    if (body->inputs[i] == value) return is_left_out(facts, oxl_node_input(call, (int)i));
-  return false;
+  return !value || (value->is_input && oxl_shown_call(facts, value->graph) &&
+                    oxl_has_entry(facts, value) && oxl_entry_of(facts, value)->left_out);
 }
 
 /* NULL for a reference that neither the call nor a default fills. */
@@ -121,9 +117,12 @@ static oxl_status infer_body(oxl_facts *facts, const oxl_node *node, body_state 
   facts->call_depth++;
   facts->nesting += node->graph->depth;
   oxl_status status = OXL_OK;
-  for (size_t i = 0; status == OXL_OK && i < body->input_count; i++)
-    status = oxl_facts_assign(facts, node, body->inputs[i],
-                              oxl_facts_of(facts, oxl_node_input(node, (int)i)), err);
+  for (size_t i = 0; status == OXL_OK && i < body->input_count; i++) {
+    const oxl_value *given = oxl_node_input(node, (int)i);
+    status = oxl_facts_assign(facts, node, body->inputs[i], oxl_facts_of(facts, given), err);
+    if (status == OXL_OK)
+      oxl_entry_of(facts, body->inputs[i])->left_out = is_left_out(facts, given);
+  }
   if (status == OXL_OK) status = oxl_facts_infer_graph(facts, body, err);
   facts->nesting -= node->graph->depth;
   facts->call_depth--;

@@ -9,12 +9,8 @@ enum { RETYPED = DOUBTED_TYPE << 1 }; /* Its element type surely changes, which 
  * multiply with each level. Late rounds give up on what is carried, which always holds. */
 enum { ROUNDS_WITH_SHAPES = 4, ROUNDS_WITH_TYPES = 6 };
 
-static oxl_fact_entry *entry_of(const oxl_facts *facts, const oxl_value *value) {
-  return &facts->pages.items[value->id / OXL_FACTS_PAGE][value->id % OXL_FACTS_PAGE];
-}
-
 static oxl_fact *slot(const oxl_facts *facts, const oxl_value *value) {
-  return &entry_of(facts, value)->fact;
+  return &oxl_entry_of(facts, value)->fact;
 }
 
 static oxl_status make_slot(oxl_facts *facts, const oxl_value *value, oxl_error *err) {
@@ -289,7 +285,7 @@ oxl_status oxl_infer_subgraph(oxl_facts *facts, const oxl_graph *graph, oxl_fact
     const oxl_value *value = graph->inputs[i];
     if (value->initializer) continue;
     OXL_TRY(make_slot(facts, value, err));
-    oxl_fact_entry *input = entry_of(facts, value);
+    oxl_fact_entry *input = oxl_entry_of(facts, value);
     if (input->nest != facts->nest) *input = (oxl_fact_entry){input->fact, facts->nest};
     if (is_carried(carried, at)) inputs[at] = without_doubted(facts, &inputs[at], input->doubts);
     settle(facts, graph->owner, value, &inputs[at++], oxl_symbols_newest(facts->symbols));
@@ -298,13 +294,13 @@ oxl_status oxl_infer_subgraph(oxl_facts *facts, const oxl_graph *graph, oxl_fact
   for (int i = 0, at = 0, output = carried.first_output; i < (int)graph->input_count; i++) {
     if (graph->inputs[i]->initializer) continue;
     if (is_carried(carried, at))
-      review_carried(facts, entry_of(facts, graph->inputs[i]), graph->outputs[output++].value,
+      review_carried(facts, oxl_entry_of(facts, graph->inputs[i]), graph->outputs[output++].value,
                      &inputs[at]);
     at++;
   }
   facts->last_owner = graph->owner;
   for (size_t i = 0; !facts->options.proven_only && i < graph->input_count; i++)
-    if (!graph->inputs[i]->initializer && entry_of(facts, graph->inputs[i])->doubts & RETYPED)
+    if (!graph->inputs[i]->initializer && oxl_entry_of(facts, graph->inputs[i])->doubts & RETYPED)
       return oxl_fail(err, OXL_BAD_MODEL,
                       "its body gives '%s' another element type for the next iteration",
                       graph->inputs[i]->name);
@@ -387,9 +383,7 @@ void oxl_facts_free(oxl_facts *facts) {
 
 const oxl_fact *oxl_facts_of(const oxl_facts *facts, const oxl_value *value) {
   static const oxl_fact nothing;
-  bool met = value && value->id / OXL_FACTS_PAGE < facts->pages.count &&
-             facts->pages.items[value->id / OXL_FACTS_PAGE];
-  return met ? slot(facts, value) : &nothing;
+  return value && oxl_has_entry(facts, value) ? slot(facts, value) : &nothing;
 }
 
 const oxl_symbols *oxl_facts_symbols(const oxl_facts *facts) { return facts->symbols; }

@@ -11,6 +11,7 @@ enum { OXL_FACTS_PAGE = 256 };
 typedef struct {
   oxl_fact fact;
   uint32_t nest, doubts; /* The doubts count only while that nest is being inferred. */
+  bool left_out;         /* Of a function's input, in the call that it shows. */
 } oxl_fact_entry;
 
 typedef struct {
@@ -39,6 +40,15 @@ struct oxl_facts {
   oxl_arena scratch;
   _Alignas(16) char attrs[OXL_MAX_ATTRS_SIZE];
 };
+
+static inline bool oxl_has_entry(const oxl_facts *facts, const oxl_value *value) {
+  size_t page = value->id / OXL_FACTS_PAGE;
+  return page < facts->pages.count && facts->pages.items[page];
+}
+
+static inline oxl_fact_entry *oxl_entry_of(const oxl_facts *facts, const oxl_value *value) {
+  return &facts->pages.items[value->id / OXL_FACTS_PAGE][value->id % OXL_FACTS_PAGE];
+}
 
 /* facts.c */
 /* `node` is the one to tell a watcher of, or NULL. */

@@ -18,7 +18,8 @@ typedef struct {
   oxl_patch *mends;
   marks nodes, values;
   size_t waiting;
-  bool *edited; /* For each function, whether it or one that it calls has been; or NULL. */
+  bool *edited;         /* For each function, whether it or one that it calls has been; or NULL. */
+  bool call_is_altered; /* The one whose inputs are being passed in. */
   bool inferring, renamed, functions_changed, calls_touched, out_of_memory;
 } follower;
 
@@ -149,7 +150,11 @@ static void settled(oxl_facts_watcher *watcher, const oxl_node *node, const oxl_
                     const oxl_fact *old, const oxl_fact *now) {
   follower *f = (follower *)watcher;
   /* In a function, the earlier fact may be of another call. */
-  if (oxl_is_in_function(value->graph) ? is_altered(f, node) : is_reshaped(f, old, now))
+  bool is_argument = value->is_input && oxl_is_function_body(value->graph);
+  if (is_argument && value == value->graph->inputs[0]) f->call_is_altered = is_altered(f, node);
+  if (is_argument                        ? f->call_is_altered
+      : oxl_is_in_function(value->graph) ? is_altered(f, node)
+                                         : is_reshaped(f, old, now))
     add_mark(f, &f->values, value->id, RESHAPED);
   f->calls_touched |= oxl_is_in_function(value->graph);
   if (!value->graph->owner && !same_facts(old, now)) wake_readers(f, value);

@@ -8,10 +8,32 @@ static void note_value(oxl_workspace *workspace, const oxl_value *value) {
   if (value) workspace->values.items[value->id] = value;
 }
 
+/* workspace->node_names leads from a name to all the nodes that have had it, and never forgets. */
+typedef struct namesake {
+  const oxl_node *node;
+  struct namesake *next;
+} namesake;
+
+static void index_name(oxl_workspace *workspace, const oxl_node *node) {
+  if (!node || !node->name || !*node->name) return;
+  namesake *first = oxl_map_get_name(&workspace->node_names, node->name);
+  if (first && first->node == node) return;
+  first = oxl_arena_copy(&workspace->arena, &(namesake){node, first}, sizeof *first);
+  workspace->names_lost |= !first || !oxl_map_put_name(&workspace->node_names, node->name, first);
+}
+
+/* Which node or value the edit is about is told only by where its name lies. */
+static void note_rename(oxl_workspace *workspace, const oxl_edit *edit) {
+  _Static_assert(offsetof(oxl_node, name) == offsetof(oxl_value, name), "each starts with its id");
+  uint32_t id = *(const uint32_t *)((const char *)edit->name.at - offsetof(oxl_node, name));
+  if (id < workspace->nodes.count) index_name(workspace, workspace->nodes.items[id]);
+}
+
 static void note_graph(oxl_workspace *workspace, const oxl_graph *graph);
 
 static void note_node(oxl_workspace *workspace, const oxl_node *node) {
   workspace->nodes.items[node->id] = node;
+  index_name(workspace, node);
   for (int i = 0; i < node->input_count; i++) note_value(workspace, node->inputs[i].value);
   for (int i = 0; i < node->output_count; i++) note_value(workspace, node->outputs[i]);
   OXL_EACH_SUBGRAPH(inner, node) note_graph(workspace, inner);
@@ -40,10 +62,11 @@ static oxl_status make_room(oxl_workspace *workspace, oxl_error *err) {
 oxl_status oxl_workspace_index(oxl_workspace *workspace, oxl_error *err) {
   const oxl_model *model = workspace->model;
   OXL_TRY(make_room(workspace, err));
+  workspace->names_lost = false;
   note_graph(workspace, model->graph);
   for (size_t i = 0; i < model->function_count; i++)
     note_graph(workspace, model->functions[i].body);
-  return OXL_OK;
+  return workspace->names_lost ? oxl_no_memory(err) : OXL_OK;
 }
 
 oxl_status oxl_workspace_index_edits(oxl_workspace *workspace, const oxl_edit *edits, size_t count,
@@ -63,10 +86,10 @@ oxl_status oxl_workspace_index_edits(oxl_workspace *workspace, const oxl_edit *e
         else
           note_outputs(workspace, edit->links.graph);
         break;
-      case OXL_EDIT_NAME: break;
+      case OXL_EDIT_NAME: note_rename(workspace, edit); break;
     }
   }
-  return OXL_OK;
+  return workspace->names_lost ? oxl_no_memory(err) : OXL_OK;
 }
 
 static const oxl_value *value_with_id(const oxl_workspace *workspace, uint64_t id) {
@@ -97,19 +120,22 @@ typedef struct {
   const void *found[2];
   uint32_t ids[2];
   int count;
+  const namesake *nodes;
 } search;
 
 static void note_match(search *s, const void *thing, uint32_t id) {
-  if (s->count == 2) return;
+  if (s->count == 2 || (s->count && s->found[0] == thing)) return;
   s->found[s->count] = thing;
   s->ids[s->count++] = id;
 }
 
 static void search_nodes(search *s, const oxl_graph *graph) {
-  for (const oxl_node *node = graph->first; node; node = node->next)
-    if (node->name && node->name[0] == s->name[0] && !strcmp(node->name, s->name) &&
+  for (const namesake *at = s->nodes; at; at = at->next) {
+    const oxl_node *node = at->node;
+    if (node->graph == graph && !node->removed && node->name && !strcmp(node->name, s->name) &&
         oxl_graph_is_present(graph))
       note_match(s, node, node->id);
+  }
 }
 
 static void search_values(search *s, const oxl_graph *graph) {
@@ -127,7 +153,8 @@ static oxl_status find_named(const oxl_request *call, search *s, bool nodes) {
   if (s->count < 2) return OXL_OK;
   return oxl_fail(call->err, OXL_BAD_USAGE,
                   "several %s are called '%.200s'; name one by number, such as #%u or #%u",
-                  nodes ? "nodes" : "values", s->name, s->ids[0], s->ids[1]);
+                  nodes ? "nodes" : "values", s->name, (uint32_t)oxl_min(s->ids[0], s->ids[1]),
+                  (uint32_t)oxl_max(s->ids[0], s->ids[1]));
 }
 
 oxl_status oxl_lookup_node(const oxl_request *call, const oxl_word *word, const oxl_node **node) {
@@ -139,7 +166,7 @@ oxl_status oxl_lookup_node(const oxl_request *call, const oxl_word *word, const 
     if (!*rest && id < workspace->nodes.count) *node = workspace->nodes.items[id];
     if (*node && ((*node)->removed || !oxl_graph_is_present((*node)->graph))) *node = NULL;
   } else {
-    search s = {word->text};
+    search s = {word->text, .nodes = oxl_map_get_name(&workspace->node_names, word->text)};
     OXL_TRY(find_named(call, &s, true));
     *node = s.found[0];
     if (!*node) OXL_TRY(find_named(call, &s, false));

@@ -14,6 +14,7 @@ static void let_go_of_model(oxl_workspace *workspace) {
   oxl_feeds_free(workspace);
   oxl_free((void *)workspace->nodes.items);
   oxl_free((void *)workspace->values.items);
+  oxl_map_free(&workspace->node_names);
   oxl_facts_free(workspace->facts);
   oxl_model_free(workspace->model);
   oxl_arena_free(&workspace->arena);
@@ -39,6 +40,7 @@ oxl_status oxl_workspace_replace_model(oxl_workspace *workspace, oxl_model *mode
   workspace->model = model;
   workspace->facts = fresh.facts;
   workspace->nodes = fresh.nodes;
+  workspace->node_names = fresh.node_names;
   workspace->values = fresh.values;
   workspace->feeds = fresh.feeds;
   workspace->feed_count = fresh.feed_count;

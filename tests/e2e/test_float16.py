@@ -119,3 +119,10 @@ def test_small_models(make, rng):
         dtype = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
         output.type.CopyFrom(onnx.helper.make_tensor_type_proto(dtype, [None] * value.ndim))
     assert halved(model, given)[0].ByteSize() < 0.9 * model.ByteSize()
+
+
+def test_a_scatter_that_sums_stays_in_float32(feeds):
+    text = """<int64[1,3] i = {1, 0, 1}, float[1,3] u = {1, 2, 3}> { a = Relu(x)
+        b = ScatterElements <reduction = "add"> (a, i, u) y = Neg(b) }"""
+    result, _ = halved(model_of(SAME + text), feeds)
+    assert types_of(result)["ScatterElements"] == TensorProto.FLOAT

@@ -142,6 +142,9 @@ static bool can_be_half(oxl_precision *p, const oxl_node *node) {
                              allows_half(oxl_param_at(signature->outputs, i))));
   }
   p->unknown_nodes += !p->replanning && unknown && (has_floats || !signature);
+  /* A sum that grows one rounded term at a time stalls, and ONNX Runtime refuses it. */
+  blocked |= oxl_is_one_of(node, "ScatterElements ScatterND") &&
+             strcmp(oxl_attr_string(node, "reduction", "none"), "none") != 0;
   return any && !blocked && !unknown && !*node->domain && !oxl_is_one_of(node, EXACT);
 }
 
