@@ -1,4 +1,4 @@
-# The workbench: its server's library, and the page and the example as C arrays.
+# The workbench: its server's library, and the page and the examples as C arrays.
 option(OXL_PAGE "Build the workbench's page into the program (needs npm)" ON)
 
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
@@ -20,8 +20,10 @@ function(embed name folder patterns)
   target_sources(onnxlab PRIVATE ${source})
 endfunction()
 
-set(example ${PROJECT_SOURCE_DIR}/examples/digits)
-embed(example ${example} "model.onnx,image.npy" ${example}/model.onnx ${example}/image.npy)
+set(examples digits/model.onnx digits/image.npy first-steps/arithmetic.txt first-steps/dense.txt)
+list(JOIN examples "," example_patterns)
+list(TRANSFORM examples PREPEND ${PROJECT_SOURCE_DIR}/examples/)
+embed(example ${PROJECT_SOURCE_DIR}/examples ${example_patterns} ${examples})
 
 # Looked for on every build, so that the page appears once npm has been installed.
 if(OXL_PAGE)

@@ -14,6 +14,14 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("isa", instruction_sets())
 
 
+@pytest.fixture(autouse=True, scope="session")
+def state_folder(tmp_path_factory):
+    """Keeps the tests' drafts and recent files out of the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -38,6 +38,9 @@ oxl_status oxl_onnx_load_audited(const char *path, oxl_onnx_audit *audit, oxl_mo
 /* Writes the model, and the side files that it needs, whole or not at all. */
 oxl_status oxl_onnx_save(const oxl_model *model, const char *path, oxl_error *err);
 
+/* The node's description, from a patch or else from its file. */
+oxl_bytes oxl_onnx_node_doc(const oxl_node *node);
+
 /* A .pb file: a TensorProto, unless `type` (which may be NULL) is of another kind. The datum owns
  * its data. The name that the file gives, or "", is put in `names`. Side files are looked for
  * beside `path`, if that is given. Errors do not name it. */

@@ -2,7 +2,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "workspace/building/building.h"
+#include "workspace/building/layers.h"
+#include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
 
 enum { ANY = OXL_MAX_WORDS, LOOKS = false, EDITS = true };
@@ -88,6 +89,14 @@ static const oxl_workspace_command commands[] = {
 
     /* Building. */
     {"catalog", "", 0, 0, oxl_command_catalog, LOOKS, "Lists the layers and operators that can be added"},
+    {"layer", "NODE [SETTING=VALUE...]", 1, ANY, oxl_command_layer, EDITS,
+     "Changes a ready-made layer's settings, and fits its weights to them"},
+    {"diagnose", "[NODE]", 0, 1, oxl_command_diagnose, LOOKS,
+     "Tells the problems in plain words, with the commands that would fix them"},
+    {"form", "node NODE | value VALUE", 2, 2, oxl_command_form, LOOKS, "Gives what the page's form for it shows"},
+    {"parts", "", 0, 0, oxl_command_parts, LOOKS, "Gives the inputs, outputs and functions for the page's forms"},
+    {"values", "wires|ends|weights TEXT", 2, 2, oxl_command_values, LOOKS, "Gives values to choose from"},
+    {"peek", "FILE", 1, 1, oxl_command_peek, LOOKS, "Lists the inputs of another model"},
     {"together", "COMMAND...", 1, ANY, oxl_command_together, EDITS,
      "Makes several edits, each in quotes, as one"},
     {"also", "COMMAND", 1, ANY, NULL, EDITS, "Makes an edit that is undone with the one before it"},
@@ -130,7 +139,8 @@ oxl_status oxl_command_help(oxl_request *call) {
       oxl_say(call, "%-15s %s", c->name, c->help);
     return OXL_OK;
   }
-  if (oxl_find_command(call->arguments->text, &c, call->err) != OXL_OK)
+  c = call->workspace->desk ? oxl_desk_command(call->arguments->text) : NULL;
+  if (!c && oxl_find_command(call->arguments->text, &c, call->err) != OXL_OK)
     return oxl_tell_of_operator(call, call->arguments->text);
   oxl_say(call, "%s%s%s", c->name, *c->usage ? " " : "", c->usage);
   oxl_say(call, "%s.", c->help);
@@ -148,6 +158,11 @@ void oxl_say(const oxl_request *call, const char *format, ...) {
   if (json_array_append_new(json_object_get(call->reply->fields, "said"),
                             oxl_json_text(line.message)))
     call->reply->failed = true;
+}
+
+oxl_status oxl_check_path(const oxl_request *call, const char *path, oxl_access access) {
+  return call->workspace->desk ? oxl_desk_check_path(call, path, access)
+                               : oxl_check_files_allowed(call);
 }
 
 oxl_status oxl_check_files_allowed(const oxl_request *call) {

@@ -1,20 +1,11 @@
 /* The commands that tell of the model and its nodes. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "tools/statistics.h"
+#include "workspace/building/building.h"
 #include "workspace/categories.h"
-#include "workspace/state.h"
 
-enum { MOST_PROBLEMS = 100, MOST_MATCHES = 50, MOST_ITEMS = 64, LONGEST_TEXT = 2000 };
-
-static const char unknown_operator[] = "onnxlab cannot run this operator";
-
-/* What keeps the node from running, or NULL. */
-static const char *problem_of(const oxl_workspace *workspace, const oxl_node *node) {
-  const char *problem = oxl_facts_problem(workspace->facts, node);
-  return !problem && !oxl_can_run(node) ? unknown_operator : problem;
-}
+enum { MOST_WARNINGS = 100, MOST_MATCHES = 50, MOST_ITEMS = 64, LONGEST_TEXT = 2000 };
 
 static json_t *shortened(const char *text) {
   size_t size = text ? strnlen(text, LONGEST_TEXT + 1) : 0;
@@ -26,47 +17,31 @@ static json_t *shortened(const char *text) {
   return string;
 }
 
-static int compare_names(const void *a, const void *b) {
-  return strcmp(*(const char *const *)a, *(const char *const *)b);
+static void count_operator(json_t **counts, const char *op_type) {
+  json_t *entry = json_object_get(*counts, op_type), *count = json_object_get(entry, "count");
+  if (count)
+    json_integer_set(count, json_integer_value(count) + 1);
+  else if (json_object_set_new_nocheck(
+               *counts, op_type,
+               json_pack("{s:o, s:i, s:i}", "name", oxl_json_text(op_type), "count", 1, "category",
+                         (int)oxl_category_of(op_type))))
+    json_decref(*counts), *counts = NULL;
 }
 
-static json_t *count_operators(const char **op_types, size_t count) {
-  json_t *list = json_array();
-  qsort((void *)op_types, count, sizeof *op_types, compare_names);
-  for (size_t first = 0, end = 0; first < count; first = end) {
-    while (end < count && strcmp(op_types[end], op_types[first]) == 0) end++;
-    oxl_json_append(&list, json_pack("{s:o, s:I, s:i}", "name", oxl_json_text(op_types[first]),
-                                     "count", (json_int_t)(end - first), "category",
-                                     (int)oxl_category_of(op_types[first])));
-  }
-  return list;
-}
-
-static oxl_status describe_nodes(const oxl_request *call) {
+static void describe_nodes(const oxl_request *call) {
   const oxl_workspace *workspace = call->workspace;
-  const char **op_types = OXL_NEW(call->scratch, const char *, workspace->model->node_count);
-  if (!op_types) return oxl_no_memory(call->err);
-  json_t *problems = json_array();
-  json_int_t count = 0, problem_count = 0;
-  oxl_map unknown_listed = {0};
-  for (const oxl_node *node = workspace->model->graph->first; node; node = node->next) {
-    op_types[count++] = node->op_type;
-    const char *problem = problem_of(workspace, node);
-    problem_count += problem != NULL;
-    if (!problem || json_array_size(problems) == MOST_PROBLEMS) continue;
-    if (problem == unknown_operator) {
-      if (oxl_map_get_name(&unknown_listed, node->op_type)) continue;
-      if (!oxl_map_put_name(&unknown_listed, node->op_type, (void *)node))
-        call->reply->failed = true;
-    }
-    oxl_json_append(&problems, json_pack("{s:o, s:o}", "node", oxl_node_link(node), "text",
-                                         oxl_json_text(problem)));
-  }
-  oxl_map_free(&unknown_listed);
-  oxl_reply_merge(call->reply, json_pack("{s:I, s:o, s:I, s:o}", "nodeCount", count, "operators",
-                                         count_operators(op_types, (size_t)count), "problemCount",
-                                         problem_count, "problems", problems));
-  return OXL_OK;
+  json_t *counts = json_object(), *entry;
+  json_int_t count = 0;
+  for (const oxl_node *node = workspace->model->graph->first; node; node = node->next, count++)
+    count_operator(&counts, node->op_type);
+  json_t *operators = counts ? json_array() : NULL;
+  const char *name;
+  json_object_foreach(counts, name, entry) oxl_json_append(&operators, json_incref(entry));
+  json_decref(counts);
+  oxl_reply_merge(call->reply,
+                  json_pack("{s:I, s:I, s:o, s:I}", "nodeCount", count, "functionCount",
+                            (json_int_t)workspace->model->function_count, "operators", operators,
+                            "problemCount", (json_int_t)oxl_count_troubles(workspace)));
 }
 
 static void describe_file(const oxl_model *model, oxl_reply *reply) {
@@ -78,7 +53,7 @@ static void describe_file(const oxl_model *model, oxl_reply *reply) {
   for (size_t i = 0; i < model->metadata_count; i++)
     oxl_json_append(&metadata, json_pack("{s:o, s:o}", "name", shortened(model->metadata[i].key),
                                          "text", shortened(model->metadata[i].value)));
-  for (size_t i = 0; i < model->warnings.count && i < MOST_PROBLEMS; i++)
+  for (size_t i = 0; i < model->warnings.count && i < MOST_WARNINGS; i++)
     oxl_json_append(&warnings, oxl_json_text(model->warnings.items[i]));
   oxl_reply_merge(reply, json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "irVersion",
                                    (json_int_t)model->ir_version, "producer",
@@ -100,7 +75,8 @@ oxl_status oxl_command_model(oxl_request *call) {
                   json_pack("{s:o, s:f, s:f}", "title", oxl_json_text(workspace->title),
                             "parameters", parameters, "weightBytes", bytes));
   describe_file(workspace->model, call->reply);
-  return describe_nodes(call);
+  describe_nodes(call);
+  return OXL_OK;
 }
 
 static void append_elements(oxl_text *text, const oxl_tensor *tensor) {
@@ -190,7 +166,7 @@ oxl_status oxl_command_node(oxl_request *call) {
   oxl_reply_merge(
       call->reply,
       json_pack("{s:o, s:i, s:o, s:o, s:o, s:o}", "domain", oxl_json_text(node->domain), "opset",
-                node->opset, "problem", oxl_json_text(problem_of(call->workspace, node)),
+                node->opset, "problem", oxl_json_text(oxl_problem_of(call->workspace, node)),
                 "attributes", attributes, "inputs", describe_slots(call->workspace, node, false),
                 "outputs", describe_slots(call->workspace, node, true)));
   return OXL_OK;

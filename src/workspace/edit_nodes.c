@@ -5,7 +5,7 @@
 #include "graph/order.h"
 #include "passes/functions.h"
 #include "tools/check.h"
-#include "workspace/editing.h"
+#include "workspace/building/layers.h"
 
 /* ---- Operators ---- */
 
@@ -192,12 +192,6 @@ static oxl_status give_inputs(oxl_request *call, const phrase *p, const oxl_node
   return OXL_OK;
 }
 
-static bool has_attr(const oxl_node *node, const char *name) {
-  for (int i = 0; i < node->attr_count; i++)
-    if (!strcmp(node->attrs[i].name, name)) return true;
-  return false;
-}
-
 /* The subgraphs that the operator needs start empty. */
 static oxl_status give_attrs(oxl_request *call, const phrase *p, const oxl_node *node) {
   const oxl_signature *signature = oxl_signature_find(node);
@@ -259,7 +253,14 @@ static oxl_status give_outputs(oxl_request *call, const phrase *p, const oxl_nod
   return oxl_apply(call);
 }
 
+static const oxl_layer_kind *layer_asked_for(const oxl_request *call) {
+  const char *name = call->arguments->text;
+  return oxl_function_named(call->workspace->model, name) ? NULL : oxl_layer_kind_named(name);
+}
+
 oxl_status oxl_command_add(oxl_request *call) {
+  const oxl_layer_kind *layer = layer_asked_for(call);
+  if (layer) return oxl_add_layer(call, layer, oxl_command_add);
   phrase p;
   const oxl_graph *graph;
   const oxl_node *node;
@@ -303,6 +304,8 @@ static oxl_status insert_on_wire(oxl_request *call, const phrase *p, const oxl_n
 }
 
 oxl_status oxl_command_insert(oxl_request *call) {
+  const oxl_layer_kind *layer = layer_asked_for(call);
+  if (layer) return oxl_add_layer(call, layer, oxl_command_insert);
   phrase p;
   const oxl_value *wire;
   const oxl_node *node, *reader = NULL;
@@ -396,7 +399,7 @@ oxl_status oxl_command_unset(oxl_request *call) {
   OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
   for (size_t i = 1; i < call->argument_count; i++) {
     const char *name = call->arguments[i].text;
-    if (!has_attr(node, name))
+    if (!oxl_attr_named(node, name))
       return oxl_refuse(call, "%s has no attribute '%.80s'", oxl_node_label(node).text, name);
     oxl_patch_remove_attr(&call->patch, node, name);
   }

@@ -211,7 +211,7 @@ static oxl_status import_set(oxl_request *call, const char *path, oxl_data_set *
 }
 
 oxl_status oxl_command_import(oxl_request *call) {
-  OXL_TRY(oxl_check_files_allowed(call));
+  OXL_TRY(oxl_check_path(call, call->arguments->text, OXL_TO_READ));
   oxl_data_set set = {0};
   oxl_status status =
       oxl_tensor_file_load(call->arguments->text, &(oxl_reading){0}, &set, call->err);
@@ -221,7 +221,7 @@ oxl_status oxl_command_import(oxl_request *call) {
 }
 
 oxl_status oxl_command_export(oxl_request *call) {
-  OXL_TRY(oxl_check_files_allowed(call));
+  OXL_TRY(oxl_check_path(call, call->arguments->text, OXL_TO_WRITE));
   const oxl_graph *graph = oxl_scope(call->workspace);
   size_t named = call->argument_count - 1, count = named ? named : graph->initializer_count;
   oxl_named_datum *items = OXL_NEW(call->scratch, oxl_named_datum, count);

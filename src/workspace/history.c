@@ -1,6 +1,6 @@
 /* Edits as steps that can be undone, and keeping the workspace in step with them. */
 #include "ops/reinfer.h"
-#include "workspace/building/building.h"
+#include "workspace/building/layers.h"
 
 static void drop_steps_from(oxl_workspace *workspace, size_t first) {
   while (workspace->history.count > first)
@@ -65,6 +65,8 @@ oxl_status oxl_apply(oxl_request *call) {
 static oxl_status make_edit(oxl_request *call, oxl_command_fn *run) {
   call->patch = oxl_patch_begin(call->workspace->model, "edit", call->err);
   oxl_status status = run(call);
+  oxl_patch_restart(&call->patch, "layer");
+  if (status == OXL_OK) status = oxl_fit_layers(call);
   oxl_patch_free(&call->patch);
   OXL_TRY(status);
   OXL_TRY(oxl_catch_up(call));

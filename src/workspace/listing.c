@@ -1,6 +1,6 @@
 /* The graph, its problems and the operators, as lines of text. */
 #include "tools/check.h"
-#include "workspace/editing.h"
+#include "workspace/building/layers.h"
 
 /* As a command would have to spell it. */
 static void append_name(oxl_text *text, const char *name) {
@@ -224,22 +224,25 @@ static void append_params(oxl_text *text, oxl_params params) {
   }
 }
 
-static void tell_of_attribute(const oxl_request *call, const oxl_attr_spec *spec) {
+static void tell_of_attribute(const oxl_request *call, const oxl_node *like,
+                              const oxl_attr_spec *spec) {
   oxl_text text = {0};
   oxl_text_printf(&text, "  %s: %s", spec->name, oxl_attr_type_name(spec->type));
   if (spec->presence == OXL_REQUIRED) oxl_text_printf(&text, ", required");
-  if (spec->presence == OXL_DEFAULTED) {
-    if (spec->type == OXL_ATTR_INT)
-      oxl_text_printf(&text, ", by default %lld", (long long)spec->integer);
-    else if (spec->type == OXL_ATTR_FLOAT)
-      oxl_text_printf(&text, ", by default %g", (double)spec->real);
-    else
-      oxl_text_printf(&text, ", by default %s", spec->text);
-  }
+  if (spec->presence == OXL_DEFAULTED)
+    oxl_text_printf(&text, ", by default %s", oxl_default_label(spec).text);
+  const oxl_attribute_note *note = oxl_note_on_attribute(like, spec->name);
+  if (*note->about) oxl_text_printf(&text, ". %s", note->about);
+  if (note->choices && spec->type == OXL_ATTR_STRING) oxl_text_printf(&text, ": %s", note->choices);
   say_and_free(call, &text);
 }
 
 oxl_status oxl_tell_of_operator(const oxl_request *call, const char *name) {
+  const oxl_layer_kind *layer = oxl_layer_kind_named(name);
+  if (layer) {
+    oxl_tell_of_layer(call, layer);
+    return OXL_OK;
+  }
   oxl_node like;
   const oxl_signature *signature =
       oxl_lookup_operator(call, name, oxl_scope(call->workspace), &like) == OXL_OK
@@ -253,7 +256,9 @@ oxl_status oxl_tell_of_operator(const oxl_request *call, const char *name) {
   oxl_text_printf(&text, " ->");
   append_params(&text, signature->outputs);
   say_and_free(call, &text);
+  const oxl_description *entry = oxl_describe_operator(like.domain, like.op_type);
+  if (entry) oxl_say(call, "%s", entry->text);
   for (int i = 0; i < signature->attrs.count; i++)
-    tell_of_attribute(call, &signature->attrs.items[i]);
+    tell_of_attribute(call, &like, &signature->attrs.items[i]);
   return OXL_OK;
 }

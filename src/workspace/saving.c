@@ -43,7 +43,7 @@ oxl_status oxl_command_save(oxl_request *call) {
   oxl_workspace *workspace = call->workspace;
   const char *path = call->arguments->text;
   size_t problems;
-  OXL_TRY(oxl_check_files_allowed(call));
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_REPLACE));
   OXL_TRY(check_not_wiping(call, path));
   OXL_TRY(oxl_count_problems(call, &problems));
   OXL_TRY(oxl_onnx_save(workspace->model, path, call->err));

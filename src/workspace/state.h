@@ -34,6 +34,8 @@ typedef struct {
   bool joined; /* It is undone and redone with the step before it. */
 } oxl_history_step;
 
+typedef struct oxl_desk oxl_desk;
+
 struct oxl_workspace {
   pthread_mutex_t turn;
   oxl_arena arena;
@@ -53,6 +55,7 @@ struct oxl_workspace {
   size_t edits_followed; /* Of the change that is being made. */
   bool facts_lost;       /* Bringing them up to date has failed. */
   bool files_allowed;
+  oxl_desk *desk; /* Or NULL. */
 
   oxl_feed *feeds;
   size_t feed_count;
@@ -101,7 +104,11 @@ oxl_status oxl_find_command(const char *name, const oxl_workspace_command **comm
 /* Adds a line to the reply's "said", which tells a person what was done. */
 void oxl_say(const oxl_request *call, const char *format, ...) OXL_PRINTF(2);
 oxl_command_fn oxl_command_help;
-/* For a command to call before it opens a path. */
+/* For a command to call before it opens a path. Behind a page, OXL_TO_WRITE makes only new files.
+ */
+typedef enum { OXL_TO_READ, OXL_TO_WRITE, OXL_TO_REPLACE } oxl_access;
+oxl_status oxl_check_path(const oxl_request *call, const char *path, oxl_access access);
+/* Refuses every path behind a page. */
 oxl_status oxl_check_files_allowed(const oxl_request *call);
 
 /* whole_model.c */
@@ -111,6 +118,10 @@ oxl_command_fn oxl_command_dimension, oxl_command_float16, oxl_command_opset, ox
 /* Sets the call's arguments. An empty line gives no command. */
 oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
                             const oxl_workspace_command **command);
+/* With the workspace's turn held. */
+oxl_status oxl_run_command(oxl_request *call, const oxl_workspace_command *command, oxl_bytes line);
+/* Gives what comes before the first newline; `rest` gets what follows it. */
+oxl_bytes oxl_split_request(oxl_bytes request, oxl_bytes *rest);
 void oxl_workspace_forget_runs(oxl_workspace *workspace);
 /* Takes the model, even on failure, which leaves the workspace as it was. */
 oxl_status oxl_workspace_replace_model(oxl_workspace *workspace, oxl_model *model,

@@ -96,7 +96,7 @@ oxl_status oxl_command_merge(oxl_request *call) {
   oxl_merge_options options = {0};
   oxl_model *second;
   oxl_text notes = {0};
-  OXL_TRY(oxl_check_files_allowed(call));
+  OXL_TRY(oxl_check_path(call, call->arguments->text, OXL_TO_READ));
   OXL_TRY(read_merge_options(call, &options));
   OXL_TRY(oxl_load_model(call->arguments->text, NULL, &second, call->err));
   for (size_t i = 0; i < second->warnings.count; i++)

@@ -103,7 +103,8 @@ void oxl_join_brackets(oxl_words *words) {
 void oxl_quote_word(oxl_text *line, const char *word, size_t size) {
   oxl_text_printf(line, "\"");
   for (size_t i = 0; i < size; i++)
-    oxl_text_printf(line, "%s%c", word[i] == '"' || word[i] == '\\' ? "\\" : "", word[i]);
+    oxl_text_printf(line, "%s%c", word[i] == '"' || word[i] == '\\' || word[i] == '\n' ? "\\" : "",
+                    word[i] == '\n' ? 'n' : word[i]);
   oxl_text_printf(line, "\"");
 }
 

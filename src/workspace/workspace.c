@@ -1,4 +1,4 @@
-#include "workspace/state.h"
+#include "workspace/desk/hooks.h"
 
 void oxl_workspace_forget_runs(oxl_workspace *workspace) {
   oxl_results_free(workspace);
@@ -67,6 +67,7 @@ oxl_status oxl_workspace_open(oxl_model *model, const char *title, oxl_workspace
 
 void oxl_workspace_close(oxl_workspace *workspace) {
   if (!workspace) return;
+  if (workspace->desk) oxl_desk_free(workspace);
   let_go_of_model(workspace);
   pthread_mutex_destroy(&workspace->turn);
   oxl_free(workspace);
@@ -81,7 +82,8 @@ oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
   call->joins = words.count > 1 && !strcmp(words.items->text, "also");
   words.items += call->joins;
   words.count -= call->joins;
-  OXL_TRY(oxl_find_command(words.items[0].text, command, call->err));
+  if (call->workspace->desk) *command = oxl_desk_command(words.items[0].text);
+  if (!*command) OXL_TRY(oxl_find_command(words.items[0].text, command, call->err));
   const oxl_workspace_command *c = *command;
   if (c->edits) oxl_join_brackets(&words);
   call->arguments = words.items + 1;
@@ -92,32 +94,40 @@ oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
   return OXL_OK;
 }
 
+oxl_status oxl_run_command(oxl_request *call, const oxl_workspace_command *command,
+                           oxl_bytes line) {
+  oxl_status status = command->edits ? oxl_run_edit(call, command->run, line) : command->run(call);
+  return status == OXL_OK && call->reply->failed ? oxl_no_memory(call->err) : status;
+}
+
 static oxl_status dispatch(oxl_request *call, oxl_bytes line) {
   const oxl_workspace_command *c;
   OXL_TRY(oxl_read_command(call, line, &c));
   if (!c) return OXL_OK;
   pthread_mutex_lock(&call->workspace->turn);
-  oxl_status status = c->edits ? oxl_run_edit(call, c->run, line) : c->run(call);
+  oxl_status status = oxl_run_command(call, c, line);
   pthread_mutex_unlock(&call->workspace->turn);
-  return status == OXL_OK && call->reply->failed ? oxl_no_memory(call->err) : status;
+  return status;
 }
 
 oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_bytes attachment,
                                  oxl_reply *reply, oxl_error *err) {
   oxl_arena scratch = {0};
   oxl_request call = {workspace, NULL, 0, attachment, &scratch, reply, err};
-  oxl_status status = dispatch(&call, line);
+  oxl_status status = workspace->desk ? oxl_desk_dispatch(&call, line) : dispatch(&call, line);
   oxl_arena_free(&scratch);
   return status;
 }
 
-void oxl_workspace_answer(oxl_workspace *workspace, oxl_bytes request, oxl_text *answer) {
+oxl_bytes oxl_split_request(oxl_bytes request, oxl_bytes *rest) {
   const uint8_t *newline = request.size ? memchr(request.data, '\n', request.size) : NULL;
-  oxl_bytes line = request, attachment = {0};
-  if (newline) {
-    line.size = (size_t)(newline - request.data);
-    attachment = (oxl_bytes){newline + 1, request.size - line.size - 1};
-  }
+  size_t size = newline ? (size_t)(newline - request.data) : request.size;
+  *rest = newline ? (oxl_bytes){newline + 1, request.size - size - 1} : (oxl_bytes){0};
+  return (oxl_bytes){request.data, size};
+}
+
+void oxl_workspace_answer(oxl_workspace *workspace, oxl_bytes request, oxl_text *answer) {
+  oxl_bytes attachment, line = oxl_split_request(request, &attachment);
   oxl_reply reply = {0};
   oxl_error err;
   if (oxl_workspace_execute(workspace, line, attachment, &reply, &err) != OXL_OK)

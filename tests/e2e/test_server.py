@@ -53,7 +53,7 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(*args, options=("--port", "0", "--no-browser"), env=None):
+def serving(*args, options=("--port", "0", "--no-browser"), env=None, killed=False):
     with subprocess.Popen(
         [BINARY, "open", *args, *options],
         stdout=subprocess.PIPE,
@@ -63,8 +63,9 @@ def serving(*args, options=("--port", "0", "--no-browser"), env=None):
     ) as process:
         try:
             yield Server(process)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(timeout=30) == 0, process.stderr.read()
+            if not killed:
+                process.send_signal(signal.SIGINT)
+                assert process.wait(timeout=30) == 0, process.stderr.read()
         finally:
             process.kill()
 
@@ -203,10 +204,10 @@ def test_a_faulty_model_opens_and_says_why_it_cannot_run(tmp_path):
     model = make_model(nodes, {"x": ("float32", [2, 3])}, ["z"], {"w": np.ones((5, 4), "float32")})
     with serving(saved(tmp_path, model)) as started:
         assert len(started.ask("graph")["frames"]) == 4 * 5
-        problems = {p["node"]["name"]: p["text"] for p in started.ask("model")["problems"]}
-        assert "3" in problems["misfit"] and "5" in problems["misfit"]
-        assert problems["stranger"]
-        assert problems["misfit"] in started.ask("run")["error"]
+        problems = {p["node"]["name"]: p for p in started.ask("diagnose")["troubles"]}
+        assert "3" in problems["misfit"]["text"] and "5" in problems["misfit"]["text"]
+        assert problems["stranger"]["text"]
+        assert problems["misfit"]["detail"] in started.ask("run")["error"]
 
 
 def test_names_that_are_not_utf8_can_be_shown_and_named(tmp_path):

@@ -1,25 +1,98 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { messageOf, type Core } from "./core/core";
-import { Shell, type Opened } from "./shell/Shell";
+import { DeskContext, type Desk } from "./desk";
+import { isModelFile, modelFirst, openingLine, type Files } from "./files/files";
+import { useDocument } from "./files/useDocument";
+import { Shell } from "./shell/Shell";
+import { Busy, useToast } from "./shell/Toasts";
+import { useLayer } from "./shell/useLayer";
+import { StartPage } from "./start/StartPage";
 import { Problem } from "./ui/controls";
 import { useTheme } from "./ui/theme";
-import { askProgress } from "./useRunner";
 
-async function open(core: Core): Promise<Opened> {
-  const [model, progress] = await Promise.all([core.ask("model"), askProgress(core)]);
-  document.title = `${model.title} – onnxlab`;
-  return { model, progress };
-}
-
-export function App({ core }: { core: Core }): JSX.Element {
+export function App({ core, files }: { core: Core; files: Files }): JSX.Element {
   const [theme, toggleTheme] = useTheme();
-  const [opened, setOpened] = useState<Opened>();
-  const [error, setError] = useState<string>();
-  useLayoutEffect(() => {
-    open(core).then(setOpened, (cause: unknown) => setError(messageOf(cause)));
-  }, [core]);
-  if (opened)
-    return <Shell core={core} opened={opened} theme={theme} onToggleTheme={toggleTheme} />;
-  return <div class="splash muted">{error ? <Problem text={error} /> : "Opening the model…"}</div>;
+  const [toast, notify, dismiss] = useToast();
+  const [layer, openDialog, closeDialog] = useLayer();
+  const [opening, setOpening] = useState(false);
+  const [sawStartPage, setSawStartPage] = useState(false);
+  const { shown, offline, sync } = useDocument(core, files);
+  const state = shown?.desk;
+
+  useEffect(() => {
+    if (!state) return;
+    const name = `${state.unsaved ? "• " : ""}${state.title} – `;
+    document.title = `${state.isOpen ? name : ""}onnxlab`;
+    if (!state.isOpen) setSawStartPage(true);
+  }, [state]);
+  // A dialog about one model must not outlive it.
+  const serial = state?.document;
+  useEffect(() => closeDialog, [closeDialog, serial]);
+
+  if (!shown)
+    return <div class="splash muted">{offline ? <Problem text={offline} /> : "Opening…"}</div>;
+
+  const desk: Desk = {
+    core: shown.opened?.core ?? core,
+    files,
+    desk: shown.desk,
+    foreignEdits: shown.foreignEdits,
+    offline,
+    sync,
+    async openDocument(line) {
+      setOpening(true);
+      try {
+        const { said } = await core.send(await line);
+        if (said) notify(said.join("\n"));
+        else dismiss();
+      } catch (error) {
+        notify(messageOf(error), "problem");
+      }
+      await sync();
+      setOpening(false);
+    },
+    theme,
+    toggleTheme,
+    notify,
+    dismiss,
+    openDialog,
+    closeDialog,
+  };
+
+  // No dropped file may make the browser leave the page for it.
+  const drop = (event: DragEvent): void => {
+    const chosen = modelFirst(event.dataTransfer?.files);
+    if (!chosen.length || event.defaultPrevented) return;
+    event.preventDefault();
+    if (isModelFile(chosen[0]) || !shown.opened) void desk.openDocument(openingLine(files, chosen));
+  };
+
+  const news = (
+    <>
+      {toast}
+      {opening && <Busy text="Opening…" />}
+    </>
+  );
+  return (
+    <DeskContext.Provider value={desk}>
+      <div onDragOver={(event) => event.preventDefault()} onDrop={drop}>
+        {shown.opened ? (
+          <Shell
+            key={serial}
+            opened={shown.opened}
+            news={news}
+            layer={layer}
+            offersTour={sawStartPage}
+          />
+        ) : (
+          <>
+            <StartPage key={serial} />
+            {news}
+            {layer}
+          </>
+        )}
+      </div>
+    </DeskContext.Provider>
+  );
 }

@@ -4,6 +4,8 @@ import "./ui/controls.css";
 import { App } from "./App";
 import { Core } from "./core/core";
 import { httpTransport } from "./core/transport";
+import { deskFiles } from "./files/files";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
-render(<App core={new Core(httpTransport(token))} />, document.body);
+const core = new Core(httpTransport(token));
+render(<App core={core} files={deskFiles(core)} />, document.body);

@@ -57,6 +57,7 @@ export function useRunner(core: Core, opened: Progress, revision: number): Runne
 
   useEffect(() => {
     if (!revision) return;
+    setRunError(undefined);
     askProgress(core).then(setProgress, (error: unknown) => setRunError(messageOf(error)));
   }, [core, revision]);
 
@@ -125,9 +126,7 @@ export function useRunner(core: Core, opened: Progress, revision: number): Runne
       const named = feeds.filter(({ value }) => value.name === stem);
       const hasNames = /\.(npz|json|csv|tsv)$/i.test(file.name);
       const takers = !named.length && (feeds.length === 1 || hasNames) ? feeds : named;
-      if (/\.(onnx|tflite)$/i.test(file.name))
-        setRunError("That is a model, not an input. To see it, run: onnxlab open MODEL");
-      else if (!takers.length) setRunError("Drop the file on the input that it is for.");
+      if (!takers.length) setRunError("Drop the file on the input that it is for.");
       else
         for (const { value } of takers) upload(value.id, file, optionsFor(uploads[value.id], file));
     },

@@ -1,13 +1,12 @@
 /** What every part of the page shares, and how it asks the core for things. */
-import { createContext, type JSX } from "preact";
+import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { messageOf, type Core } from "./core/core";
 import type { Item, Replies, Target } from "./core/types";
+import type { Desk } from "./desk";
 import type { Placement } from "./palette/adding";
 import type { ActionList } from "./shell/actions";
 import type { Editor } from "./shell/useEditor";
-import type { Notify } from "./shell/Toasts";
-import type { Theme } from "./ui/theme";
 import type { Progress, Runner } from "./useRunner";
 
 /** In the window's pixels. */
@@ -16,9 +15,7 @@ export interface Spot {
   y: number;
 }
 
-export interface Workbench extends Runner, Progress, Editor {
-  core: Core;
-  theme: Theme;
+export interface Workbench extends Desk, Runner, Progress, Editor {
   actions: ActionList;
   selection: Target[];
   select: (targets: Target[]) => void;
@@ -26,16 +23,14 @@ export interface Workbench extends Runner, Progress, Editor {
   show: (target: Target) => void;
   /** What `show` was last given, as a new object each time. */
   revealed: Target | undefined;
-  notify: Notify;
-  /** Shows a `Dialog` or another layer over the page, in place of any other. */
-  openDialog: (dialog: JSX.Element) => void;
-  closeDialog: () => void;
   /** A menu of those of the actions that can be done now. */
   openMenu: (at: Spot, actionIds: string[]) => void;
   /** Brings a tab of shell/tabs.tsx to the front. */
   showTab: (id: string) => void;
   /** Lets the user search the palette in a pop-up. */
-  pickNode: (at: Spot) => Promise<Item | undefined>;
+  pickNode: (at?: Spot) => Promise<Item | undefined>;
+  /** Lets the user pick a file, here or on the core's machine, and gives its path for a command. */
+  chooseFile: (title: string, sort: "model" | "data") => Promise<string | undefined>;
   /** Adds the item, selects it, and gives what was made. */
   addNode: (item: Item, placement?: Placement) => Promise<Target | undefined>;
 }

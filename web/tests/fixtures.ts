@@ -18,13 +18,14 @@ export const test = base.extend<{ open: (model?: Uint8Array) => Promise<void> }>
     await provide(async (model) => {
       const path = info.outputPath("model.onnx");
       if (model) writeFileSync(path, model);
-      const server = spawn(binary, [
-        "open",
-        ...(model ? [path] : []),
-        "--port",
-        "0",
-        "--no-browser",
-      ]);
+      const server = spawn(
+        binary,
+        ["open", ...(model ? [path] : []), "--port", "0", "--no-browser"],
+        {
+          cwd: info.outputPath(),
+          env: { ...process.env, XDG_STATE_HOME: info.outputPath("state") },
+        },
+      );
       servers.push({ server, exit: once(server, "exit") });
       const [url] = (await once(createInterface(server.stdout), "line")) as [string];
       page.on("pageerror", (error) => faults.push(error.message));
@@ -32,9 +33,11 @@ export const test = base.extend<{ open: (model?: Uint8Array) => Promise<void> }>
       page.on("request", (request) => {
         if (new URL(request.url()).origin !== new URL(url).origin) faults.push(request.url());
       });
+      if (!model) await send(url, "example digits");
       await page.goto(url);
       await drawn(page);
     });
+    await page.close();
     for (const { server, exit } of servers) {
       server.kill("SIGINT");
       expect(await exit).toEqual([0, null]);
@@ -42,6 +45,12 @@ export const test = base.extend<{ open: (model?: Uint8Array) => Promise<void> }>
     expect(faults).toEqual([]);
   },
 });
+
+async function send(url: string, line: string): Promise<void> {
+  const { origin, searchParams } = new URL(url);
+  const headers = { Authorization: `Bearer ${searchParams.get("token") ?? ""}` };
+  await fetch(`${origin}/command`, { method: "POST", headers, body: line });
+}
 
 export async function drawn(page: Page): Promise<void> {
   await expect

@@ -35,7 +35,7 @@ test("the graph pans and zooms", async ({ page, open }) => {
   await page.mouse.move(576 + 200, y + 90, { steps: 4 });
   await page.mouse.up();
   expect(await pointAt(page, "conv1", { right: 200 })).toBe(y + 90);
-  await expect(page.getByRole("heading", { level: 2 })).toHaveText(/Example/);
+  await expect(page.getByRole("heading", { level: 2 })).toHaveText(/Handwritten digits/);
 
   await page.mouse.wheel(0, 45);
   expect(await pointAt(page, "conv1", { right: 200 })).toBe(y + 45);

@@ -11,8 +11,7 @@
 #include "apps/cli/terminal.h"
 #include "apps/server/embedded.h"
 #include "apps/server/server.h"
-#include "formats/onnx.h"
-#include "tools/inputs.h"
+#include "workspace/desk/desk.h"
 
 #ifdef __APPLE__
 extern char **environ;
@@ -21,72 +20,8 @@ extern char **environ;
 static const cli_option port_option = {
     "--port", "N", "The port to listen on; 0 picks a free one (default: 8640, or the next free)"};
 static const cli_option no_browser = {"--no-browser", NULL, "Only print the address"};
-
-/* `folder` ends with a slash or is empty; NULL stands for the built-in example's. */
-static oxl_status offer_sample(oxl_workspace *workspace, const char *input, const char *folder,
-                               const char *file_name, oxl_error *err) {
-  if (!folder) {
-    const embedded_file *file = embedded_find(embedded_example, file_name);
-    return file ? oxl_workspace_add_sample(workspace, input, file_name, file->contents, err)
-                : OXL_OK;
-  }
-  oxl_text path = {0};
-  oxl_bytes contents = {0};
-  oxl_status status = OXL_OK;
-  oxl_text_printf(&path, "%s%s", folder, file_name);
-  if (access(oxl_text_string(&path), F_OK) == 0) {
-    status = oxl_file_map(path.data, &contents, err);
-    if (status == OXL_OK)
-      status = oxl_workspace_add_sample(workspace, input, file_name, contents, err);
-  }
-  oxl_file_unmap(&contents);
-  oxl_text_free(&path);
-  return status;
-}
-
-static oxl_status offer_samples(oxl_workspace *workspace, const oxl_model *model,
-                                const char *folder, oxl_error *err) {
-  oxl_value_list inputs = {0};
-  oxl_status status = oxl_required_inputs(model, &inputs, err);
-  for (size_t i = 0; status == OXL_OK && i < inputs.count; i++) {
-    const char *name = inputs.items[i]->name;
-    if (strchr(name, '/')) continue; /* A name must not lead out of the folder. */
-    oxl_text file_name = {0};
-    oxl_error unfit;
-    oxl_text_printf(&file_name, "%s.npy", name);
-    if (!file_name.failed &&
-        offer_sample(workspace, name, folder, file_name.data, &unfit) != OXL_OK) {
-      oxl_error_prefix(&unfit, "the sample is not used");
-      cli_report("warning", unfit.message);
-    }
-    oxl_text_free(&file_name);
-  }
-  oxl_free((void *)inputs.items);
-  return status;
-}
-
-static oxl_status open_example(oxl_workspace **workspace, oxl_error *err) {
-  const embedded_file *file = embedded_find(embedded_example, "model.onnx");
-  if (!file) return oxl_fail(err, OXL_BAD_USAGE, "this build has no example; name a model to open");
-  oxl_model *model;
-  OXL_TRY(oxl_onnx_parse(file->contents, NULL, &model, err));
-  OXL_TRY(oxl_workspace_open(model, "Example: handwritten digits", workspace, err));
-  return offer_samples(*workspace, model, NULL, err);
-}
-
-static oxl_status open_file(const char *path, oxl_workspace **workspace, oxl_error *err) {
-  oxl_model *model;
-  const char *slash = strrchr(path, '/'), *file_name = slash ? slash + 1 : path;
-  OXL_TRY(cli_load_model(path, &model, err));
-  OXL_TRY(oxl_workspace_open(model, file_name, workspace, err));
-  oxl_text folder = {0};
-  oxl_text_append(&folder, path, (size_t)(file_name - path));
-  oxl_status status = folder.failed
-                          ? oxl_no_memory(err)
-                          : offer_samples(*workspace, model, oxl_text_string(&folder), err);
-  oxl_text_free(&folder);
-  return status;
-}
+static const cli_option folder_option = {
+    "--folder", "FOLDER", "Lets the page open and save files in this folder too", .repeats = true};
 
 static bool is_set(const char *variable) {
   const char *value = getenv(variable);
@@ -168,25 +103,64 @@ static oxl_status serve(const cli_call *call, oxl_workspace *workspace, int port
   return OXL_OK;
 }
 
+static oxl_bytes example_file(const char *name) {
+  const embedded_file *file = embedded_find(embedded_example, name);
+  return file ? file->contents : (oxl_bytes){0};
+}
+
+static oxl_status make_desk(oxl_workspace **workspace, oxl_error *err) {
+  oxl_text state = {0};
+  if (is_set("XDG_STATE_HOME"))
+    oxl_text_printf(&state, "%s/onnxlab", getenv("XDG_STATE_HOME"));
+  else if (is_set("HOME"))
+    oxl_text_printf(&state, "%s/.local/state/onnxlab", getenv("HOME"));
+  oxl_status status =
+      state.failed ? oxl_no_memory(err)
+                   : oxl_desk_create(&(oxl_desk_options){state.data, example_file}, workspace, err);
+  oxl_text_free(&state);
+  return status;
+}
+
+static oxl_status open_first(const cli_call *call, oxl_workspace *workspace, oxl_error *err) {
+  oxl_reply reply = {0};
+  oxl_status status = call->operands.count ? oxl_desk_open(workspace, call->operands.items[0],
+                                                           cli_load_options(), &reply, err)
+                                           : oxl_desk_allow(workspace, ".", err);
+  const json_t *said = json_object_get(reply.fields, "said");
+  for (size_t i = 0; i < json_array_size(said); i++)
+    cli_report("warning", json_string_value(json_array_get(said, i)));
+  oxl_reply_free(&reply);
+  for (size_t i = 0; status == OXL_OK && i < call->given.count; i++)
+    if (call->given.items[i].option == &folder_option)
+      status = oxl_desk_allow(workspace, call->given.items[i].value, err);
+  return status;
+}
+
 static oxl_status run_open(cli_call *call, oxl_error *err) {
   int64_t port = SERVER_DEFAULT_PORT;
   OXL_TRY(cli_integer(call, &port_option, 0, UINT16_MAX, &port, err));
   oxl_workspace *workspace = NULL;
-  oxl_status status = call->operands.count ? open_file(call->operands.items[0], &workspace, err)
-                                           : open_example(&workspace, err);
+  oxl_status status = make_desk(&workspace, err);
+  if (status == OXL_OK) status = open_first(call, workspace, err);
   if (status == OXL_OK) status = serve(call, workspace, (int)port, err);
+  if (status == OXL_OK && oxl_workspace_has_unsaved_edits(workspace))
+    cli_report("note",
+               "there are unsaved edits; the start page of 'onnxlab open' brings them back");
   oxl_workspace_close(workspace);
   return status;
 }
 
-const cli_command cli_open = {
-    .name = "open",
-    .operands = "[MODEL]",
-    .summary = "See a model in the browser, run it, and look at any value",
-    .details =
-        "Without MODEL it opens a small example that reads handwritten digits. The first line of\n"
-        "output is the page's address, which works on this machine only. A file INPUT_NAME.npy\n"
-        "beside the model is offered as that input's sample.",
-    .example = "onnxlab open examples/digits/model.onnx",
-    .options = CLI_OPTIONS(&port_option, &no_browser),
-    .run = run_open};
+const cli_command cli_open = {.name = "open",
+                              .operands = "[MODEL]",
+                              .summary = "Build, edit and run a model in the browser",
+                              .details =
+                                  "Without MODEL it shows the start page, with examples and any "
+                                  "unsaved work. The first line\n"
+                                  "of output is the page's address, which works on this machine "
+                                  "only. The page can reach the\n"
+                                  "files in MODEL's folder, or without MODEL in the current one. A "
+                                  "file INPUT_NAME.npy beside\n"
+                                  "the model is offered as that input's sample.",
+                              .example = "onnxlab open examples/digits/model.onnx",
+                              .options = CLI_OPTIONS(&port_option, &no_browser, &folder_option),
+                              .run = run_open};

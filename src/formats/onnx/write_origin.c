@@ -1,4 +1,5 @@
 /* What a new node inherits. Where its sources disagree on a key, the first one wins. */
+#include "formats/onnx.h"
 #include "formats/onnx/writer.h"
 
 typedef OXL_ARRAY(const oxl_node *) node_list;
@@ -47,4 +48,9 @@ void oxl_write_sourceless(oxl_onnx_writer *w, const oxl_node *node) {
   if (!ok) oxl_writer_lacks_memory(w);
   oxl_map_free(&keys);
   oxl_free(ancestors.items);
+}
+
+oxl_bytes oxl_onnx_node_doc(const oxl_node *node) {
+  if (node->new_doc) return (oxl_bytes){(const uint8_t *)node->new_doc, strlen(node->new_doc)};
+  return oxl_wire_bytes(node->source, NODE_DOC, NULL);
 }

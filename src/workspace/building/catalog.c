@@ -1,15 +1,102 @@
-#include "workspace/building/building.h"
+/* The list of all that can be added to a graph. */
+#include "tools/check.h"
+#include "workspace/building/layers.h"
 #include "workspace/categories.h"
 
+static json_t *item(const char *name, const char *word, const char *sort, const char *group,
+                    oxl_category category, const char *description) {
+  return json_pack("{s:o, s:o, s:s, s:s, s:i, s:s}", "name", oxl_json_text(name), "word",
+                   oxl_json_text(word), "sort", sort, "group", group, "category", (int)category,
+                   "description", description);
+}
+
+/* The first from `opset` on that has the operator; 0 if it has been withdrawn. */
+static int first_opset_with(const char *domain, const char *name, int opset) {
+  oxl_node like = {.op_type = name, .domain = domain};
+  for (like.opset = opset; like.opset <= oxl_newest_opset(domain); like.opset++) {
+    const oxl_signature *signature = oxl_signature_find(&like);
+    if (signature && signature->name && !signature->deprecated) return like.opset;
+  }
+  return 0;
+}
+
+static json_t *operator_item(const oxl_model *model, const char *domain, const char *name,
+                             const char *group, const char *description) {
+  oxl_label word;
+  snprintf(word.text, sizeof word.text, "%s%s%s", domain, *domain ? "." : "", name);
+  json_t *entry = item(name, word.text, "operator", group, oxl_category_of(name), description);
+  int newest = oxl_newest_opset(domain), opset = oxl_graph_opset(model->graph, domain);
+  if (!opset) opset = newest;
+  int first = newest && opset <= newest ? first_opset_with(domain, name, opset) : opset;
+  const oxl_signature *signature =
+      oxl_signature_find(&(oxl_node){.op_type = name, .domain = domain, .opset = first});
+  if (signature && !signature->inputs.count) oxl_json_set(&entry, "readsNothing", json_true());
+  if (newest && !first) oxl_json_set(&entry, "withdrawn", json_true());
+  if (first > opset && !*domain) oxl_json_set(&entry, "needsOpset", json_integer(first));
+  return entry;
+}
+
+/* Each goes under the heading that it has in oxl_descriptions, and in that order. */
+static oxl_status add_operators(const oxl_request *call, json_t **items) {
+  const char **domains = OXL_NEW(call->scratch, const char *, oxl_description_count);
+  if (!domains) return oxl_no_memory(call->err);
+  for (size_t i = 0; i < oxl_signature_count || oxl_op_at(i - oxl_signature_count); i++) {
+    const oxl_op *op = i < oxl_signature_count ? NULL : oxl_op_at(i - oxl_signature_count);
+    if (op && (!op->domain || !strcmp(op->domain, OXL_OWN_DOMAIN))) continue;
+    const char *domain = op ? op->domain : oxl_signatures[i].domain;
+    const char *name = op ? op->name : oxl_signatures[i].name;
+    if (!op && i && !strcmp(name, oxl_signatures[i - 1].name)) continue;
+    const oxl_description *entry = oxl_describe_operator(domain, name);
+    if (!entry)
+      oxl_json_append(items, operator_item(call->workspace->model, domain, name, "Other", ""));
+    else if (!domains[entry - oxl_descriptions])
+      domains[entry - oxl_descriptions] = domain;
+  }
+  const char *group = "";
+  for (size_t i = 0; i < oxl_description_count; i++) {
+    const oxl_description *entry = &oxl_descriptions[i];
+    if (!entry->name) group = entry->text;
+    if (!entry->name || !domains[i]) continue;
+    const char *dot = strrchr(entry->name, '.');
+    oxl_json_append(items, operator_item(call->workspace->model, domains[i],
+                                         dot ? dot + 1 : entry->name, group, entry->text));
+  }
+  return OXL_OK;
+}
+
 oxl_status oxl_command_catalog(oxl_request *call) {
+  static const char ends[] = "Start and end";
+  const oxl_model *model = call->workspace->model;
   json_t *items = json_array();
-  for (size_t i = 0; i < oxl_signature_count; i++) {
-    const char *name = oxl_signatures[i].name;
-    if (i && !strcmp(name, oxl_signatures[i - 1].name)) continue;
-    oxl_json_append(&items, json_pack("{s:s, s:s, s:s, s:s, s:i, s:s}", "name", name, "word", name,
-                                      "sort", "operator", "group", "", "category",
-                                      (int)oxl_category_of(name), "description", ""));
+  oxl_json_append(&items, item("Input", "add-input", "input", ends, OXL_CATEGORY_INPUT,
+                               "Where numbers or a picture enter the network."));
+  oxl_json_append(&items, item("Output", "add-output", "output", ends, OXL_CATEGORY_OUTPUT,
+                               "Marks a wire as an answer of the network."));
+  for (const oxl_layer_kind *k = oxl_layer_kinds; k < oxl_layer_kinds + oxl_layer_kind_count; k++)
+    oxl_json_append(
+        &items, item(k->title, k->word, "layer", "Ready-made layers", k->category, k->description));
+  oxl_status status = add_operators(call, &items);
+  for (size_t i = 0; i < model->function_count; i++)
+    oxl_json_append(&items, item(model->functions[i].name, model->functions[i].name, "operator",
+                                 "This model's functions", OXL_CATEGORY_OTHER,
+                                 "Calls a function that this model defines."));
+  const char *group = "";
+  for (size_t i = 0; !call->workspace->desk && i < json_array_size(items); i++) {
+    const json_t *entry = json_array_get(items, i);
+    const char *next = json_string_value(json_object_get(entry, "group"));
+    if (strcmp(group, next) != 0) oxl_say(call, "%s", group = next);
+    oxl_say(call, "  %-22s %s", json_string_value(json_object_get(entry, "word")),
+            json_string_value(json_object_get(entry, "description")));
   }
   oxl_reply_set(call->reply, "items", items);
-  return OXL_OK;
+  return status;
+}
+
+void oxl_tell_of_layer(const oxl_request *call, const oxl_layer_kind *kind) {
+  oxl_say(call, "add %s [VALUE] [SETTING=VALUE...] [-> OUTPUT] [as NAME]", kind->word);
+  oxl_say(call, "%s", kind->description);
+  for (const oxl_setting *s = kind->settings; s < kind->settings + OXL_MOST_SETTINGS && s->name;
+       s++)
+    oxl_say(call, "  %s: %s%s%s. %s", s->name, oxl_setting_label(s, s->usual).text,
+            *s->choices ? " or " : " unless given", *s->choices ? s->choices[1] : "", s->about);
 }

@@ -2,6 +2,13 @@ import { decodeReply } from "./reply";
 import type { Transport } from "./transport";
 import type { EditReply, Replies } from "./types";
 
+/** A name as a word, in quotes only if it needs them, so that the history is easy to read. */
+export function word(name: string): string {
+  return /^[A-Za-z][\w./-]*$/.test(name) && !reserved.test(name) ? name : quote(name);
+}
+
+const reserved = /^(as|before|true|false|inf(inity)?|nan|auto|all|keep|skip)$/i;
+
 /** Any text as one word of a command. */
 export function quote(text: string): string {
   return `"${text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n")}"`;
@@ -12,9 +19,20 @@ export function byId(id: number, ...path: number[]): string {
   return [`#${id}`, ...path].join("/");
 }
 
+/** Tells this tab's edits from those of others. */
+export const tab = 1 + Math.floor(Math.random() * 2 ** 40);
+
 /** The C core, which does all the work. The page only sends it command lines. */
 export class Core {
-  constructor(private readonly transport: Transport) {}
+  /** The core refuses its commands once `document` has been closed, unless that is 0. */
+  constructor(
+    private readonly transport: Transport,
+    private readonly document = 0,
+  ) {}
+
+  within(document: number): Core {
+    return new Core(this.transport, document);
+  }
 
   async ask<Command extends keyof Replies>(
     command: Command,
@@ -25,7 +43,8 @@ export class Core {
   }
 
   async send(line: string, attachment?: Blob): Promise<EditReply> {
-    return decodeReply(await this.transport(new Blob([`${line}\n`, attachment ?? ""])));
+    const request = new Blob([`@${this.document}:${tab} ${line}\n`, attachment ?? ""]);
+    return decodeReply(await this.transport(request));
   }
 }
 

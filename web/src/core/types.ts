@@ -1,4 +1,5 @@
 /** The replies of the commands in src/workspace. */
+import type { BuildingReplies } from "./building";
 import type { StringTable } from "./reply";
 
 export interface NodeLink {
@@ -33,9 +34,9 @@ export interface ModelSummary {
   metadata: NamedText[];
   warnings: string[];
   nodeCount: number;
+  functionCount: number;
   operators: { name: string; count: number; category: number }[];
   problemCount: number;
-  problems: { node: NodeLink; text: string }[];
 }
 
 export interface Slot {
@@ -149,16 +150,7 @@ export interface ShapesReply extends StringTable {
   labels: Int32Array;
 }
 
-/** Something that the palette offers. */
-export interface Item {
-  name: string;
-  /** How commands name it. */
-  word: string;
-  sort: "input" | "output" | "layer" | "operator";
-  group: string;
-  category: number;
-  description: string;
-}
+export type { Item } from "./building";
 
 export interface EditReply {
   /** What was done, for a person. */
@@ -168,9 +160,7 @@ export interface EditReply {
   value?: ValueLink;
 }
 
-export interface Replies {
-  catalog: { items: Item[] };
-  history: { steps: string[]; done: number };
+export interface Replies extends BuildingReplies {
   model: ModelSummary;
   graph: GraphReply;
   shapes: ShapesReply;

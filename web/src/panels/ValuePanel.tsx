@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { byId } from "../core/core";
 import type { ValueDetails } from "../core/types";
 import { TensorView } from "../tensor/TensorView";
@@ -7,6 +7,7 @@ import { Choice, IndexControl, Problem, Section } from "../ui/controls";
 import { counted } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
 import { Heading, NodeRow } from "./links";
+import { ValueFields } from "./ValueFields";
 import { RunButton, StaleNotice } from "./RunPanel";
 
 function NoValuesYet(): JSX.Element {
@@ -75,6 +76,9 @@ function Contents({ value, path }: ContentsProps): JSX.Element {
 
 export function ValuePanel({ id, onClose }: { id: number; onClose: () => void }): JSX.Element {
   const { reply: value, error } = useReply("value", byId(id));
+  useEffect(() => {
+    if (error?.includes("there is no value")) onClose();
+  }, [error, onClose]);
   if (!value) return <Problem text={error} />;
   const { producer, readers, readerCount } = value;
   return (
@@ -86,6 +90,7 @@ export function ValuePanel({ id, onClose }: { id: number; onClose: () => void })
       >
         <span class="mono">{value.type}</span>
       </Heading>
+      <ValueFields id={id} />
       {!value.stored && <StaleNotice />}
       <Contents value={value} path={[]} />
       {(producer !== null || readerCount > 0) && (

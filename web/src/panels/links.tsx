@@ -1,7 +1,7 @@
 /** Rows that lead to a node or a value, and the heading that panels share. */
 import type { ComponentChildren, JSX } from "preact";
 import { categories } from "../core/scene";
-import type { NodeLink, ValueLink } from "../core/types";
+import type { NodeLink, Target, ValueLink } from "../core/types";
 import { IconButton } from "../ui/controls";
 import { useWorkbench } from "../workbench";
 import "./panels.css";
@@ -39,13 +39,18 @@ export function NodeRow({ node, slot }: { node: NodeLink; slot?: string }): JSX.
   );
 }
 
-export function ValueRow({ value, slot }: { value: ValueLink; slot?: string }): JSX.Element {
+export function ValueRow(props: {
+  value: ValueLink;
+  slot?: string;
+  end?: Target["end"];
+}): JSX.Element {
+  const { value, slot, end } = props;
   const { show } = useWorkbench();
   return (
     <button
       class="link"
       title={`${value.name}\n${value.type}`}
-      onClick={() => show({ kind: "value", id: value.id })}
+      onClick={() => show({ kind: "value", id: value.id, end })}
     >
       {slot && <span class="link-slot muted">{slot}</span>}
       <ValueText value={value} />

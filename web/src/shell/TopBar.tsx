@@ -1,25 +1,59 @@
 import type { JSX } from "preact";
+import { useDesk } from "../desk";
 import { Finder } from "../panels/Finder";
 import { RunButton } from "../panels/RunPanel";
 import { IconButton } from "../ui/controls";
 import { useWorkbench } from "../workbench";
 import { MenuBar } from "./menus";
 
+export function ThemeButton(): JSX.Element {
+  const { theme, toggleTheme } = useDesk();
+  return (
+    <IconButton
+      icon={theme === "dark" ? "sun" : "moon"}
+      label={`Switch to the ${theme === "dark" ? "light" : "dark"} theme`}
+      onClick={toggleTheme}
+    />
+  );
+}
+
 export function TopBar(): JSX.Element {
-  const { model, theme, actions } = useWorkbench();
+  const { desk, actions } = useWorkbench();
   return (
     <header class="top-bar">
-      <img src="icon.svg" alt="onnxlab" width={24} height={24} />
+      <button class="quiet square" title="Start page" onClick={() => actions.run("close")}>
+        <img src="icon.svg" alt="Start page" width={24} height={24} />
+      </button>
       <MenuBar />
-      <h1 class="clipped">{model.title}</h1>
+      <div class="row document">
+        <h1 class="clipped" title={desk.path}>
+          {desk.title}
+        </h1>
+        {desk.unsaved && (
+          <button class="quiet muted" title="Save" onClick={() => actions.run("save")}>
+            Not saved
+          </button>
+        )}
+      </div>
       <Finder />
-      <IconButton icon="undo" label="Undo" onClick={() => actions.run("undo")} />
-      <IconButton icon="redo" label="Redo" onClick={() => actions.run("redo")} />
       <IconButton
-        icon={theme === "dark" ? "sun" : "moon"}
-        label={`Switch to the ${theme === "dark" ? "light" : "dark"} theme`}
-        onClick={() => actions.run("theme")}
+        icon="undo"
+        label="Undo"
+        disabled={!desk.canUndo}
+        onClick={() => actions.run("undo")}
       />
+      <IconButton
+        icon="redo"
+        label="Redo"
+        disabled={!desk.canRedo}
+        onClick={() => actions.run("redo")}
+      />
+      <IconButton
+        icon="panel"
+        label="Show or hide the palette"
+        onClick={() => actions.run("palette")}
+      />
+      <ThemeButton />
       <RunButton onRun={() => actions.run("run")} />
     </header>
   );

@@ -23,6 +23,12 @@ export interface Action {
 export class ActionList {
   readonly sources = new Set<{ current: Action[] }>();
 
+  constructor(private readonly onError: (error: unknown) => void) {}
+
+  perform(action: Action): void {
+    Promise.resolve(action.run()).catch(this.onError);
+  }
+
   all(): Action[] {
     return [...this.sources].flatMap((source) => source.current);
   }
@@ -33,7 +39,7 @@ export class ActionList {
   }
 
   run(id: string): void {
-    this.named([id]).find(isEnabled)?.run();
+    for (const action of this.named([id]).filter(isEnabled)) this.perform(action);
   }
 
   /** Does what the key stands for, unless something else has used it. */
@@ -48,7 +54,7 @@ export class ActionList {
     );
     if (!action) return;
     event.preventDefault();
-    action.run();
+    this.perform(action);
   }
 }
 

@@ -1,10 +1,31 @@
-import { byId } from "../core/core";
+import { byId, word } from "../core/core";
+import { GroupDialog } from "../dialogs/surgery";
+import { afterSelection, agreesToOpset } from "../palette/adding";
 import { useWorkbench } from "../workbench";
 import { useActions } from "./actions";
 
 export function useEditActions(): void {
-  const { edit, selection, select } = useWorkbench();
-  const nodes = selection.filter(({ kind }) => kind === "node").map(({ id }) => byId(id));
+  const workbench = useWorkbench();
+  const { edit, selection, select, openDialog, pickNode, addNode, notify } = workbench;
+  const nodes = selection.filter(({ kind }) => kind === "node").map(({ id }) => id);
+  const remove = (option: string) => async () =>
+    (await edit(`delete ${nodes.map((id) => byId(id)).join(" ")} ${option}`)) && select([]);
+  const add = async (): Promise<void> => {
+    const item = await pickNode();
+    if (item) await addNode(item, await afterSelection(workbench));
+  };
+  const replace = async (): Promise<void> => {
+    const item = await pickNode();
+    if (item && item.sort !== "operator")
+      notify("A node can be replaced only by an operator.", "problem");
+    if (item?.sort !== "operator" || !(await agreesToOpset(workbench, item))) return;
+    const reply = await edit(async (send) => {
+      if (item.needsOpset) await send(`opset ${item.needsOpset}`);
+      await send(`replace ${byId(nodes[0])} ${word(item.word)}`);
+    });
+    if (reply?.node) select([{ kind: "node", id: reply.node.id }]);
+  };
+  const onNodes = { menu: "Edit", enabled: nodes.length > 0 } as const;
   useActions([
     { id: "undo", label: "Undo", menu: "Edit", keys: ["Mod+Z"], run: () => edit("undo") },
     {
@@ -15,13 +36,43 @@ export function useEditActions(): void {
       run: () => edit("redo"),
     },
     {
+      ...onNodes,
       id: "delete",
       label: "Delete",
-      menu: "Edit",
       group: 2,
       keys: ["Delete", "Backspace"],
-      enabled: nodes.length > 0,
-      run: async () => (await edit(`delete ${nodes.join(" ")}`)) && select([]),
+      run: remove(""),
+    },
+    {
+      ...onNodes,
+      id: "delete-open",
+      label: "Delete, leaving a gap",
+      group: 2,
+      run: remove("--open"),
+    },
+    {
+      ...onNodes,
+      id: "delete-dependents",
+      label: "Delete with all that follows",
+      group: 2,
+      run: remove("--dependents"),
+    },
+    { id: "add-node", label: "Add a node…", menu: "Edit", group: 5, keys: ["Shift+A"], run: add },
+    {
+      ...onNodes,
+      id: "replace",
+      label: "Replace…",
+      group: 5,
+      enabled: nodes.length === 1,
+      run: replace,
+    },
+    {
+      ...onNodes,
+      id: "group",
+      label: "Group into a function…",
+      group: 5,
+      keys: ["Mod+G"],
+      run: () => openDialog(<GroupDialog nodes={nodes} />),
     },
     {
       id: "deselect",

@@ -13,6 +13,7 @@ export function Keys({ action }: { action: Action }): JSX.Element | null {
 
 function Menu(props: { label: string; actions: Action[]; onDone: () => void }): JSX.Element {
   const { label, actions, onDone } = props;
+  const all = useWorkbench().actions;
   const list = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => list.current?.focus(), []);
   const press = (event: KeyboardEvent): void => {
@@ -36,7 +37,7 @@ function Menu(props: { label: string; actions: Action[]; onDone: () => void }): 
             onMouseMove={({ currentTarget }) => currentTarget.focus()}
             onClick={() => {
               onDone();
-              action.run();
+              all.perform(action);
             }}
           >
             <span class="menu-mark">{action.checked && <Icon name="check" />}</span>
@@ -102,6 +103,24 @@ export function MenuBar(): JSX.Element {
   );
 }
 
+export function ActionButtons({ ids }: { ids: string[] }): JSX.Element {
+  const { actions } = useWorkbench();
+  return (
+    <div class="buttons">
+      {actions.named(ids).map((action) => (
+        <button
+          key={action.id}
+          type="button"
+          disabled={!isEnabled(action)}
+          onClick={() => actions.run(action.id)}
+        >
+          {action.label}
+        </button>
+      ))}
+    </div>
+  );
+}
+
 export function ContextMenu({ at, ids }: { at: Spot; ids: string[] }): JSX.Element {
   const actions = useWorkbench().actions.named(ids).filter(isEnabled);
   return (
@@ -113,7 +132,8 @@ export function ContextMenu({ at, ids }: { at: Spot; ids: string[] }): JSX.Eleme
 
 export function CommandPalette(): JSX.Element {
   const close = useContext(CloseContext);
-  const actions = useWorkbench().actions.all().filter(isEnabled);
+  const all = useWorkbench().actions;
+  const actions = all.all().filter(isEnabled);
   return (
     <Popup label="Commands">
       <SearchList
@@ -129,7 +149,7 @@ export function CommandPalette(): JSX.Element {
         )}
         onChoose={(action) => {
           close();
-          action.run();
+          all.perform(action);
         }}
       />
     </Popup>

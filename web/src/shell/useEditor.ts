@@ -1,7 +1,7 @@
-import { useRef, useState } from "preact/hooks";
-import { messageOf, type Core } from "../core/core";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { messageOf } from "../core/core";
 import type { EditReply, ModelSummary } from "../core/types";
-import type { Notify } from "./Toasts";
+import type { Desk } from "../desk";
 
 export type Send = (line: string, attachment?: Blob) => Promise<EditReply>;
 /** One line, or a function that sends several, which are then undone together. */
@@ -20,17 +20,40 @@ export interface Editor {
   busyWith: string | undefined;
 }
 
+/** Without the listing of a node and its problem, which the picture shows better. */
+function briefly({ said = [], node }: EditReply): string[] {
+  if (!node) return said;
+  return said
+    .filter((line) => !line.startsWith("  "))
+    .map((line) =>
+      line.replace(/^([\w ]+) #\d+ .*/s, (_, verb) => `${verb} ${node.name || node.operator}`),
+    );
+}
+
 /** Edits are made strictly in the order that the user asked for them. */
-export function useEditor(core: Core, opened: ModelSummary, notify: Notify): Editor {
+export function useEditor(desk: Desk, opened: ModelSummary): Editor {
+  const { core, notify, dismiss, sync, foreignEdits } = desk;
   const [model, setModel] = useState(opened);
-  const [revision, setRevision] = useState(0);
+  const [ownEdits, setOwnEdits] = useState(0);
   const [busyWith, setBusyWith] = useState<string>();
   const queue = useRef<Promise<unknown>>(Promise.resolve());
 
-  const refresh = (): void => {
-    setRevision((before) => before + 1);
-    core.ask("model").then(setModel, (error: unknown) => notify(messageOf(error), "problem"));
-  };
+  const revision = ownEdits + foreignEdits;
+  const refresh = (): void => setOwnEdits((before) => before + 1);
+
+  // After the painting, so that the picture's own question is answered first.
+  useEffect(() => {
+    if (!revision) return undefined;
+    let superseded = false;
+    void sync();
+    core.ask("model").then(
+      (summary) => superseded || setModel(summary),
+      () => undefined, // The desk tells why, once it has caught up.
+    );
+    return () => {
+      superseded = true;
+    };
+  }, [core, revision, sync]);
 
   const make = async (edit: Edit, attachment?: Blob): Promise<EditReply> => {
     const replies: EditReply[] = [];
@@ -41,7 +64,7 @@ export function useEditor(core: Core, opened: ModelSummary, notify: Notify): Edi
     };
     try {
       await (typeof edit === "string" ? send(edit, attachment) : edit(send));
-      return { ...replies.at(-1), said: replies.flatMap(({ said }) => said ?? []) };
+      return { ...replies.at(-1), said: replies.flatMap(briefly) };
     } finally {
       setBusyWith(undefined);
       if (replies.length) refresh();
@@ -58,9 +81,11 @@ export function useEditor(core: Core, opened: ModelSummary, notify: Notify): Edi
     try {
       const reply = await attempt(...what);
       if (reply.said?.length) notify(reply.said.join("\n"));
+      else dismiss();
       return reply;
     } catch (error) {
       notify(messageOf(error), "problem");
+      void sync();
       return undefined;
     }
   };

@@ -13,6 +13,9 @@ function useModal(): RefObject<HTMLDialogElement> {
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog?.showModal();
+    const first = dialog?.querySelector<HTMLElement>("[data-first]");
+    first?.focus();
+    if (first instanceof HTMLInputElement) first.select();
     return () => dialog?.close();
   }, []);
   return element;
@@ -28,6 +31,8 @@ interface DialogProps {
   /** More buttons, at the start of the footer. */
   extra?: ComponentChildren;
   wide?: boolean;
+  /** False for a report, which has nothing to cancel. */
+  cancels?: boolean;
 }
 
 export function Dialog(props: DialogProps): JSX.Element {
@@ -37,8 +42,8 @@ export function Dialog(props: DialogProps): JSX.Element {
   const submit = async (): Promise<void> => {
     setWorking(true);
     try {
-      if ((await props.onSubmit?.()) !== "stay") close();
-      setError(undefined);
+      await props.onSubmit?.();
+      close();
     } catch (cause) {
       setError(messageOf(cause));
     }
@@ -54,7 +59,7 @@ export function Dialog(props: DialogProps): JSX.Element {
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (!working) void submit();
+          if (!working && props.ready !== false) void submit();
         }}
       >
         <h2>{props.title}</h2>
@@ -64,9 +69,11 @@ export function Dialog(props: DialogProps): JSX.Element {
           <footer class="row">
             {props.extra}
             <span class="grow" />
-            <button type="button" onClick={close}>
-              Cancel
-            </button>
+            {props.cancels !== false && (
+              <button type="button" onClick={close}>
+                Cancel
+              </button>
+            )}
             <button class="primary" disabled={working || props.ready === false}>
               {working ? "Working…" : props.action}
             </button>

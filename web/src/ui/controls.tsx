@@ -2,6 +2,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { Fragment } from "preact";
 import type { NamedText } from "../core/types";
+import { sentence } from "./format";
 
 const iconPaths = {
   minus: "M3.5 8h9",
@@ -14,6 +15,12 @@ const iconPaths = {
   check: "M3.5 8.5l3 3 6-7",
   undo: "M5.5 3L2.5 6l3 3M2.5 6h7.25a3.5 3.5 0 0 1 0 7H7",
   redo: "M10.5 3l3 3-3 3M13.5 6H6.25a3.5 3.5 0 0 0 0 7H9",
+  folder: "M2 4.5a1 1 0 0 1 1-1h3l1.5 1.5H13a1 1 0 0 1 1 1v5.5a1 1 0 0 1-1 1H3a1 1 0 0 1-1-1z",
+  file: "M4 2.5h5l3 3v8H4zM9 2.5v3h3",
+  up: "M8 13V3.5M4 7.5l4-4 4 4",
+  upload: "M8 10.5v-8M5 5.5l3-3 3 3M2.5 10.5v3h11v-3",
+  right: "M6 4l4 4-4 4",
+  panel: "M2.5 3h11v10h-11zM6.5 3v10",
   moon: "M13.5 9.5a5.7 5.7 0 1 1-7-7 5 5 0 0 0 7 7",
   sun: "M8 5.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5M8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7",
 };
@@ -81,7 +88,7 @@ export function Facts({ facts }: { facts: NamedText[] }): JSX.Element {
 export function Problem({ text }: { text: string | undefined }): JSX.Element | null {
   return text ? (
     <p class="notice problem" role="alert">
-      {text}
+      {sentence(text)}
     </p>
   ) : null;
 }

@@ -30,3 +30,10 @@ export function sentence(text: string): string {
     word === "onnxlab" ? word : word[0].toUpperCase() + word.slice(1),
   );
 }
+
+/** A time, given in milliseconds since 1970. */
+export function formatTime(time: number): string {
+  const date = new Date(time);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
+}

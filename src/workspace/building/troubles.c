@@ -1,0 +1,142 @@
+/* The `diagnose` command: what is wrong, in plain words, and the commands that would fix it. */
+#include <stdarg.h>
+
+#include "tools/check.h"
+#include "workspace/building/advice.h"
+
+enum { MOST_TOLD = 100, MOST_FIXES = 4 };
+
+const char oxl_cannot_run[] = "onnxlab cannot run this operator";
+
+const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node) {
+  const char *problem = oxl_facts_problem(workspace->facts, node);
+  return !problem && !oxl_can_run(node) ? oxl_cannot_run : problem;
+}
+
+oxl_label oxl_format_label(const char *format, ...) {
+  oxl_label label;
+  va_list args;
+  va_start(args, format);
+  vsnprintf(label.text, sizeof label.text, format, args);
+  va_end(args);
+  return label;
+}
+
+void oxl_explain(oxl_advice *a, const char *format, ...) {
+  if (*a->plain.message) return;
+  va_list args;
+  va_start(args, format);
+  vsnprintf(a->plain.message, sizeof a->plain.message, format, args);
+  va_end(args);
+}
+
+void oxl_offer(oxl_advice *a, const char *label, const char *format, ...) {
+  oxl_error line;
+  va_list args;
+  va_start(args, format);
+  vsnprintf(line.message, sizeof line.message, format, args);
+  va_end(args);
+  if (json_array_size(a->fixes) < MOST_FIXES)
+    oxl_json_append(&a->fixes, json_pack("{s:o, s:o}", "label", oxl_json_text(label), "command",
+                                         oxl_json_text(line.message)));
+}
+
+/* Without a `list` it only counts. */
+typedef struct {
+  const oxl_request *call;
+  json_t **list;
+  size_t count;
+} survey;
+
+static bool counts_and_tells(survey *s) { return s->count++ < MOST_TOLD && s->list; }
+
+static void tell(survey *s, oxl_advice *a, const char *detail) {
+  const char *text = *a->plain.message ? a->plain.message : detail;
+  oxl_say(s->call, "%s%s%s", a->node ? oxl_node_label(a->node).text : "", a->node ? ": " : "",
+          text);
+  for (size_t i = 0; i < json_array_size(a->fixes); i++) {
+    const json_t *fix = json_array_get(a->fixes, i);
+    oxl_say(s->call, "  %s: %s", json_string_value(json_object_get(fix, "label")),
+            json_string_value(json_object_get(fix, "command")));
+  }
+  oxl_json_append(
+      s->list,
+      json_pack("{s:o, s:o, s:o, s:o}", "node", a->node ? oxl_node_link(a->node) : json_null(),
+                "text", oxl_json_text(text), "detail", oxl_json_text(text == detail ? "" : detail),
+                "fixes", a->fixes));
+}
+
+static void survey_node(survey *s, const oxl_workspace *workspace, const oxl_node *node) {
+  const char *problem = oxl_problem_of(workspace, node);
+  if (!problem || !counts_and_tells(s)) return;
+  oxl_advice a = {s->call, node, .fixes = json_array()};
+  if (problem == oxl_cannot_run)
+    oxl_explain(&a, "onnxlab does not know %.100s, so it can keep and save it, but not run it.",
+                node->op_type);
+  else
+    oxl_advise_on_node(&a);
+  tell(s, &a, problem == oxl_cannot_run ? "" : problem);
+}
+
+static void survey_outputs(survey *s, const oxl_graph *graph) {
+  for (size_t i = 0; i < graph->output_count; i++) {
+    const oxl_value *value = graph->outputs[i].value;
+    if (!value || oxl_value_is_defined(value) || !counts_and_tells(s)) continue;
+    oxl_advice a = {s->call, .fixes = json_array()};
+    oxl_explain(&a, "Nothing is connected to the output '%.200s'.", value->name);
+    oxl_offer(&a, "Remove the output", "remove-output #%u", value->id);
+    tell(s, &a, "");
+  }
+  if (graph->output_count || graph->owner || !graph->first || !counts_and_tells(s)) return;
+  oxl_advice a = {s->call, .fixes = json_array()};
+  oxl_explain(&a, "The network has no output, so a run would give no answer.");
+  for (const oxl_node *node = graph->last; node; node = node->previous) {
+    const oxl_value *end = oxl_node_output(node, 0);
+    if (end && !end->uses && !oxl_is_constant_node(node))
+      oxl_offer(&a, OXL_LABEL("Make '%.60s' the output", end->name), "add-output #%u", end->id);
+  }
+  tell(s, &a, "");
+}
+
+static void survey_graph(survey *s, const oxl_workspace *workspace, const oxl_graph *graph) {
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    survey_node(s, workspace, node);
+    OXL_EACH_SUBGRAPH(inner, node) survey_graph(s, workspace, inner);
+  }
+  survey_outputs(s, graph);
+}
+
+size_t oxl_count_troubles(const oxl_workspace *workspace) {
+  survey s = {0};
+  survey_graph(&s, workspace, workspace->model->graph);
+  return s.count;
+}
+
+/* What only the specification objects to. It would repeat the others, so it waits for them. */
+static oxl_status survey_strictly(survey *s) {
+  const oxl_workspace *workspace = s->call->workspace;
+  oxl_check_report report;
+  oxl_status status = oxl_check_model(workspace->model, workspace->facts, &report, s->call->err);
+  for (size_t i = 0; status == OXL_OK && i < report.faults.count && counts_and_tells(s); i++) {
+    oxl_advice a = {s->call, report.faults.items[i].node, .fixes = json_array()};
+    tell(s, &a, report.faults.items[i].text);
+  }
+  oxl_check_report_free(&report);
+  return status;
+}
+
+oxl_status oxl_command_diagnose(oxl_request *call) {
+  const oxl_node *node = NULL;
+  if (call->argument_count) OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
+  json_t *list = json_array();
+  survey s = {call, &list};
+  if (node)
+    survey_node(&s, call->workspace, node);
+  else
+    survey_graph(&s, call->workspace, call->workspace->model->graph);
+  oxl_status status = node || s.count ? OXL_OK : survey_strictly(&s);
+  if (!s.count) oxl_say(call, "There are no problems");
+  oxl_reply_merge(call->reply,
+                  json_pack("{s:o, s:I}", "troubles", list, "total", (json_int_t)s.count));
+  return status;
+}

@@ -1,0 +1,392 @@
+/* Opening, saving and closing the desk's one model. */
+#include <fcntl.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/folder.h"
+#include "tools/check.h"
+#include "workspace/desk/inside.h"
+
+/* ---- Examples ---- */
+
+typedef struct {
+  const char *name, *title, *about;
+  const char *script, *model; /* One of them. */
+} example;
+
+static const example examples[] = {
+    {"arithmetic", "Celsius to Fahrenheit", "Two steps of arithmetic: the smallest useful graph.",
+     "first-steps/arithmetic.txt"},
+    {"dense", "A small dense network", "Two layers that tell whether exactly one switch is on.",
+     "first-steps/dense.txt"},
+    {"digits", "Handwritten digits", "A trained convolutional network that reads pictures.", NULL,
+     "digits/model.onnx"},
+};
+
+static const example *example_named(const char *name) {
+  for (size_t i = 0; i < OXL_COUNT(examples); i++)
+    if (!strcmp(examples[i].name, name)) return &examples[i];
+  return NULL;
+}
+
+json_t *oxl_list_examples(void) {
+  json_t *list = json_array();
+  for (const example *e = examples; e < examples + OXL_COUNT(examples); e++)
+    oxl_json_append(
+        &list, json_pack("{s:s, s:s, s:s}", "name", e->name, "title", e->title, "about", e->about));
+  return list;
+}
+
+static oxl_bytes example_file(const oxl_desk *desk, const char *name) {
+  return desk->options.example_file ? desk->options.example_file(name) : (oxl_bytes){0};
+}
+
+static oxl_status run_script(const oxl_request *call, oxl_bytes script) {
+  while (script.size) {
+    oxl_bytes line = oxl_split_request(script, &script);
+    if (line.size && *line.data != '#') OXL_TRY(oxl_run_quietly(call, line));
+  }
+  oxl_history_free(call->workspace);
+  return OXL_OK;
+}
+
+/* ---- Beginning ---- */
+
+void oxl_document_free(oxl_document *document) {
+  oxl_free(document->needs.items);
+  oxl_text_free(&document->unwritten);
+  oxl_arena_free(&document->arena);
+  *document = (oxl_document){0};
+}
+
+bool oxl_note_need(oxl_document *document, oxl_stamp stamp) {
+  for (size_t i = 0; i < document->needs.count; i++)
+    if (!strcmp(document->needs.items[i].path, stamp.path)) {
+      document->needs.items[i] = stamp;
+      return true;
+    }
+  return OXL_PUSH(&document->needs, stamp);
+}
+
+const char *oxl_spoilt_file(const oxl_document *document) {
+  for (size_t i = 0; i < document->needs.count; i++) {
+    const oxl_stamp *need = &document->needs.items[i];
+    oxl_stamp now = oxl_stamp_of(need->path);
+    if (now.size >= 0 && now.inode == need->inode && now.device == need->device &&
+        (now.size != need->size || now.changed != need->changed))
+      return need->path;
+  }
+  return NULL;
+}
+
+static oxl_status load_kept(oxl_document *d, oxl_model **model, oxl_error *err) {
+  oxl_bytes bytes;
+  OXL_TRY(oxl_file_map(d->kept, &bytes, err));
+  oxl_status status =
+      oxl_parse_model(bytes, oxl_path_folder(&d->arena, d->source), &d->options, model, err);
+  if (status == OXL_OK)
+    (*model)->file = (oxl_model_file){oxl_path_real(&(*model)->arena, d->source), bytes};
+  else
+    oxl_file_unmap(&bytes);
+  return status;
+}
+
+static oxl_status load_source(const oxl_desk *desk, oxl_document *d, oxl_model **model,
+                              oxl_error *err) {
+  /* Stamped first, so that a change during the reading counts as one. */
+  oxl_stamp source = oxl_stamp_of(d->source);
+  OXL_TRY(d->kept ? load_kept(d, model, err) : oxl_load_model(d->source, &d->options, model, err));
+  bool is_upload = desk->options.state_folder && strstr(d->source, "/" OXL_DRAFT_PREFIX) &&
+                   !strncmp(oxl_path_name(oxl_path_folder(&d->arena, d->source)), "in-", 3);
+  d->file = is_upload || oxl_model_is_imported(*model) ? (oxl_stamp){0} : source;
+  d->needs.count = 0;
+  bool noted = d->kept || oxl_is_folder(d->source) || oxl_note_need(d, source);
+  const char *folder = oxl_path_folder(&d->arena, d->source);
+  for (size_t i = 0; noted && i < (*model)->side_files.count; i++) {
+    const char *path = (*model)->side_files.items[i].path;
+    path = *path == '/' ? oxl_full_path(&d->arena, path)
+           : folder     ? oxl_path_join(&d->arena, folder, path)
+                        : NULL;
+    noted = path && oxl_note_need(d, oxl_stamp_of(path));
+  }
+  if (noted) return OXL_OK;
+  oxl_model_free(*model);
+  return oxl_no_memory(err);
+}
+
+static oxl_status make_model(const oxl_desk *desk, oxl_document *d, oxl_model **model,
+                             oxl_error *err) {
+  if (d->start == OXL_FROM_PATH) return load_source(desk, d, model, err);
+  const example *e = d->start == OXL_FROM_EXAMPLE ? example_named(d->source) : NULL;
+  if (d->start == OXL_FROM_EXAMPLE &&
+      !(e && example_file(desk, e->model ? e->model : e->script).size))
+    return oxl_fail(err, OXL_BAD_USAGE, "there is no example '%.80s'", d->source);
+  if (e && e->model) return oxl_parse_model(example_file(desk, e->model), NULL, NULL, model, err);
+  int64_t opset = OXL_USUAL_OPSET;
+  if (d->start == OXL_FROM_NOTHING && *d->source)
+    OXL_TRY(oxl_word_integer(&(oxl_word){d->source}, "the opset", 1, oxl_newest_opset(""), &opset,
+                             err));
+  return oxl_model_new(oxl_ir_version_for_opset((int)opset), (int)opset, model, err);
+}
+
+/* The file INPUT_NAME.npy beside the model. */
+static void offer_sample(const oxl_request *call, const char *input, const char *model_path,
+                         bool is_example) {
+  oxl_text name = {0};
+  oxl_error unfit;
+  oxl_bytes contents = {0};
+  oxl_text_printf(&name, "%.*s%s.npy", (int)(oxl_path_name(model_path) - model_path), model_path,
+                  input);
+  const char *path = oxl_text_string(&name);
+  if (is_example)
+    contents = example_file(call->workspace->desk, path);
+  else if (!strchr(input, '/')) /* A name must not lead out of the folder. */
+    oxl_file_map(path, &contents, &unfit);
+  if (contents.size && oxl_workspace_add_sample(call->workspace, input, oxl_path_name(path),
+                                                contents, &unfit) != OXL_OK)
+    oxl_say(call, "the sample is not used: %s", unfit.message);
+  if (!is_example) oxl_file_unmap(&contents);
+  oxl_text_free(&name);
+}
+
+oxl_status oxl_begin_document(oxl_request *call, oxl_document *document) {
+  oxl_workspace *workspace = call->workspace;
+  oxl_desk *desk = workspace->desk;
+  oxl_model *model;
+  bool was_unsaved = oxl_workspace_has_unsaved_edits(workspace);
+  oxl_status status = oxl_check_idle(call);
+  if (status == OXL_OK && was_unsaved) oxl_journal_write(desk);
+  if (status == OXL_OK && was_unsaved && *desk->document.not_safe.message)
+    status = oxl_refuse(
+        call, "save the open model first, or undo its edits: no draft of them can be kept (%.400s)",
+        desk->document.not_safe.message);
+  if (status == OXL_OK) status = make_model(desk, document, &model, call->err);
+  if (status == OXL_OK)
+    status = oxl_workspace_replace_model(workspace, model, document->title, call->err);
+  if (status != OXL_OK) {
+    oxl_document_free(document);
+    return status;
+  }
+  if (was_unsaved && *desk->document.draft.id.text)
+    oxl_say(call, "Your unsaved edits to %s are kept on the start page", desk->document.title);
+  oxl_draft_close(&desk->document.draft, !was_unsaved);
+  oxl_document_free(&desk->document);
+  desk->document = *document;
+  *document = (oxl_document){0};
+  desk->serial++;
+  workspace->seed = 0;
+  document = &desk->document;
+  oxl_journal_beginning(document);
+  const example *e = document->start == OXL_FROM_EXAMPLE ? example_named(document->source) : NULL;
+  if (e && e->script) return run_script(call, example_file(desk, e->script));
+  for (size_t i = 0; (e || document->start == OXL_FROM_PATH) && i < workspace->feed_count; i++)
+    offer_sample(call, workspace->feeds[i].input->name, e ? e->model : document->source, e);
+  return OXL_OK;
+}
+
+static const char *copy_of(oxl_document *d, const char *text, bool *failed) {
+  const char *copy = text ? oxl_arena_string(&d->arena, text, strlen(text)) : NULL;
+  *failed |= text && !copy;
+  return copy;
+}
+
+static oxl_status begin(oxl_request *call, oxl_start start, const char *source, const char *title,
+                        const oxl_load_options *options) {
+  oxl_document d = {.start = start};
+  bool failed = false;
+  d.source = copy_of(&d, source, &failed);
+  d.title = copy_of(&d, title, &failed);
+  if (options) {
+    oxl_input_hint *hints = OXL_NEW(&d.arena, oxl_input_hint, options->input_count + 1);
+    d.options = *options;
+    d.options.inputs = hints;
+    d.options.signature = copy_of(&d, options->signature, &failed);
+    d.options.init_net = options->init_net ? oxl_full_path(&d.arena, options->init_net) : NULL;
+    failed |= !hints;
+    for (size_t i = 0; hints && i < options->input_count; i++) {
+      hints[i] = options->inputs[i];
+      hints[i].name = copy_of(&d, hints[i].name, &failed);
+    }
+  }
+  if (!failed) return oxl_begin_document(call, &d);
+  oxl_document_free(&d);
+  return oxl_no_memory(call->err);
+}
+
+static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_options *options) {
+  oxl_desk *desk = call->workspace->desk;
+  const char *full = oxl_full_path(call->scratch, path);
+  if (!full) full = path;
+  if (oxl_is_in_draft(&desk->document.draft, full))
+    return oxl_refuse(call, "that file was uploaded as a part; upload it as a model");
+  OXL_TRY(begin(call, OXL_FROM_PATH, full, oxl_path_name(full), options));
+  if (oxl_is_in_draft(&desk->inbox, full)) {
+    desk->document.draft = desk->inbox;
+    desk->inbox = (oxl_draft){0};
+    oxl_journal_write(desk);
+    return OXL_OK;
+  }
+  oxl_note_recent(desk, full);
+  const char *folder = oxl_path_folder(call->scratch, full);
+  return folder ? oxl_desk_allow(call->workspace, folder, call->err) : oxl_no_memory(call->err);
+}
+
+oxl_status oxl_desk_open(oxl_workspace *workspace, const char *path,
+                         const oxl_load_options *options, oxl_reply *reply, oxl_error *err) {
+  oxl_arena scratch = {0};
+  oxl_request call = {workspace, .scratch = &scratch, .reply = reply, .err = err};
+  oxl_status status = open_path(&call, path, options);
+  oxl_arena_free(&scratch);
+  return status;
+}
+
+oxl_status oxl_command_open(oxl_request *call) {
+  const char *path = call->arguments->text;
+  if (!oxl_is_recent(call->workspace->desk, path)) OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
+  return open_path(call, path, NULL);
+}
+
+/* There is no need for --discard here, since unsaved edits stay as a draft. */
+oxl_status oxl_command_open_new(oxl_request *call) {
+  const char *opset = "";
+  for (size_t i = 0; i < call->argument_count; i++)
+    if (!oxl_word_is(&call->arguments[i], "--discard")) opset = call->arguments[i].text;
+  return begin(call, OXL_FROM_NOTHING, opset, "Untitled", NULL);
+}
+
+oxl_status oxl_command_example(oxl_request *call) {
+  const example *e = example_named(call->arguments->text);
+  return begin(call, OXL_FROM_EXAMPLE, call->arguments->text, e ? e->title : "", NULL);
+}
+
+oxl_status oxl_command_close(oxl_request *call) { return begin(call, OXL_CLOSED, "", "", NULL); }
+
+/* Takes the file that Save writes, or else the source, as a new beginning. */
+static oxl_status begin_again(oxl_request *call) {
+  oxl_workspace *workspace = call->workspace;
+  const oxl_document *d = &workspace->desk->document;
+  const char *path = d->file.path ? d->file.path : d->start == OXL_FROM_PATH ? d->source : NULL;
+  if (!path || oxl_is_in_draft(&d->draft, path))
+    return oxl_refuse(call, "this model has no file to read again");
+  size_t steps_saved = workspace->steps_saved;
+  int64_t serial = workspace->desk->serial;
+  workspace->steps_saved = workspace->steps_done;
+  oxl_status status = begin(call, OXL_FROM_PATH, path, oxl_path_name(path), &d->options);
+  if (serial == workspace->desk->serial) workspace->steps_saved = steps_saved;
+  return status;
+}
+
+oxl_status oxl_command_reload(oxl_request *call) {
+  if (!call->argument_count) return begin_again(call);
+  if (!oxl_word_is(call->arguments, "--with-edits"))
+    return oxl_refuse(call, "usage: reload [--with-edits]");
+  if (!oxl_workspace_has_unsaved_edits(call->workspace)) return begin_again(call);
+  oxl_label id = call->workspace->desk->document.draft.id;
+  OXL_TRY(oxl_run_quietly(call, OXL_LINE("close")));
+  return oxl_recover(call, id.text, true);
+}
+
+/* ---- Saving ---- */
+
+static bool write_copy(const char *path, oxl_bytes bytes) {
+  unlink(path);
+  int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (fd < 0) return false;
+  size_t done = 0;
+  for (ssize_t size = 1; size > 0 && done < bytes.size; done += (size_t)oxl_max(size, 0)) {
+    size =
+        write(fd, bytes.data + done, (size_t)oxl_min((int64_t)(bytes.size - done), OXL_FILE_CHUNK));
+    oxl_file_passed(OXL_FILE_CHUNK);
+  }
+  /* At the same address, so all that points into the model's bytes stays good. */
+  bool whole = done == bytes.size && mmap((void *)bytes.data, bytes.size, PROT_READ,
+                                          MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED;
+  close(fd);
+  if (!whole) unlink(path);
+  return whole;
+}
+
+void oxl_keep_source(oxl_workspace *workspace, size_t largest) {
+  oxl_document *d = &workspace->desk->document;
+  oxl_bytes bytes = workspace->model->file.bytes;
+  if (d->kept || !d->needs.count || !bytes.size || bytes.size > largest ||
+      oxl_model_is_imported(workspace->model) || oxl_is_in_draft(&d->draft, d->source) ||
+      oxl_draft_make(workspace->desk, &d->draft, &d->not_safe) != OXL_OK)
+    return;
+  const char *path = oxl_path_join(&d->arena, d->draft.folder, "source.onnx");
+  if (!path || !write_copy(path, bytes)) return;
+  d->kept = path;
+  d->needs.items[0] = d->needs.items[--d->needs.count]; /* The source was the first. */
+  oxl_journal_stamp(d, "kept", &(oxl_stamp){path});
+}
+
+static oxl_status check_replacing(const oxl_request *call, const char *full) {
+  const oxl_document *d = &call->workspace->desk->document;
+  if (oxl_stamp_of(full).size < 0) return OXL_OK;
+  if (!d->file.path || strcmp(full, d->file.path) != 0)
+    return oxl_refuse(call, "'%.400s' is there already; --overwrite replaces it", full);
+  if (!oxl_has_changed(&d->file)) return OXL_OK;
+  return oxl_refuse(call, "'%.400s' has been changed by another program; --overwrite replaces it",
+                    full);
+}
+
+static oxl_status write_model(const oxl_request *call, const char *path) {
+  oxl_request plain = *call;
+  plain.arguments = &(oxl_word){path, true};
+  plain.argument_count = 1;
+  return oxl_command_save(&plain);
+}
+
+static oxl_status note_save(oxl_request *call, const char *full) {
+  oxl_desk *desk = call->workspace->desk;
+  oxl_document *d = &desk->document;
+  const char *path = oxl_arena_string(&d->arena, full, strlen(full));
+  if (!path) return oxl_no_memory(call->err);
+  d->file = oxl_stamp_of(path);
+  call->workspace->title = d->title = oxl_path_name(path);
+  oxl_note_recent(desk, path);
+  oxl_journal_stamp(d, "saved", &d->file);
+  if (*d->draft.id.text) oxl_journal_write(desk);
+  for (size_t i = 0; i < d->needs.count; i++) {
+    if (!oxl_has_changed(&d->needs.items[i])) continue;
+    oxl_say(call, "The old weights are gone from the disk, so undo starts afresh from here");
+    return begin_again(call);
+  }
+  return OXL_OK;
+}
+
+oxl_status oxl_command_save_document(oxl_request *call) {
+  oxl_workspace *workspace = call->workspace;
+  const oxl_document *d = &workspace->desk->document;
+  const char *path = d->file.path, *spoilt = oxl_spoilt_file(d);
+  bool overwrites = false;
+  for (size_t i = 0; i < call->argument_count; i++) {
+    if (oxl_word_is(&call->arguments[i], "--overwrite"))
+      overwrites = true;
+    else
+      path = call->arguments[i].text;
+  }
+  if (spoilt) return oxl_refuse(call, "'%.400s' has been written over, so reload it", spoilt);
+  if (d->start == OXL_CLOSED) return oxl_refuse(call, "no model is open");
+  if (!path) return oxl_refuse(call, "this model has no file yet, so give a path");
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_REPLACE));
+  const char *full = oxl_full_path(call->scratch, path), *dot = strrchr(path, '.');
+  if (!full) return oxl_refuse(call, "the folder of '%.400s' is gone", path);
+  if (oxl_is_in_draft(&workspace->desk->inbox, full)) { /* Whether a download arrives is unknown. */
+    size_t steps_saved = workspace->steps_saved;
+    oxl_status status = write_model(call, full);
+    workspace->steps_saved = steps_saved;
+    return status;
+  }
+  bool is_own = d->file.path && !strcmp(full, d->file.path);
+  if (oxl_is_in_draft(&d->draft, full) || (!is_own && (!dot || strcasecmp(dot, ".onnx") != 0)))
+    return oxl_refuse(call, "a model's name must end in .onnx");
+  if (!overwrites) OXL_TRY(check_replacing(call, full));
+  /* Undo goes back past a save, so the journal still needs what is about to be replaced. */
+  if (d->needs.count && oxl_stamp_of(full).inode == d->needs.items->inode)
+    oxl_keep_source(workspace, SIZE_MAX);
+  OXL_TRY(write_model(call, full));
+  return note_save(call, full);
+}

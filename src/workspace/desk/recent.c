@@ -1,0 +1,56 @@
+/* The files that the user opened last: {"version": 1, "files": [PATH, ...]}, newest first. */
+#include "workspace/desk/inside.h"
+
+enum { VERSION = 1, MOST_RECENT = 12 };
+static const char file_name[] = "recent.json";
+
+static json_t *read_list(const oxl_desk *desk) {
+  if (!desk->options.state_folder) return NULL;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", desk->options.state_folder, file_name);
+  json_t *whole = json_load_file(path, 0, NULL);
+  bool known = json_integer_value(json_object_get(whole, "version")) == VERSION;
+  json_t *files = known ? json_incref(json_object_get(whole, "files")) : NULL;
+  json_decref(whole);
+  return files;
+}
+
+static const char *path_at(const json_t *files, size_t index) {
+  const char *path = json_string_value(json_array_get(files, index));
+  return path ? path : "";
+}
+
+json_t *oxl_recent_files(const oxl_desk *desk) {
+  json_t *files = read_list(desk), *list = json_array();
+  for (size_t i = 0; i < json_array_size(files); i++) {
+    oxl_stamp stamp = oxl_stamp_of(path_at(files, i));
+    if (stamp.size >= 0)
+      oxl_json_append(&list, json_pack("{s:s, s:s, s:I, s:f}", "name", oxl_path_name(stamp.path),
+                                       "path", stamp.path, "size", (json_int_t)stamp.size,
+                                       "changed", 1e-6 * (double)stamp.changed));
+  }
+  json_decref(files);
+  return list;
+}
+
+bool oxl_is_recent(const oxl_desk *desk, const char *path) {
+  json_t *files = read_list(desk);
+  bool found = false;
+  for (size_t i = 0; i < json_array_size(files); i++) found |= !strcmp(path_at(files, i), path);
+  json_decref(files);
+  return found && *path;
+}
+
+void oxl_note_recent(const oxl_desk *desk, const char *path) {
+  json_t *old = read_list(desk), *files = json_pack("[s]", path);
+  bool is_first = !strcmp(path_at(old, 0), path);
+  for (size_t i = 0; i < json_array_size(old) && json_array_size(files) < MOST_RECENT; i++)
+    if (strcmp(path_at(old, i), path) != 0) json_array_append(files, json_array_get(old, i));
+  json_t *whole = json_pack("{s:i, s:o}", "version", VERSION, "files", files);
+  char list[PATH_MAX];
+  /* Not whole-or-nothing: waiting for the disk would delay every opening. */
+  if (whole && !is_first && oxl_state_path(desk, file_name, list, &(oxl_error){0}) == OXL_OK)
+    json_dump_file(whole, list, JSON_INDENT(2));
+  json_decref(whole);
+  json_decref(old);
+}

@@ -1,0 +1,239 @@
+"""The files behind the workbench: what it may reach, saving, recovery, and two tabs."""
+
+import os
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from onnx.helper import make_node
+
+from harness import make_model
+from test_server import serving
+
+
+def scaling(factor, size=3):
+    nodes = [make_node("Mul", ["x", "w"], ["h"], "scale"), make_node("Relu", ["h"], ["y"], "clip")]
+    weights = {"w": np.full(size, factor, np.float32)}
+    return make_model(nodes, {"x": ("float32", [size])}, {"y": ("float32", [size])}, weights)
+
+
+def factor_in(path):
+    return numpy_helper.to_array(onnx.load(path).graph.initializer[0])[0]
+
+
+def operators_in(path):
+    return [node.op_type for node in onnx.load(path).graph.node]
+
+
+@pytest.fixture(autouse=True)
+def state(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state/onnxlab"
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    folder = tmp_path / "my modèls"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    onnx.save(scaling(2), folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+def do(server, *lines):
+    for line in lines:
+        reply = server.ask(line)
+        assert "error" not in reply, line
+    return reply
+
+
+def download(server):
+    where = do(server, "outbox m.onnx")["path"]
+    do(server, f"save '{where}'")
+    return do(server, f"fetch '{where}' 0")["bytes"].tobytes()
+
+
+def upload(server, role, name, data):
+    for offset in (0, 10):
+        piece = data[offset:] if offset else data[:10]
+        reply = server.ask(f"upload {role} 1 {name} {offset}", piece)
+    return reply["path"]
+
+
+def recover(server, options=""):
+    (draft,) = do(server, "welcome")["drafts"]
+    return server.ask(f"recover {draft['id']} {options}")
+
+
+def test_only_opened_folders_are_reached(tmp_path, path):
+    outside, folder = tmp_path / "outside", path.parent
+    for place in (outside, folder / ".hidden", folder / "below"):
+        place.mkdir()
+        onnx.save(scaling(3), place / "other.onnx")
+    (folder / "link.onnx").symlink_to(outside / "other.onnx")
+    (folder / "dangling.onnx").symlink_to(outside / "new.onnx")
+    (folder / "door").symlink_to(outside)
+    (folder / "notes.md").write_text("mine")
+    with serving(path) as server:
+        entries = do(server, "browse")["entries"]
+        assert [entry["name"] for entry in entries] == ["below", "model.onnx"]
+        others = ["../outside/other.onnx", "link.onnx", "door/other.onnx", ".hidden/other.onnx"]
+        for other in [outside / "other.onnx", outside / "none.onnx", "dangling.onnx", *others]:
+            for line in ("open {}", "merge {}", "peek {}", "import {}", "save {} --overwrite"):
+                assert "not within" in server.ask(line.format(f"'{other}'"))["error"], line
+            assert "error" in server.ask(f"fetch '{other}' 0")
+        for line in ("browse ..", "browse door", "export ../w.npy"):
+            assert "not within" in server.ask(line)["error"]
+        for line in ("save notes.md --overwrite", "upload part 1 ../a 0", "discard-draft .."):
+            assert "error" in server.ask(line)
+        do(server, "export w.npy", "open below/other.onnx")
+        assert "already" in server.ask("export w.npy")["error"]
+    assert [file.name for file in outside.iterdir()] == ["other.onnx"]
+    with serving(path, "--folder", outside) as server:
+        do(server, "save ../outside/copy.onnx")
+    with serving(outside / "other.onnx") as server:
+        assert str(path) in [file["path"] for file in do(server, "welcome")["recent"]]
+        do(server, f"open '{path}'")
+
+
+EDITS = [
+    "insert Neg h",
+    "add Nothing x",  # Refused, but only after it has begun.
+    "add dense y units=oops",
+    "add Relu x bad=1",
+    "seed 5",
+    "add-input rows float32[N,4]",
+    "add dense rows",
+    "also add-output dense_out",
+    "weight extra float32[2] normal",
+    "undo",
+    "weight w normal",
+    r'rename y "two\nlines"',
+]
+
+
+def make_edits(server):
+    for line in EDITS:
+        server.ask(line)
+    return download(server), do(server, "history")
+
+
+@pytest.mark.parametrize("start", ["file", "upload", "saved", "merged"])
+def test_unsaved_edits_survive_a_kill(path, state, start):
+    original = path.read_bytes()
+    with serving(path, killed=True) as server:
+        if start == "upload":
+            do(server, f"open '{upload(server, 'model', 'up.onnx', original)}'")
+        if start == "saved":
+            do(server, "insert Abs x", "save")
+        if start == "merged":
+            part = upload(server, "part", "part.onnx", original)
+            do(server, f"merge '{part}' --side-by-side --prefix b_")
+        before = make_edits(server)
+        with serving() as neighbour:
+            assert do(neighbour, "welcome")["drafts"] == []
+    (journal,) = (j for j in state.glob("*/journal") if j.stat().st_size)
+    assert stat.S_IMODE(state.stat().st_mode) == 0o700
+    with journal.open("ab") as file:
+        file.write(b"step 9 9 0 1 40 9 9\nadd Re")
+    for _ in range(2):
+        with serving(killed=True) as server:
+            assert "error" not in recover(server)
+            assert (download(server), do(server, "history")) == before
+            assert do(server, "undo", "redo", "desk")["unsaved"]
+    with serving() as server:
+        recover(server)
+        do(server, "undo all")
+        assert download(server) == original
+        do(server, "redo all", "save copy.onnx")
+    assert not [j for j in state.glob("*/journal") if j.stat().st_size]
+
+
+@pytest.mark.parametrize("start", ["new", "example dense", "example digits"])
+def test_leaving_a_model_keeps_its_edits(path, start):
+    with serving() as server:
+        assert not do(server, "desk")["isOpen"]
+        do(server, start, "add-input extra float32[2]", "add Neg extra")
+        before = download(server)
+        do(server, "open model.onnx")
+        recover(server)
+        assert download(server) == before
+        (draft,) = do(server, "close", "welcome")["drafts"]
+        assert draft["edits"] == 2
+        assert do(server, f"discard-draft {draft['id']}", "welcome")["drafts"] == []
+
+
+def test_a_file_changed_by_another_program_is_not_overwritten(path):
+    with serving(path) as server:
+        do(server, "insert Neg h")
+        onnx.save(scaling(7, size=1), path)  # Where it lies, and shorter.
+        assert do(server, "desk")["disk"] == "changed"
+        assert "another program" in server.ask("save")["error"]
+        do(server, "save mine.onnx")
+        assert "already" in server.ask("save model.onnx")["error"]
+        assert (factor_in(path), factor_in("mine.onnx")) == (7, 2)
+        do(server, "save model.onnx --overwrite", "undo", "save")
+        assert (factor_in(path), operators_in(path)) == (2, ["Mul", "Relu"])
+
+
+def test_the_draft_of_a_large_model_is_small_and_fits_a_new_version(path, state):
+    size = 9_000_000
+    onnx.save(scaling(2, size), path)
+    with serving(path, killed=True) as server:
+        do(server, "insert Neg h")
+        assert sum(file.stat().st_size for file in state.rglob("*") if file.is_file()) < 2000
+        os.truncate(path, 0)
+        assert "written over" in server.ask("value w")["error"]
+        onnx.save(scaling(3, size), path)
+        do(server, "reload --with-edits", "insert Abs h")
+    onnx.save(scaling(4, size), path)
+    with serving() as server:
+        assert "has changed" in recover(server)["error"]
+        assert "error" not in recover(server, "--onto-new-version")
+        do(server, "save")
+    assert (factor_in(path), operators_in(path)) == (4, ["Mul", "Abs", "Neg", "Relu"])
+
+
+def test_edits_are_not_put_on_another_graph(path):
+    onnx.save(scaling(2), path, save_as_external_data=True, location="w.data", size_threshold=0)
+    with serving(path, killed=True) as server:
+        do(server, "delete #1")
+    other = scaling(2)
+    other.graph.node.append(make_node("Neg", ["y"], ["z"]))
+    onnx.save(other, path)
+    os.remove("w.data")
+    with serving() as server:
+        assert "not the one" in recover(server, "--onto-new-version")["error"]
+        assert len(do(server, "welcome")["drafts"]) == 1
+
+
+def test_recovery_goes_on_after_a_save_that_replaces_the_side_file(path):
+    onnx.save(scaling(2, 4096), path, save_as_external_data=True, location="model.onnx.data")
+    with serving(path, killed=True) as server:
+        do(server, "weight w 5", "save", "insert Neg h")
+    with serving() as server:
+        recover(server)
+        do(server, "save")
+    assert (factor_in(path), operators_in(path)) == (5, ["Mul", "Neg", "Relu"])
+
+
+def test_without_a_state_folder_it_says_so_and_loses_nothing(path, state):
+    state.parent.write_text("in the way")
+    with serving(path) as server:
+        assert do(server, "insert Neg h", "desk")["notSafe"]
+        assert "save the open model first" in server.ask("new")["error"]
+        do(server, "save", "new")
+
+
+def test_a_tab_hears_of_the_others_edits_and_cannot_edit_a_model_that_has_gone(path):
+    with serving(path) as server, ThreadPoolExecutor() as pool:
+        desk = do(server, "desk")
+        waits = [pool.submit(server.ask, f"await {tab} {desk['revision']} same") for tab in (1, 2)]
+        do(server, f"@{desk['document']}:1 insert Neg h")
+        assert waits[1].result()["edited"] and not waits[0].done()
+        do(server, f"@{desk['document']}:2 example digits")
+        assert waits[0].result()["document"] != desk["document"]
+        assert "another model" in server.ask(f"@{desk['document']}:1 delete #0")["error"]

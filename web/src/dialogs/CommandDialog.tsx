@@ -1,0 +1,106 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import { quote } from "../core/core";
+import type { EditReply } from "../core/types";
+import { IconButton } from "../ui/controls";
+import { Dialog } from "../ui/Dialog";
+import { Field } from "../ui/fields";
+import { useAnswer, useWorkbench } from "../workbench";
+
+const mostToastLines = 4;
+
+interface Props {
+  title: string;
+  action: string;
+  about?: string;
+  /** What the form comes to; empty or false while it is not complete. */
+  line: string | false;
+  onDone?: (reply: EditReply) => void;
+  children?: ComponentChildren;
+}
+
+/** A form for one command. It shows the line too, for whoever wants to put it in a script. */
+export function CommandDialog({
+  title,
+  action,
+  about,
+  line,
+  onDone,
+  children,
+}: Props): JSX.Element {
+  const { attempt, notify, openDialog } = useWorkbench();
+  const submit = async (): Promise<void> => {
+    if (!line) return;
+    const reply = await attempt(line);
+    const said = reply.said ?? [];
+    onDone?.(reply);
+    if (said.length <= mostToastLines) notify(said.join("\n") || "Done");
+    else
+      openDialog(
+        <Dialog title={title} action="Done" cancels={false} wide>
+          <p class="command-line mono">{said.join("\n")}</p>
+        </Dialog>,
+      );
+  };
+  return (
+    <Dialog title={title} action={action} ready={Boolean(line)} onSubmit={submit}>
+      {about && <p class="muted">{about}</p>}
+      {children}
+      {line && (
+        <p class="command-line mono muted" title="The same as a command">
+          {line}
+        </p>
+      )}
+    </Dialog>
+  );
+}
+
+/** Names of wires that have the text, to suggest. */
+export function useWireNames(text: string): string[] {
+  const { core, revision } = useWorkbench();
+  const { reply } = useAnswer(core, "values", `wires ${quote(text)}`, revision);
+  return reply?.values.map(({ name }) => name) ?? [];
+}
+
+export function WireField(props: {
+  label: string;
+  value: string;
+  placeholder?: string;
+  first?: boolean;
+  onInput: (name: string) => void;
+}): JSX.Element {
+  return <Field {...props} suggestions={useWireNames(props.value)} />;
+}
+
+/** Any number of wires. There is always an empty field for one more. */
+export function useWireList(
+  label: string,
+  first: string[],
+  placeholder: string,
+): [string[], JSX.Element] {
+  const [names, setNames] = useState(first);
+  const rows = names.at(-1) === "" ? names : [...names, ""];
+  const fields = rows.map((name, index) => (
+    <div key={index} class="row">
+      <div class="grow">
+        <WireField
+          label={index ? `${label} (${index + 1})` : label}
+          value={name}
+          placeholder={index ? "another, if you like" : placeholder}
+          onInput={(text) => setNames(rows.map((old, at) => (at === index ? text : old)))}
+        />
+      </div>
+      <IconButton
+        icon="close"
+        label="Remove"
+        disabled={!name}
+        onClick={() => setNames(names.filter((_, at) => at !== index))}
+      />
+    </div>
+  ));
+  return [names.filter(Boolean), <>{fields}</>];
+}
+
+export function words(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(" ");
+}

@@ -1,0 +1,66 @@
+/** The one place where files pass between the browser and the core. */
+import type { DeskState, Listing } from "../core/building";
+import { quote, tab, type Core } from "../core/core";
+
+export interface Files {
+  /** The folders of the core's own machine. Absent where it has none. */
+  browse?: (folder: string) => Promise<Listing>;
+  /** Gives the core's path for the first file. The others, such as side files, go beside it. */
+  upload: (files: File[], role: "model" | "part") => Promise<string>;
+  /** `write` makes the core write at the path. All that it writes there is then downloaded. */
+  download: (name: string, write: (path: string) => Promise<unknown>) => Promise<void>;
+  /** Answers when another tab or program has changed something, or after a while. */
+  awaitChange?: (known: DeskState) => Promise<DeskState & { edited: boolean }>;
+}
+
+const pieceSize = 32 * 2 ** 20;
+
+export function isModelFile({ name }: { name: string }): boolean {
+  return /\.(onnx|tflite)$/i.test(name);
+}
+
+export function saveBlob(name: string, blob: Blob): void {
+  const link = Object.assign(document.createElement("a"), {
+    href: URL.createObjectURL(blob),
+    download: name,
+  });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/** For a core that is a program with a desk (src/workspace/desk). */
+export function deskFiles(core: Core): Files {
+  return {
+    browse: (folder) => core.ask("browse", folder && quote(folder)),
+    async upload(files, role) {
+      const batch = Date.now();
+      let path = "";
+      for (const file of [...files].reverse())
+        for (let offset = 0; !offset || offset < file.size; offset += pieceSize) {
+          const words = `${role} ${batch} ${quote(file.name)} ${offset}`;
+          ({ path } = await core.ask("upload", words, file.slice(offset, offset + pieceSize)));
+        }
+      return path;
+    },
+    async download(name, write) {
+      const { path } = await core.ask("outbox", quote(name));
+      await write(path);
+      for (const file of (await core.ask("fetch", quote(path))).files) {
+        const pieces: Blob[] = [];
+        for (let offset = 0; offset < file.size; offset += pieces[pieces.length - 1].size)
+          pieces.push(new Blob([(await core.ask("fetch", `${quote(file.path)} ${offset}`)).bytes]));
+        saveBlob(file.name, new Blob(pieces));
+      }
+    },
+    awaitChange: ({ revision, disk }) => core.ask("await", `${tab} ${revision} ${disk}`),
+  };
+}
+
+/** The model comes first among the files that were picked or dropped with it. */
+export function modelFirst(list: FileList | null | undefined): File[] {
+  return [...(list ?? [])].sort((a, b) => Number(isModelFile(b)) - Number(isModelFile(a)));
+}
+
+export async function openingLine(files: Files, chosen: File[]): Promise<string> {
+  return `open ${quote(await files.upload(chosen, "model"))}`;
+}
