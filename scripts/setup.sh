@@ -68,6 +68,7 @@ survey() {
     need Ninja ninja-build ninja command -v ninja
     need pkg-config pkg-config pkgconf command -v pkg-config
     need libzip libzip-dev libzip pkg-config --exists libzip
+    need libedit libedit-dev libedit pkg-config --exists libedit
     need Jansson libjansson-dev jansson pkg-config --exists jansson
     need PCRE2 libpcre2-dev pcre2 pkg-config --exists libpcre2-8
     need libpng libpng-dev libpng pkg-config --exists libpng

@@ -1,55 +1,51 @@
 #include "engine/program.h"
 
 #include "base/cpu.h"
-#include "engine/runner.h"
+#include "engine/lone_node.h"
 #include "passes/passes.h"
 
 typedef struct {
-  oxl_plan_options options;
   oxl_machine machine;
-  oxl_value_list ends;
-  oxl_runner *runner;
+  oxl_lone_node *lone;
+  const oxl_value **given;
+  oxl_datum *results, *data; /* In one block. */
 } folder;
 
 static oxl_status run_alone(folder *f, const oxl_node *node, const oxl_tensor *const *inputs,
                             oxl_tensor *outputs, oxl_error *err) {
-  if (!OXL_RESERVE(&f->ends, (size_t)(node->input_count + node->output_count) + 1))
-    return oxl_no_memory(err);
-  const oxl_value **ends = f->ends.items;
-  oxl_plan_source source = {node, node, ends, ends + node->input_count};
-  for (int i = 0; i < node->input_count; i++)
-    if (inputs[i]) ends[source.input_count++] = node->inputs[i].value;
-  for (int i = 0; i < node->output_count; i++)
-    if (node->outputs[i])
-      ends[(size_t)node->input_count + source.output_count++] = node->outputs[i];
-  const oxl_plan *plan;
-  OXL_TRY(oxl_plan_create(&source, &f->options, &plan, err));
-  OXL_TRY(oxl_runner_create(plan, &f->machine, &f->runner, err));
-  for (int i = 0, next = 0; i < node->input_count; i++)
-    if (inputs[i])
-      OXL_TRY(oxl_runner_set_input(f->runner, next++, &(oxl_datum){OXL_TENSOR, *inputs[i]}, err));
-  OXL_TRY(oxl_runner_run(f->runner, err));
-  for (int i = 0, next = 0; i < node->output_count; i++) {
-    const oxl_datum *result = node->outputs[i] ? oxl_runner_output(f->runner, next++) : NULL;
-    if (result && result->kind != OXL_TENSOR)
+  size_t count = 0;
+  for (int i = 0; i < node->input_count; i++) {
+    if (!inputs[i]) continue;
+    f->given[count] = node->inputs[i].value;
+    f->data[count++] = oxl_datum_of(*inputs[i]);
+  }
+  OXL_TRY(oxl_lone_node_create(&f->machine, node, f->given, count, &f->lone, err));
+  OXL_TRY(oxl_lone_node_run(f->lone, f->data, f->results, NULL, err));
+  for (int i = 0; i < node->output_count; i++) {
+    if (!node->outputs[i]) continue;
+    if (f->results[i].kind != OXL_TENSOR)
       return oxl_fail(err, OXL_UNSUPPORTED, "only tensors can be constants");
-    if (result) OXL_TRY(oxl_tensor_keep(&outputs[i], &result->tensor, err));
+    OXL_TRY(oxl_tensor_keep(&outputs[i], &f->results[i].tensor, err));
   }
   return OXL_OK;
 }
 
 oxl_status oxl_evaluate_node(void *target, const oxl_node *node, const oxl_tensor *const *inputs,
                              oxl_tensor *outputs, oxl_error *err) {
-  oxl_arena arena = {0};
-  oxl_target alone = {((const oxl_target *)target)->isa, 1};
-  folder f = {{alone, false, oxl_constants_create(), &arena}, {alone}};
+  if (oxl_next_subgraph(&(oxl_subgraph_cursor){node}))
+    return oxl_fail(err, OXL_UNSUPPORTED, "a node with subgraphs cannot be run by itself");
+  size_t room = (size_t)node->input_count + 1;
+  folder f = {{{((const oxl_target *)target)->isa, 1}},
+              .given = (const oxl_value **)oxl_alloc(room, sizeof(oxl_value *)),
+              .results = oxl_alloc(room + (size_t)node->output_count, sizeof(oxl_datum))};
+  if (f.results) f.data = f.results + node->output_count;
   oxl_status status =
-      f.options.constants ? run_alone(&f, node, inputs, outputs, err) : oxl_no_memory(err);
-  oxl_runner_free(f.runner);
+      f.given && f.results ? run_alone(&f, node, inputs, outputs, err) : oxl_no_memory(err);
+  for (int i = 0; f.results && i < node->output_count; i++) oxl_datum_release(&f.results[i]);
+  oxl_lone_node_free(f.lone);
   oxl_machine_release(&f.machine);
-  oxl_constants_free(f.options.constants);
-  oxl_arena_free(&arena);
-  oxl_free((void *)f.ends.items);
+  oxl_free((void *)f.given);
+  oxl_free(f.results);
   return status;
 }
 

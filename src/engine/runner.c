@@ -18,6 +18,7 @@ struct oxl_runner {
   char *arena;
   size_t arena_bytes;
   oxl_fault fault;
+  const oxl_graph_delegate *delegate;
 };
 
 typedef struct {
@@ -102,6 +103,10 @@ void oxl_runner_free(oxl_runner *r) {
   oxl_free(r->arguments.items);
   oxl_free(r->arena);
   oxl_free(r);
+}
+
+void oxl_runner_delegate(oxl_runner *r, const oxl_graph_delegate *delegate) {
+  r->delegate = delegate;
 }
 
 oxl_status oxl_runner_set_input(oxl_runner *r, int index, const oxl_datum *input, oxl_error *err) {
@@ -231,6 +236,8 @@ static const oxl_datum *captures(const oxl_evaluation *e, const oxl_graph *graph
 static oxl_status run_graph(oxl_evaluation *e, const oxl_graph *graph, const oxl_datum *inputs,
                             oxl_datum *outputs) {
   oxl_runner *parent = ((const evaluation_frame *)e)->runner;
+  if (parent->delegate)
+    return parent->delegate->run(parent->delegate->context, graph, inputs, outputs);
   const oxl_subplan *subplan = subplan_of(e, graph);
   int index = (int)(subplan - parent->plan->subplans), next = 0;
   if (!parent->children[index])

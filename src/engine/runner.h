@@ -20,10 +20,19 @@ typedef struct {
 
 typedef struct oxl_runner oxl_runner;
 
+/* Runs subgraphs in a runner's place, as oxl_evaluation's run_graph does. */
+typedef struct {
+  oxl_status (*run)(void *context, const oxl_graph *graph, const oxl_datum *inputs,
+                    oxl_datum *outputs);
+  void *context;
+} oxl_graph_delegate;
+
 void oxl_machine_release(oxl_machine *machine);
 oxl_status oxl_runner_create(const oxl_plan *plan, oxl_machine *machine, oxl_runner **runner,
                              oxl_error *err);
 void oxl_runner_free(oxl_runner *runner); /* Accepts NULL. */
+
+void oxl_runner_delegate(oxl_runner *runner, const oxl_graph_delegate *delegate);
 
 /* Lends it an input for the next run. Every input is set before every run. */
 oxl_status oxl_runner_set_input(oxl_runner *runner, int index, const oxl_datum *input,

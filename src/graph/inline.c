@@ -95,7 +95,7 @@ static oxl_graph *copy_subgraph(copier *c, const oxl_graph *from, oxl_node *owne
   return graph;
 }
 
-static const oxl_attr *attr_named(const oxl_attr *attrs, size_t count, const char *name) {
+const oxl_attr *oxl_attr_among(const oxl_attr *attrs, size_t count, const char *name) {
   for (size_t i = 0; i < count; i++)
     if (!strcmp(attrs[i].name, name)) return &attrs[i];
   return NULL;
@@ -107,9 +107,9 @@ static bool resolve_attr(const copier *c, const oxl_attr *from, oxl_attr *attr) 
   *attr = *from;
   if (!from->reference || !function) return true;
   const oxl_node *call = c->what->node;
-  const oxl_attr *given = attr_named(call->attrs, (size_t)call->attr_count, from->reference);
+  const oxl_attr *given = oxl_attr_among(call->attrs, (size_t)call->attr_count, from->reference);
   const oxl_attr *fallback =
-      attr_named(function->defaults, function->default_count, from->reference);
+      oxl_attr_among(function->defaults, function->default_count, from->reference);
   if (given && given->reference && !oxl_is_in_function(call->graph)) given = NULL;
   if (given && given->reference && fallback)
     oxl_patch_refuse(

@@ -20,6 +20,9 @@ typedef struct {
 /* The origin of each new node lists `node`, and then the node that it is a copy of. */
 void oxl_patch_inline(oxl_patch *patch, const oxl_inlining *what);
 
+/* Among a call's attributes or a function's defaults, of any type; or NULL. */
+const oxl_attr *oxl_attr_among(const oxl_attr *attrs, size_t count, const char *name);
+
 /* Of a node that inlining has made: what it is a copy of, or NULL for an added Identity. */
 static inline const oxl_node *oxl_inlined_from(const oxl_node *node) {
   return node->origin->source_count > 1 ? node->origin->sources[1] : NULL;

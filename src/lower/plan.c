@@ -107,7 +107,8 @@ static oxl_status plan_subgraph(draft *d, const oxl_graph *graph, oxl_value_list
                             ends->items,
                             ends->count - graph->output_count,
                             graph->output_count};
-  OXL_TRY(plan_nodes(d->planner, &source, &subplan.plan));
+  if (!d->planner->options->leaves_subgraphs)
+    OXL_TRY(plan_nodes(d->planner, &source, &subplan.plan));
   return OXL_PUSH(&d->subplans, subplan) ? OXL_OK : oxl_no_memory(err);
 }
 

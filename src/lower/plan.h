@@ -58,7 +58,8 @@ typedef struct {
   oxl_target target;
   bool fuse;
   oxl_constants *constants;
-  oxl_arena *arena; /* Holds the plan. */
+  oxl_arena *arena;      /* Holds the plan. */
+  bool leaves_subgraphs; /* Unplanned, for a runner that delegates them. */
 } oxl_plan_options;
 
 /* Operators that cannot be run, in subgraphs too, are all listed in one error. */

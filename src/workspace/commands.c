@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "workspace/building/layers.h"
+#include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
 
@@ -20,11 +21,12 @@ static const oxl_workspace_command commands[] = {
      "Gives a block of a tensor's elements"},
     {"heatmap", "VALUE ROWS COLUMNS [INDEX...]", 3, ANY, oxl_command_heatmap, LOOKS,
      "Gives a tensor scaled down to a picture"},
-    {"input", "VALUE random [SHAPE] | sample | typed TEXT | upload FILE_NAME [OPTIONS]", 2, 4,
+    {"input", "VALUE random [SHAPE] | sample | typed TEXT | file PATH [OPTIONS] | upload FILE_NAME [OPTIONS]", 2, 4,
      oxl_command_input, LOOKS, "Chooses what a run is given"},
     {"seed", "NUMBER", 1, 1, oxl_command_seed, LOOKS, "Sets the seed of random inputs"},
     {"status", "", 0, 0, oxl_command_status, LOOKS, "Describes the inputs and the last run"},
-    {"run", "", 0, 0, oxl_command_run, LOOKS, "Runs the model"},
+    {"run", "[--keep] [--through]", 0, 2, oxl_command_run, LOOKS,
+     "Runs the model from the start; --keep keeps what is overwritten, --through passes breakpoints"},
     {"stop", "", 0, 0, oxl_command_stop, LOOKS, "Stops a run"},
 
     {"undo", "[COUNT | all]", 0, 1, oxl_command_undo, LOOKS, "Takes back the last edits"},
@@ -111,6 +113,55 @@ static const oxl_workspace_command commands[] = {
     {"opset", "NUMBER", 1, 1, oxl_command_opset, EDITS, "Changes the opset, keeping the meaning"},
     {"storage", "internal|external", 1, 1, oxl_command_storage, EDITS,
      "Chooses whether weights are saved in the model's file or beside it"},
+    {"float32", "NODE|OPERATOR|PATTERN...", 1, ANY, oxl_command_float32, EDITS,
+     "Makes some nodes of a float16 model work in float32"},
+
+    /* Debugging. */
+    {"start", "", 0, 0, oxl_command_start, LOOKS, "Starts a run, and stops before its first node"},
+    {"continue", "[COUNT]", 0, 1, oxl_command_continue, LOOKS, "Goes on to a breakpoint, or to the end"},
+    {"step", "[COUNT]", 0, 1, oxl_command_step, LOOKS, "Runs one node, going into subgraphs and functions"},
+    {"next", "[COUNT]", 0, 1, oxl_command_next, LOOKS, "Runs one node, with all that is inside it"},
+    {"finish", "", 0, 0, oxl_command_finish, LOOKS, "Runs to the end of the loop, branch or function"},
+    {"until", "NODE", 1, 1, oxl_command_until, LOOKS, "Runs to a node"},
+    {"iteration", "NUMBER", 1, 1, oxl_command_iteration, LOOKS,
+     "Goes to the start of an earlier or later iteration, counting from 0"},
+    {"back", "[COUNT]", 0, 1, oxl_command_back, LOOKS, "Steps backwards"},
+    {"reverse-next", "[COUNT]", 0, 1, oxl_command_reverse_next, LOOKS, "Steps backwards, over subgraphs and functions"},
+    {"reverse-finish", "", 0, 0, oxl_command_reverse_finish, LOOKS, "Goes back to before the loop, branch or function"},
+    {"reverse-continue", "", 0, 0, oxl_command_reverse_continue, LOOKS, "Goes back to a breakpoint, or to the start"},
+    {"interrupt", "", 0, 0, oxl_command_interrupt, LOOKS, "Pauses the run that is under way"},
+    {"break", "NODE | OPERATOR | PATTERN | nan [if CONDITION], or: break [if] CONDITION", 1, ANY, oxl_command_break, LOOKS,
+     "Stops at nodes, at the first value that is not finite, or when a condition holds"},
+    {"tbreak", "...", 1, ANY, oxl_command_tbreak, LOOKS, "As break, but only once"},
+    {"watch", "VALUE [if CONDITION]", 1, ANY, oxl_command_watch, LOOKS, "Stops when a value is made, or changes"},
+    {"breakpoints", "", 0, 0, oxl_command_breakpoints, LOOKS, "Lists the breakpoints"},
+    {"unbreak", "[NUMBER...]", 0, ANY, oxl_command_unbreak, LOOKS, "Deletes some breakpoints, or all"},
+    {"disable", "[NUMBER...]", 0, ANY, oxl_command_disable, LOOKS, "Switches breakpoints off"},
+    {"enable", "[NUMBER...]", 0, ANY, oxl_command_enable, LOOKS, "Switches them on again"},
+    {"condition", "NUMBER [CONDITION]", 1, ANY, oxl_command_condition, LOOKS, "Sets or removes a breakpoint's condition"},
+    {"ignore", "NUMBER COUNT", 2, 2, oxl_command_ignore, LOOKS, "Passes over a breakpoint so many times"},
+    {"frame", "", 0, 0, oxl_command_frame, LOOKS, "Shows the current node, with its inputs and outputs"},
+    {"backtrace", "[VALUE] [DEPTH]", 0, 2, oxl_command_backtrace, LOOKS,
+     "Shows the loops and calls around the current node, and what made its inputs"},
+    {"around", "", 0, 0, oxl_command_around, LOOKS, "Prints the nodes around the current one"},
+    {"locals", "[TEXT]", 0, 1, oxl_command_locals, LOOKS, "Sums up the values that the current graph has made"},
+    {"print", "[EXPRESSION]", 0, ANY, oxl_command_print, LOOKS, "Prints a value, a slice such as x[0, :4], or a result such as max(x)"},
+    {"stats", "[EXPRESSION]", 0, ANY, oxl_command_stats, LOOKS, "Gives its range, mean and special values"},
+    {"histogram", "[EXPRESSION]", 0, ANY, oxl_command_histogram, LOOKS, "Draws its histogram"},
+    {"heat", "[EXPRESSION]", 0, ANY, oxl_command_heat, LOOKS, "Draws its last two axes as a heat map"},
+    {"assert", "CONDITION | finished | stopped", 1, ANY, oxl_command_assert, LOOKS, "Checks that something holds for every element"},
+    {"dump", "EXPRESSION FILE", 2, ANY, oxl_command_dump, LOOKS, "Writes a value to a tensor file"},
+    {"overwrite", "VALUE[SLICE] = EXPRESSION | VALUE from FILE [NAME]", 1, ANY, oxl_command_overwrite, LOOKS,
+     "Changes a value in this run; FILE holds tensors, or is another model to run on the same inputs"},
+    {"restore", "[VALUE]", 0, 1, oxl_command_restore, LOOKS, "Takes back what was overwritten"},
+    {"overwrites", "", 0, 0, oxl_command_overwrites, LOOKS, "Lists what is overwritten"},
+    {"backend", "[NAME[:OPTION=VALUE...]]", 0, 1, oxl_command_backend, LOOKS, "Shows or chooses what runs the nodes"},
+    {"plan", "[optimized | unfused]", 0, 1, oxl_command_plan, LOOKS,
+     "Shows or chooses whether runs are of the optimized plan, or of the nodes as they are written"},
+    {"budget", "[SIZE]", 0, 2, oxl_command_budget, LOOKS, "Shows or sets the memory for kept values, such as 500MB"},
+    {"console", "LINE", 1, ANY, NULL, LOOKS, "Takes a command as it is typed at the prompt, with gdb's short forms"},
+    {"complete", "TEXT", 1, 1, oxl_command_complete, LOOKS, "Lists the ways to finish the last word of a line"},
+    {"guide", "[expressions]", 0, 1, oxl_command_guide, LOOKS, "Sums up the debugger's commands, or its expressions"},
 
     /* Optimizing. */
     {"optimize", "[no-check] [freeze-defaults] [skip PASS...]", 0, ANY, oxl_command_optimize, EDITS,
@@ -132,11 +183,15 @@ oxl_status oxl_find_command(const char *name, const oxl_workspace_command **comm
   return oxl_fail(err, OXL_BAD_USAGE, "there is no command '%.80s'; 'help' lists them", name);
 }
 
+const oxl_workspace_command *oxl_command_at(size_t index) {
+  return index < OXL_COUNT(commands) ? &commands[index] : NULL;
+}
+
 oxl_status oxl_command_help(oxl_request *call) {
   const oxl_workspace_command *c;
   if (!call->argument_count) {
     for (c = commands; c < commands + OXL_COUNT(commands); c++)
-      oxl_say(call, "%-15s %s", c->name, c->help);
+      oxl_say(call, "%-16s %s", c->name, c->help);
     return OXL_OK;
   }
   c = call->workspace->desk ? oxl_desk_command(call->arguments->text) : NULL;

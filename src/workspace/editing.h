@@ -74,6 +74,10 @@ oxl_status oxl_store(oxl_request *call, const oxl_value *value, const oxl_tensor
 oxl_status oxl_put_in_order(oxl_request *call, const oxl_node *node);
 /* Removes those inputs of a removed node that are weights which nothing reads any more. */
 oxl_status oxl_drop_idle_weights(oxl_request *call, const oxl_node *node);
+/* As a command would have to spell it, and as `list` prints it. In listing.c. */
+void oxl_append_name(oxl_text *text, const char *name);
+void oxl_append_node(const oxl_request *call, oxl_text *text, const oxl_node *node);
+void oxl_say_and_free(const oxl_request *call, oxl_text *text);
 /* Tells the reply of a node that has been made or changed, and of any problem that it has. */
 oxl_status oxl_tell_of_node(const oxl_request *call, const char *verb, const oxl_node *node);
 oxl_status oxl_count_problems(const oxl_request *call, size_t *count);

@@ -1,4 +1,5 @@
 /* Choosing what a run is given. */
+#include "base/file.h"
 #include "tools/input_files.h"
 #include "tools/statistics.h"
 #include "workspace/state.h"
@@ -140,12 +141,34 @@ oxl_status oxl_workspace_add_sample(oxl_workspace *workspace, const char *input,
   return feed->sample_name ? OXL_OK : oxl_no_memory(err);
 }
 
+oxl_status oxl_workspace_give_input(oxl_workspace *workspace, const oxl_named_datum *input,
+                                    const char *detail, oxl_error *err) {
+  oxl_feed *feed;
+  oxl_datum kept;
+  if (find_feed(workspace, input->name, &feed, err) == OXL_OK)
+    return choose(feed, OXL_FROM_FILE, &input->datum, detail, err);
+  OXL_TRY(oxl_datum_keep(&kept, &input->datum, err));
+  return oxl_data_set_add(&workspace->given_defaults, input->name, &kept, err);
+}
+
+static oxl_status choose_file(const oxl_request *call, oxl_feed *feed, const char *path,
+                              oxl_read_options *options) {
+  oxl_bytes contents;
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
+  OXL_TRY(oxl_file_map(path, &contents, call->err));
+  oxl_status status = choose_data(feed, OXL_FROM_FILE, path, contents, options, call->err);
+  oxl_file_unmap(&contents);
+  return status;
+}
+
 static oxl_status choose_source(const oxl_request *call, oxl_feed *feed, const char *source,
                                 const char *detail) {
   oxl_error *err = call->err;
-  if (strcmp(source, source_names[OXL_FROM_FILE]) == 0) {
+  bool is_path = strcmp(source, "file") == 0;
+  if (is_path || strcmp(source, source_names[OXL_FROM_FILE]) == 0) {
     oxl_read_options options = {0};
     if (call->argument_count > 3) OXL_TRY(parse_options(call, call->arguments[3].text, &options));
+    if (is_path) return choose_file(call, feed, detail, &options);
     return choose_data(feed, OXL_FROM_FILE, detail, call->attachment, &options, err);
   }
   if (call->argument_count > 3) return oxl_fail(err, OXL_BAD_USAGE, "only upload takes options");
@@ -163,8 +186,8 @@ static oxl_status choose_source(const oxl_request *call, oxl_feed *feed, const c
   }
   if (strcmp(source, source_names[OXL_FROM_TYPING]) == 0)
     return choose_data(feed, OXL_FROM_TYPING, detail, (oxl_bytes){0}, NULL, err);
-  return oxl_fail(err, OXL_BAD_USAGE, "an input is random, sample, typed or upload, not '%.40s'",
-                  source);
+  return oxl_fail(err, OXL_BAD_USAGE,
+                  "an input is random, sample, typed, file or upload, not '%.40s'", source);
 }
 
 oxl_status oxl_command_input(oxl_request *call) {
@@ -175,6 +198,7 @@ oxl_status oxl_command_input(oxl_request *call) {
   OXL_TRY(choose_source(call, feed, call->arguments[1].text,
                         call->argument_count > 2 ? call->arguments[2].text : ""));
   call->workspace->inputs_changed = true;
+  oxl_say(call, "'%s' is set for the next run", input->name);
   return oxl_command_status(call);
 }
 
@@ -182,6 +206,7 @@ oxl_status oxl_command_seed(oxl_request *call) {
   int64_t seed;
   OXL_TRY(oxl_word_integer(&call->arguments[0], "the seed", 0, UINT32_MAX, &seed, call->err));
   call->workspace->seed = (uint64_t)seed;
+  oxl_say(call, "Random inputs now have the seed %s", call->arguments->text);
   call->workspace->inputs_changed = true;
   return oxl_command_status(call);
 }
@@ -222,6 +247,11 @@ oxl_status oxl_feeds_gather(const oxl_request *call, oxl_data_set *inputs) {
       shapes[options.shape_count].name = f->input->name;
       OXL_TRY(oxl_parse_shape(f->detail.data, &shapes[options.shape_count++].shape, call->err));
     }
+  }
+  for (size_t i = 0; i < workspace->given_defaults.count; i++) {
+    oxl_datum given;
+    OXL_TRY(oxl_datum_keep(&given, &workspace->given_defaults.items[i].datum, call->err));
+    OXL_TRY(oxl_data_set_add(inputs, workspace->given_defaults.items[i].name, &given, call->err));
   }
   return oxl_make_up_inputs(workspace->model, &options, inputs, NULL, call->err);
 }

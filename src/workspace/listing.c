@@ -2,8 +2,7 @@
 #include "tools/check.h"
 #include "workspace/building/layers.h"
 
-/* As a command would have to spell it. */
-static void append_name(oxl_text *text, const char *name) {
+void oxl_append_name(oxl_text *text, const char *name) {
   if (*name && !strpbrk(name, " \t\r\n\"'=") && *name != '#' && strcmp(name, "_") != 0) {
     oxl_text_printf(text, "%s", name);
     return;
@@ -14,20 +13,20 @@ static void append_name(oxl_text *text, const char *name) {
 static void append_value(const oxl_request *call, oxl_text *text, const oxl_value *value,
                          bool typed) {
   oxl_text_printf(text, value ? " " : " _");
-  if (value) append_name(text, value->name);
+  if (value) oxl_append_name(text, value->name);
   if (value && typed && oxl_facts_of(call->workspace->facts, value)->kind)
     oxl_text_printf(text, ": %s", oxl_value_type_label(call->workspace, value).text);
 }
 
-static void say_and_free(const oxl_request *call, oxl_text *text) {
+void oxl_say_and_free(const oxl_request *call, oxl_text *text) {
   oxl_say(call, "%s", oxl_text_string(text));
   call->reply->failed |= text->failed;
   oxl_text_free(text);
 }
 
-static void append_node(const oxl_request *call, oxl_text *text, const oxl_node *node) {
+void oxl_append_node(const oxl_request *call, oxl_text *text, const oxl_node *node) {
   oxl_text_printf(text, "#%u ", node->id);
-  if (node->name && *node->name) append_name(text, node->name);
+  if (node->name && *node->name) oxl_append_name(text, node->name);
   oxl_text_printf(text, "%s%s%s%s", node->name && *node->name ? " = " : "", node->domain,
                   *node->domain ? "." : "", node->op_type);
   for (int i = 0; i < node->input_count; i++)
@@ -51,8 +50,8 @@ oxl_status oxl_tell_of_node(const oxl_request *call, const char *verb, const oxl
   OXL_TRY(oxl_catch_up(call));
   oxl_text text = {0};
   oxl_text_printf(&text, "%s ", verb);
-  append_node(call, &text, node);
-  say_and_free(call, &text);
+  oxl_append_node(call, &text, node);
+  oxl_say_and_free(call, &text);
   const char *problem = oxl_facts_problem(call->workspace->facts, node);
   if (problem) oxl_say(call, "  For now %s", problem);
   oxl_reply_set(call->reply, "node", oxl_node_link(node));
@@ -64,8 +63,8 @@ static void list_graph(const oxl_request *call, const oxl_graph *graph, int inde
 static void list_node(const oxl_request *call, const oxl_node *node, int indent) {
   oxl_text text = {0};
   oxl_text_printf(&text, "%*s", indent, "");
-  append_node(call, &text, node);
-  say_and_free(call, &text);
+  oxl_append_node(call, &text, node);
+  oxl_say_and_free(call, &text);
   const char *problem = oxl_facts_problem(call->workspace->facts, node);
   if (problem) oxl_say(call, "%*s  ! %s", indent, "", problem);
   for (oxl_subgraph_cursor at = {node}; oxl_next_subgraph(&at);) {
@@ -81,7 +80,7 @@ static void list_value(const oxl_request *call, const char *role, const oxl_valu
   append_value(call, &text, value, true);
   oxl_label preview = oxl_value_preview(call->workspace, value);
   if (*preview.text) oxl_text_printf(&text, " = %s", preview.text);
-  say_and_free(call, &text);
+  oxl_say_and_free(call, &text);
 }
 
 static void list_graph(const oxl_request *call, const oxl_graph *graph, int indent) {
@@ -119,10 +118,10 @@ static void search_graph(const oxl_request *call, const oxl_graph *graph, size_t
   for (const oxl_node *node = graph->first; node; node = node->next) {
     if (mentions(node, call->arguments->text) && ++*count <= MOST_FOUND) {
       oxl_text text = {0};
-      append_node(call, &text, node);
+      oxl_append_node(call, &text, node);
       if (graph != graph->model->graph) oxl_text_printf(&text, ", in ");
       oxl_describe_graph(&text, graph);
-      say_and_free(call, &text);
+      oxl_say_and_free(call, &text);
     }
     OXL_EACH_SUBGRAPH(inner, node) search_graph(call, inner, count);
   }
@@ -146,9 +145,9 @@ static oxl_status trace_node(const oxl_request *call, const oxl_node *node, int 
                              uint8_t *followed) {
   oxl_text text = {0};
   oxl_text_printf(&text, "%*s", indent, "");
-  append_node(call, &text, node);
+  oxl_append_node(call, &text, node);
   if (followed[node->id] > steps) oxl_text_printf(&text, " (as above)");
-  say_and_free(call, &text);
+  oxl_say_and_free(call, &text);
   if (followed[node->id] > steps || !steps) return OXL_OK;
   followed[node->id] = (uint8_t)(steps + 1);
   oxl_value_list reads = {0};
@@ -234,7 +233,7 @@ static void tell_of_attribute(const oxl_request *call, const oxl_node *like,
   const oxl_attribute_note *note = oxl_note_on_attribute(like, spec->name);
   if (*note->about) oxl_text_printf(&text, ". %s", note->about);
   if (note->choices && spec->type == OXL_ATTR_STRING) oxl_text_printf(&text, ": %s", note->choices);
-  say_and_free(call, &text);
+  oxl_say_and_free(call, &text);
 }
 
 oxl_status oxl_tell_of_operator(const oxl_request *call, const char *name) {
@@ -255,7 +254,7 @@ oxl_status oxl_tell_of_operator(const oxl_request *call, const char *name) {
   append_params(&text, signature->inputs);
   oxl_text_printf(&text, " ->");
   append_params(&text, signature->outputs);
-  say_and_free(call, &text);
+  oxl_say_and_free(call, &text);
   const oxl_description *entry = oxl_describe_operator(like.domain, like.op_type);
   if (entry) oxl_say(call, "%s", entry->text);
   for (int i = 0; i < signature->attrs.count; i++)

@@ -200,13 +200,6 @@ bool oxl_names_no_value(const oxl_request *call, const oxl_word *word) {
   return !read_id(word, &id, &rest) && find_named(call, &s, false) == OXL_OK && !s.count;
 }
 
-const oxl_datum *oxl_result_of(const oxl_workspace *workspace, const oxl_value *value) {
-  const oxl_datum *result = workspace->results && value->id < workspace->result_count
-                                ? &workspace->results[value->id]
-                                : NULL;
-  return result && result->kind != OXL_NO_KIND ? result : NULL;
-}
-
 bool oxl_is_constant_node(const oxl_node *node) {
   return node && !node->domain[0] && strcmp(node->op_type, "Constant") == 0;
 }

@@ -61,14 +61,14 @@ struct oxl_workspace {
   size_t feed_count;
   uint64_t seed;
 
-  oxl_program *program; /* These two belong to the thread that has set `running`. */
-  oxl_session *session;
+  oxl_data_set given_defaults; /* For inputs that have an initializer, and so no feed. */
+
+  struct oxl_debugger
+      *debugger; /* Made on first use. It belongs to the thread that set `running`. */
   bool running;
   atomic_bool stop_asked, winding_down;
-
-  oxl_datum *results;  /* By value id; NULL until a run has succeeded. */
+  bool stop_fails;     /* The run that is stopped answers with an error. */
   bool inputs_changed; /* Since the last run began. */
-  uint32_t result_count;
   int64_t run_count;
   double run_seconds;
 };
@@ -83,6 +83,7 @@ typedef struct {
   oxl_error *err;
   oxl_patch patch; /* Begun, for an edit to build; see oxl_apply. */
   bool joins;      /* The line began with `also`. */
+  oxl_datum shown; /* A value that the command reads, released when it ends. */
 } oxl_request;
 
 typedef oxl_status oxl_command_fn(oxl_request *call);
@@ -101,6 +102,7 @@ typedef struct {
 /* commands.c */
 oxl_status oxl_find_command(const char *name, const oxl_workspace_command **command,
                             oxl_error *err);
+const oxl_workspace_command *oxl_command_at(size_t index); /* NULL after the last. */
 /* Adds a line to the reply's "said", which tells a person what was done. */
 void oxl_say(const oxl_request *call, const char *format, ...) OXL_PRINTF(2);
 oxl_command_fn oxl_command_help;
@@ -115,6 +117,8 @@ oxl_status oxl_check_files_allowed(const oxl_request *call);
 oxl_command_fn oxl_command_dimension, oxl_command_float16, oxl_command_opset, oxl_command_storage;
 
 /* workspace.c */
+/* Turns `console LINE`, with gdb's spellings, into a command. Leaves any other line as it is. */
+oxl_status oxl_expand_console_line(oxl_request *call, oxl_bytes *line);
 /* Sets the call's arguments. An empty line gives no command. */
 oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
                             const oxl_workspace_command **command);
@@ -157,7 +161,7 @@ oxl_status oxl_lookup_value(const oxl_request *call, const oxl_word *word, const
                             const char **path);
 bool oxl_names_no_value(const oxl_request *call,
                         const oxl_word *word); /* Then it is a free name. */
-/* What the last run gave the value, or NULL. */
+/* The kind, type and shape that the last run gave the value, or NULL. Its data may be gone. */
 const oxl_datum *oxl_result_of(const oxl_workspace *workspace, const oxl_value *value);
 /* The elements of an initializer or a Constant's output; NULL for any other value. */
 oxl_status oxl_stored_tensor(const oxl_workspace *workspace, const oxl_value *value,
@@ -184,8 +188,5 @@ oxl_status oxl_feeds_update(oxl_workspace *workspace, oxl_error *err);
 void oxl_feeds_free(oxl_workspace *workspace);
 json_t *oxl_feeds_describe(const oxl_workspace *workspace);
 oxl_status oxl_feeds_gather(const oxl_request *call, oxl_data_set *inputs);
-
-/* runs.c */
-void oxl_results_free(oxl_workspace *workspace);
 
 #endif

@@ -45,7 +45,7 @@ static oxl_status read_quoted(splitter *s, char quote, oxl_error *err) {
 }
 
 static oxl_status read_word(splitter *s, oxl_word *word, oxl_error *err) {
-  *word = (oxl_word){s->out};
+  *word = (oxl_word){s->out, .typed = s->at};
   while (s->at < s->end && !is_blank(*s->at)) {
     char c = *s->at++;
     if (c == '"' || c == '\'') {
@@ -57,6 +57,7 @@ static oxl_status read_word(splitter *s, oxl_word *word, oxl_error *err) {
     }
   }
   *s->out++ = '\0';
+  word->typed_size = (size_t)(s->at - word->typed);
   return OXL_OK;
 }
 

@@ -13,6 +13,8 @@ typedef struct {
   const char *text;
   bool quoted;  /* Then it is a name, whatever it looks like: #3 is value 3, but "#3" is not. */
   size_t plain; /* How many characters come before the first quote. */
+  const char *typed; /* Where it stands in the line, quotes and all. */
+  size_t typed_size;
 } oxl_word;
 
 typedef struct {

@@ -1,15 +1,10 @@
+#include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
 
-void oxl_workspace_forget_runs(oxl_workspace *workspace) {
-  oxl_results_free(workspace);
-  oxl_session_free(workspace->session);
-  oxl_program_free(workspace->program);
-  workspace->session = NULL;
-  workspace->program = NULL;
-}
-
 static void let_go_of_model(oxl_workspace *workspace) {
-  oxl_workspace_forget_runs(workspace);
+  oxl_debugger_free(workspace->debugger);
+  workspace->debugger = NULL;
+  oxl_data_set_free(&workspace->given_defaults);
   oxl_history_free(workspace);
   oxl_feeds_free(workspace);
   oxl_free((void *)workspace->nodes.items);
@@ -96,12 +91,14 @@ oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
 
 oxl_status oxl_run_command(oxl_request *call, const oxl_workspace_command *command,
                            oxl_bytes line) {
+  if (!call->workspace->running) call->workspace->stop_asked = false;
   oxl_status status = command->edits ? oxl_run_edit(call, command->run, line) : command->run(call);
   return status == OXL_OK && call->reply->failed ? oxl_no_memory(call->err) : status;
 }
 
 static oxl_status dispatch(oxl_request *call, oxl_bytes line) {
   const oxl_workspace_command *c;
+  OXL_TRY(oxl_expand_console_line(call, &line));
   OXL_TRY(oxl_read_command(call, line, &c));
   if (!c) return OXL_OK;
   pthread_mutex_lock(&call->workspace->turn);
@@ -115,6 +112,7 @@ oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_b
   oxl_arena scratch = {0};
   oxl_request call = {workspace, NULL, 0, attachment, &scratch, reply, err};
   oxl_status status = workspace->desk ? oxl_desk_dispatch(&call, line) : dispatch(&call, line);
+  oxl_datum_release(&call.shown);
   oxl_arena_free(&scratch);
   return status;
 }

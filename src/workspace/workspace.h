@@ -3,7 +3,7 @@
 #ifndef OXL_WORKSPACE_WORKSPACE_H
 #define OXL_WORKSPACE_WORKSPACE_H
 
-#include "graph/graph.h"
+#include "backends/backend.h"
 #include "workspace/reply.h"
 
 typedef struct oxl_workspace oxl_workspace;
@@ -22,6 +22,12 @@ bool oxl_workspace_has_unsaved_edits(const oxl_workspace *workspace);
 oxl_status oxl_workspace_add_sample(oxl_workspace *workspace, const char *input,
                                     const char *file_name, oxl_bytes contents, oxl_error *err);
 
+/* For the runs that follow. The datum fits the input; `detail` tells a person where it is from. */
+oxl_status oxl_workspace_give_input(oxl_workspace *workspace, const oxl_named_datum *input,
+                                    const char *detail, oxl_error *err);
+oxl_status oxl_workspace_choose_backend(oxl_workspace *workspace,
+                                        const oxl_backend_options *options, oxl_error *err);
+
 /* `attachment` is the file that `input ... upload` reads. Free the reply, even on failure.
  * Thread-safe: commands take turns, but others go on while `run` is computing. */
 oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_bytes attachment,
@@ -29,6 +35,11 @@ oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_b
 /* The same for a transport. A request is a line, then optionally a newline and the attachment.
  * The answer is an encoded reply, with an "error" field if the command failed. */
 void oxl_workspace_answer(oxl_workspace *workspace, oxl_bytes request, oxl_text *answer);
+
+/* Pauses the run, or ends the computing, that is under way. A signal handler may call it. */
+void oxl_workspace_interrupt(oxl_workspace *workspace);
+/* From low to high: the cells between the bars that start the lines of a reply with isHeatMap. */
+#define OXL_HEAT_SHADES " .:-=+*#%@"
 
 /* Stops a run in progress and any later one, so that the workspace can be closed soon. */
 void oxl_workspace_wind_down(oxl_workspace *workspace);

@@ -48,6 +48,7 @@ extern const cli_command cli_open, cli_info, cli_check, cli_run, cli_test, cli_b
 extern const cli_command cli_edit, cli_optimize, cli_extract, cli_merge, cli_diff;
 extern const cli_command cli_backends;
 extern const cli_command cli_compare, cli_reduce;
+extern const cli_command cli_debug;
 extern const cli_command cli_registry; /* Not in the help. */
 extern const cli_option cli_help, cli_json;
 

@@ -181,6 +181,7 @@ oxl_status oxl_desk_dispatch(oxl_request *call, oxl_bytes line) {
   const oxl_workspace_command *c;
   int64_t serial = 0, tab = 0;
   OXL_TRY(read_sender(call, &line, &serial, &tab));
+  OXL_TRY(oxl_expand_console_line(call, &line));
   OXL_TRY(oxl_read_command(call, line, &c));
   if (!c) return OXL_OK;
   pthread_mutex_lock(&call->workspace->turn);

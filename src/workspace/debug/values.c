@@ -3,19 +3,27 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "workspace/state.h"
+#include "workspace/debug/debugging.h"
 #include "workspace/tensor_view.h"
 
 enum { MOST_READERS = 100, LARGEST_WINDOW = 256, LARGEST_HEATMAP = 1024 };
 
-/* The datum is borrowed, and of no kind when there is none yet. */
-static oxl_status find_datum(const oxl_request *call, const oxl_value **value, oxl_datum *datum) {
+/* The datum is borrowed from call->shown, and of no kind when there is none. Then `why` says so. */
+static oxl_status find_datum(oxl_request *call, const oxl_value **value, oxl_look *look,
+                             oxl_error *why) {
   const char *path;
-  const oxl_tensor *stored;
+  const oxl_tensor *stored = NULL;
+  oxl_debugger *d;
+  oxl_datum *datum = &look->datum;
   OXL_TRY(oxl_lookup_value(call, &call->arguments[0], value, &path));
-  OXL_TRY(oxl_stored_tensor(call->workspace, *value, &stored, call->err));
-  const oxl_datum *result = oxl_result_of(call->workspace, *value);
-  *datum = stored ? oxl_datum_of(*stored) : result ? *result : (oxl_datum){0};
+  *look = (oxl_look){.iteration = -1};
+  oxl_status status = oxl_idle_debugger(call, &d);
+  if (status == OXL_OK) status = oxl_debugger_look(d, *value, false, look, call->err);
+  call->shown = *datum;
+  if (status == OXL_NO_MEMORY) return status;
+  if (status != OXL_OK) *why = *call->err;
+  if (status != OXL_OK) OXL_TRY(oxl_stored_tensor(call->workspace, *value, &stored, call->err));
+  if (stored) *datum = oxl_datum_of(*stored);
   for (char *rest; *path && datum->kind != OXL_NO_KIND; path = rest) {
     uint64_t item = strtoull(path + 1, &rest, 10);
     if (path[0] != '/' || !isdigit((unsigned char)path[1]) || item >= datum->count)
@@ -60,7 +68,12 @@ static json_t *describe_largest(const oxl_tensor *tensor) {
   return list;
 }
 
-static json_t *describe_tensor(const oxl_tensor *tensor) {
+json_t *oxl_describe_marks(const oxl_look *look) {
+  return json_pack("{s:b, s:b, s:I}", "recomputed", look->recomputed, "overwritten",
+                   look->overwritten, "iteration", (json_int_t)look->iteration);
+}
+
+json_t *oxl_describe_tensor(const oxl_tensor *tensor) {
   oxl_tables tables = oxl_tables_of(&tensor->shape);
   bool numeric = oxl_dtype_is_numeric(tensor->dtype);
   bool vector = numeric && tables.column_axis < 0 && tables.rows > 1;
@@ -97,12 +110,16 @@ static void describe_ends(const oxl_value *value, oxl_reply *reply) {
 
 oxl_status oxl_command_value(oxl_request *call) {
   const oxl_value *value;
-  oxl_datum datum;
-  OXL_TRY(find_datum(call, &value, &datum));
+  oxl_look look;
+  oxl_error why = {""};
+  OXL_TRY(find_datum(call, &value, &look, &why));
+  oxl_datum datum = look.datum;
+  oxl_reply_merge(call->reply, oxl_describe_marks(&look));
+  if (!datum.kind) oxl_reply_set(call->reply, "missing", oxl_json_text(why.message));
   oxl_reply_merge(call->reply, oxl_value_link(call->workspace, value));
   describe_ends(value, call->reply);
   if (datum.kind == OXL_TENSOR)
-    oxl_reply_set(call->reply, "tensor", describe_tensor(&datum.tensor));
+    oxl_reply_set(call->reply, "tensor", oxl_describe_tensor(&datum.tensor));
   else if (datum.kind != OXL_NO_KIND)
     oxl_reply_set(
         call->reply, "container",
@@ -116,14 +133,14 @@ typedef struct {
 } chosen_table;
 
 /* The arguments from `indices_at` on choose the table; those left out are 0. */
-static oxl_status find_table(const oxl_request *call, size_t indices_at, chosen_table *table) {
+static oxl_status find_table(oxl_request *call, size_t indices_at, chosen_table *table) {
   const oxl_value *value;
-  oxl_datum datum;
-  OXL_TRY(find_datum(call, &value, &datum));
+  oxl_look look;
+  OXL_TRY(find_datum(call, &value, &look, call->err));
+  oxl_datum datum = look.datum;
+  if (!datum.kind) return OXL_BAD_USAGE;
   if (datum.kind != OXL_TENSOR || !oxl_tensor_count(&datum.tensor))
-    return oxl_fail(call->err, OXL_BAD_USAGE, "'%.200s' %s", value->name,
-                    datum.kind == OXL_NO_KIND ? "has no values until the model has run"
-                                              : "has no elements to show");
+    return oxl_refuse(call, "'%.200s' has no elements to show", value->name);
   const oxl_shape *shape = &datum.tensor.shape;
   oxl_tables tables = oxl_tables_of(shape);
   if (call->argument_count - indices_at > (size_t)tables.leading)
