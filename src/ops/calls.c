@@ -155,6 +155,24 @@ static oxl_status blame(const oxl_facts *facts, const oxl_function *function, ox
                   oxl_node_label(culprit).text, problem);
 }
 
+static bool is_given(const oxl_facts *facts, const oxl_node *node, oxl_dim dim) {
+  for (int i = 0; i < node->input_count; i++) {
+    const oxl_fact *fact = oxl_facts_of(facts, node->inputs[i].value);
+    for (int axis = 0; fact->kind && axis < fact->shape.rank; axis++)
+      if (fact->shape.dims[axis] == dim) return true;
+  }
+  return false;
+}
+
+/* An annotation fills only new unknowns, and those of a body that was resumed may be old. */
+static void open_gaps(const oxl_facts *facts, const oxl_node *node, oxl_fact *result) {
+  for (int axis = 0; result->kind && axis < result->shape.rank; axis++) {
+    oxl_dim *dim = &result->shape.dims[axis];
+    if (oxl_dim_holds_unknown(facts->symbols, *dim) && !is_given(facts, node, *dim))
+      *dim = oxl_dim_unknown(facts->symbols);
+  }
+}
+
 oxl_status oxl_infer_call(oxl_facts *facts, const oxl_node *node, const oxl_function *function,
                           oxl_fact *outputs, oxl_error *err) {
   OXL_TRY(check_call(facts, node, function, err));
@@ -166,6 +184,7 @@ oxl_status oxl_infer_call(oxl_facts *facts, const oxl_node *node, const oxl_func
     const oxl_value *result = function->body->outputs[i].value;
     outputs[i] = *oxl_facts_of(facts, result);
     if (!node->outputs[i]) continue;
+    if (facts->watcher && node->outputs[i]->declared) open_gaps(facts, node, &outputs[i]);
     if (!oxl_value_is_defined(result))
       return oxl_fail(err, OXL_BAD_MODEL, "in function '%.200s', nothing defines the output '%s'",
                       function->name, result->name);
