@@ -117,6 +117,12 @@ const oxl_value *oxl_build_constant(oxl_builder *b, const char *name, const oxl_
   return oxl_build_try(b, oxl_facts_reseed(b->facts, value, b->patch.err)) ? value : NULL;
 }
 
+void oxl_build_default(oxl_builder *b, const oxl_value *input, const oxl_weight *weight) {
+  if (oxl_build_ok(b) &&
+      oxl_patch_has_memory(&b->patch, oxl_graph_reserve_initializers(input->graph, 1)))
+    oxl_value_set_initializer((oxl_value *)input, weight);
+}
+
 void oxl_build_name(oxl_builder *b, const oxl_value *value, const char *name) {
   if (!oxl_build_ok(b) || value->is_input || oxl_value_is_output(value)) return;
   name = oxl_patch_text(&b->patch, name);
@@ -272,6 +278,11 @@ void oxl_build_close(oxl_builder *b, oxl_node *node, oxl_input_list inputs,
   oxl_node_link(node, NULL);
   infer(b, node);
   for (int i = 0; oxl_build_ok(b) && i < output_count; i++) outputs[i] = made[i];
+}
+
+/* With no outputs it is dropped at the end, and lets go of what its subgraphs read. */
+void oxl_build_abandon(oxl_builder *b, oxl_node *node) {
+  if (oxl_build_ok(b)) oxl_node_link(node, NULL);
 }
 
 void oxl_build_many(oxl_builder *b, const char *op_type, oxl_attr_list attrs, oxl_input_list inputs,

@@ -41,6 +41,8 @@ void oxl_build_metadata(oxl_builder *b, const char *key, const char *value);
 /* ---- Inputs, outputs and names ---- */
 
 const oxl_value *oxl_build_input(oxl_builder *b, const char *name, const oxl_type *type);
+/* Lets a run leave the input out. Inference takes it for a constant, so this comes last. */
+void oxl_build_default(oxl_builder *b, const oxl_value *input, const oxl_weight *weight);
 /* Adds an Identity where the value cannot take the name. */
 void oxl_build_output(oxl_builder *b, const oxl_value *value, const char *name);
 /* Does nothing to an input or output. */
@@ -97,6 +99,7 @@ void oxl_build_enter(oxl_builder *b, oxl_node *node, const char *attr_name);
 void oxl_build_leave(oxl_builder *b);
 void oxl_build_close(oxl_builder *b, oxl_node *node, oxl_input_list inputs,
                      const oxl_value **outputs, int output_count);
+void oxl_build_abandon(oxl_builder *b, oxl_node *node); /* In place of closing it. */
 
 /* ---- Weights ---- */
 

@@ -32,8 +32,10 @@ static void drop_unneeded(oxl_graph *graph) {
   for (size_t i = 0; i < graph->initializer_count; i++) {
     oxl_value *value = graph->initializers[i];
     value->initializer_index = (uint32_t)kept;
-    if (value->uses) graph->initializers[kept++] = value;
-    if (!value->uses) value->initializer = NULL;
+    if (value->uses || value->is_input)
+      graph->initializers[kept++] = value;
+    else
+      value->initializer = NULL;
   }
   graph->initializer_count = kept;
 }

@@ -1,0 +1,117 @@
+"""Each TFLite operator against LiteRT: on our engine, and converted, on ONNX Runtime."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+from flatbuffers import flexbuffers
+
+import tflite_models as models
+from harness import ROOT, assert_close
+from tflite_cases import CASES
+
+FORMS = {
+    "q": partial(models.with_integers, dtype=np.int8),
+    "u": partial(models.with_integers, dtype=np.uint8),
+    "w": partial(models.with_integers, dtype=np.int16),
+    "t": partial(models.with_integers, dtype=np.int8, per_channel=False),
+    "n": partial(models.with_integers, dtype=np.int8, most=7),
+    "d": models.with_dynamic_range,
+    "e": partial(models.with_dynamic_range, per_channel=False),
+    "h": models.with_float16,
+}
+
+
+def built(name):
+    net = models.Net()
+    CASES[name][1](net)
+    return net
+
+
+def expected(net):
+    """Of LiteRT's reference kernels, but for the operators where those are missing or at fault."""
+    last, *_, custom = net.operators[-1]
+    if last == "LOCAL_RESPONSE_NORMALIZATION":  # Its window there lacks the last channel.
+        return models.run_litert(net, models.OPTIMIZED)
+    try:
+        want = models.run_litert(net)
+    except (RuntimeError, ValueError):
+        want = models.run_litert(net, models.OPTIMIZED)
+    if last == "TFLite_Detection_PostProcess":  # It leaves the rows after the last uninitialized.
+        *lists, count = want.values()
+        for rows in lists:
+            rows[:, int(count[0]) * flexbuffers.Loads(custom)["max_classes_per_detection"] :] = 0
+    return want
+
+
+def assert_agrees(net, got, want):
+    """Bytes may be off by one step, and int16, where LiteRT uses tables, by 1/4096 of the range."""
+    assert list(got) == list(want)
+    for tensor, (name, y) in zip(net.outputs, want.items(), strict=True):
+        if tensor.scale is None:
+            assert_close({name: got[name]}, {name: y})
+        else:
+            assert (got[name].dtype, got[name].shape) == (y.dtype, y.shape)
+            assert np.abs(got[name].astype(int) - y).max() <= (16 if y.dtype == np.int16 else 1)
+
+
+def check(net, folder, *options, feeds=None):
+    want = expected(net)
+    for got in models.both_results(
+        models.written(net, folder), feeds or net.named_feeds(), *options
+    ):
+        assert_agrees(net, got, want)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_as_built(name, tmp_path):
+    check(built(name), tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "form"), [(name, form) for name in CASES for form in CASES[name][0] if form in FORMS]
+)
+def test_quantized(name, form, tmp_path):
+    check(FORMS[form](built(name)), tmp_path)
+
+
+def has_rank(name, ranks):
+    return any(feed.ndim in ranks for feed in built(name).feeds)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in CASES if has_rank(name, [4])])
+def test_with_channels_first(name, tmp_path):
+    net = FORMS["q"](built(name)) if "q" in CASES[name][0] else built(name)
+    feeds = {k: x.transpose(0, 3, 1, 2) if x.ndim == 4 else x for k, x in net.named_feeds().items()}
+    check(net, tmp_path, "--nchw", feeds=feeds)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if has_rank(name, range(2, 9)) and "F" not in CASES[name][0]]
+)
+def test_with_open_sizes(name, tmp_path):
+    net = built(name)
+    for tensor in net.inputs:
+        if len(tensor.shape) > 1:
+            tensor.signature = [-1] * (len(tensor.shape) - 1) + [tensor.shape[-1]]
+    check(net, tmp_path)
+
+
+def test_every_operator_has_a_case_and_is_in_the_manual():
+    sources = "".join(path.read_text() for path in (ROOT / "src/tools/tflite").glob("*.c"))
+    ours = set(re.findall(r'(?:\{|EACH\()"(?:custom )?([A-Z]\w+)", [a-z]', sources)) - {"TFLite"}
+    tested = {
+        operator[0]
+        for net in map(built, CASES)
+        for graph in (net, *net.subgraphs)
+        for operator in graph.operators
+    }
+    assert len(ours) > 140
+    assert ours - tested == {  # These are in test_tflite.py.
+        "RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL", "Convolution2DTransposeBias",
+    }  # fmt: skip
+    assert ours - set(re.findall(r"\w+", (ROOT / "docs/tflite.md").read_text())) == set()
