@@ -14,8 +14,12 @@ const onMac = ["Chromium", "Google Chrome"].map(
 export default defineConfig({
   testDir: "tests",
   workers: 1,
+  // Generous, for a busy machine: nothing waits this long unless it fails.
+  timeout: 120_000,
+  expect: { timeout: 15_000 },
   reporter: "list",
   use: {
+    actionTimeout: 15_000,
     viewport: { width: 1280, height: 860 },
     launchOptions: { executablePath: [...onPath, ...onMac].find((path) => existsSync(path)) },
   },

@@ -63,22 +63,28 @@ def detector(classes, seed):
     return onnx.shape_inference.infer_shapes(model, strict_mode=True)
 
 
-def test_make_a_detector_deployable(tmp_path):
-    original, faces = detector(5, seed=1), detector(2, seed=2)
-    onnx.save(original, tmp_path / "detector.onnx")
-    onnx.save(faces, tmp_path / "faces.onnx")
+def save_detectors(folder):
+    onnx.save(detector(5, seed=1), folder / "detector.onnx")
+    onnx.save(detector(2, seed=2), folder / "faces.onnx")
     frames = np.random.default_rng(0).integers(0, 256, (4, 32, 32, 3), np.uint8)
-    batches = {"one": frames[:1], "four": frames}
-    for name, batch in batches.items():
-        np.save(tmp_path / f"{name}.npy", batch)
+    np.save(folder / "one.npy", frames[:1])
+    np.save(folder / "four.npy", frames)
 
-    (listing, *_, differences), _ = follow("deploy-a-detector.md", tmp_path)
 
-    wires = [line for line in listing.splitlines() if " -> " in line]
-    assert len(wires) == len(original.graph.node)
-    assert all(re.search(r": float32\[[0-9,]+\]$", line) for line in wires)
-    onnx.checker.check_model(tmp_path / "deployable.onnx", full_check=True)
-    result = onnx.load(tmp_path / "deployable.onnx")
+def backbone_of(original):
+    return onnx.utils.Extractor(original).extract_model(["images"], ["features"])
+
+
+def trained_weights(original):
+    return [w for w in backbone_of(original).graph.initializer if w.data_type == TensorProto.FLOAT]
+
+
+def assert_deployable(folder):
+    """Gives the right results for each batch, worked out from the two originals."""
+    onnx.checker.check_model(folder / "deployable.onnx", full_check=True)
+    original, faces, result = (
+        onnx.load(folder / f"{name}.onnx") for name in ("detector", "faces", "deployable")
+    )
     ports = [*result.graph.input, *result.graph.output]
     assert {port.name: helper.printable_type(port.type) for port in ports} == {
         "frames": "UINT8, Nx32x32x3",
@@ -86,22 +92,36 @@ def test_make_a_detector_deployable(tmp_path):
         "face_scores": "FLOAT, Nx2x64",
     }
 
-    backbone = onnx.utils.Extractor(original).extract_model(["images"], ["features"])
     head = onnx.utils.Extractor(faces).extract_model(["features"], ["boxes", "scores"])
-    pictures = frames.transpose(0, 3, 1, 2).astype("f") / 255
-    each = [run_ort(head, run_ort(backbone, {"images": x[None]})) for x in pictures]
-    for name, batch in batches.items():
-        want = {f"face_{k}": np.concatenate([y[k] for y in each[: len(batch)]]) for k in each[0]}
-        assert_close(run_ort(result, {"frames": batch}), want)
-        assert_close(dict(np.load(tmp_path / f"{name}.npz")), want)
+    wanted = {}
+    for name in "one", "four":
+        frames = np.load(folder / f"{name}.npy")
+        pictures = frames.transpose(0, 3, 1, 2).astype("f") / 255
+        each = [run_ort(head, run_ort(backbone_of(original), {"images": x[None]})) for x in pictures]
+        wanted[name] = {f"face_{k}": np.concatenate([y[k] for y in each]) for k in each[0]}
+        assert_close(run_ort(result, {"frames": frames}), wanted[name])
 
     for field in "metadata_props", "doc_string", "producer_name":
         assert getattr(result, field) == getattr(original, field)
     kept = {weight.name: weight for weight in result.graph.initializer}
-    trained = [w for w in backbone.graph.initializer if w.data_type == TensorProto.FLOAT]
-    assert len(trained) == 4
-    for weight in trained:
+    assert len(trained_weights(original)) == 4
+    for weight in trained_weights(original):
         assert kept[weight.name].SerializeToString() == weight.SerializeToString()
+    return wanted
+
+
+def test_make_a_detector_deployable(tmp_path):
+    save_detectors(tmp_path)
+    original = onnx.load(tmp_path / "detector.onnx")
+
+    (listing, *_, differences), _ = follow("deploy-a-detector.md", tmp_path)
+
+    wires = [line for line in listing.splitlines() if " -> " in line]
+    assert len(wires) == len(original.graph.node)
+    assert all(re.search(r": float32\[[0-9,]+\]$", line) for line in wires)
+    for name, want in assert_deployable(tmp_path).items():
+        assert_close(dict(np.load(tmp_path / f"{name}.npz")), want)
+    for weight in trained_weights(original):
         assert f"'{weight.name}'" not in differences
     for operator in "Cast", "Div", "Transpose":
         assert re.search(rf"^  \+ .*{operator}\(", differences, re.MULTILINE)

@@ -1,6 +1,6 @@
 /** Drives the real program in Chromium. Set ONNXLAB_BINARY to test another than build/onnxlab. */
 import { test as base, expect, type Page } from "@playwright/test";
-import { spawn, type ChildProcess } from "node:child_process";
+import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
@@ -10,39 +10,65 @@ import { fileURLToPath } from "node:url";
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const binary = resolve(root, process.env.ONNXLAB_BINARY ?? "build/onnxlab");
 
-/** `open` shows a model, or the example. Any error or outside request then fails the test. */
-export const test = base.extend<{ open: (model?: Uint8Array) => Promise<void> }>({
-  open: async ({ page }, provide, info) => {
+export interface Server {
+  url: string;
+  kill: () => Promise<void>;
+}
+
+interface Fixtures {
+  /** Runs `onnxlab open` in the test's folder. Any error or outside request then fails the test. */
+  serve: (...words: string[]) => Promise<Server>;
+  /** Shows a model, or the example. */
+  open: (model?: Uint8Array) => Promise<void>;
+}
+
+export const test = base.extend<Fixtures>({
+  serve: async ({ page }, provide, info) => {
     const faults: string[] = [];
-    const servers: { server: ChildProcess; exit: Promise<unknown> }[] = [];
-    await provide(async (model) => {
-      const path = info.outputPath("model.onnx");
-      if (model) writeFileSync(path, model);
-      const server = spawn(
-        binary,
-        ["open", ...(model ? [path] : []), "--port", "0", "--no-browser"],
-        {
-          cwd: info.outputPath(),
-          env: { ...process.env, XDG_STATE_HOME: info.outputPath("state") },
-        },
-      );
-      servers.push({ server, exit: once(server, "exit") });
-      const [url] = (await once(createInterface(server.stdout), "line")) as [string];
-      page.on("pageerror", (error) => faults.push(error.message));
-      page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-      page.on("request", (request) => {
-        if (new URL(request.url()).origin !== new URL(url).origin) faults.push(request.url());
+    const running = new Map<ChildProcess, Promise<unknown>>();
+    const origins = new Set<string>();
+    const killed: string[] = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => {
+      const isExpected = killed.some((origin) => message.location().url.startsWith(origin));
+      if (message.type() === "error" && !isExpected) faults.push(message.text());
+    });
+    page.on("request", (request) => {
+      if (!origins.has(new URL(request.url()).origin)) faults.push(request.url());
+    });
+    await provide(async (...words) => {
+      const server = spawn(binary, ["open", ...words, "--port", "0", "--no-browser"], {
+        cwd: info.outputPath(),
+        env: { ...process.env, XDG_STATE_HOME: info.outputPath(".state") },
       });
-      if (!model) await send(url, "example digits");
-      await page.goto(url);
-      await drawn(page);
+      const exit = once(server, "exit");
+      running.set(server, exit);
+      const [url] = (await once(createInterface(server.stdout), "line")) as [string];
+      origins.add(new URL(url).origin);
+      const kill = async (): Promise<void> => {
+        killed.push(new URL(url).origin);
+        running.delete(server);
+        server.kill("SIGKILL");
+        await exit;
+      };
+      return { url, kill };
     });
     await page.close();
-    for (const { server, exit } of servers) {
+    for (const [server, exit] of running) {
       server.kill("SIGINT");
       expect(await exit).toEqual([0, null]);
     }
     expect(faults).toEqual([]);
+  },
+
+  open: async ({ page, serve }, provide, info) => {
+    await provide(async (model) => {
+      if (model) writeFileSync(info.outputPath("model.onnx"), model);
+      const { url } = await (model ? serve("model.onnx") : serve());
+      if (!model) await send(url, "example digits");
+      await page.goto(url);
+      await drawn(page);
+    });
   },
 });
 
@@ -56,4 +82,16 @@ export async function drawn(page: Page): Promise<void> {
   await expect
     .poll(() => page.evaluate(() => performance.getEntriesByName("graph-drawn").length))
     .toBe(1);
+}
+
+/** Runs a function of tests/e2e/page_oracles.py in the test's folder, and gives its result. */
+export function oracle(name: string, ...values: unknown[]): unknown {
+  const python = process.env.ONNXLAB_PYTHON ?? resolve(root, ".venv/bin/python");
+  const script = resolve(root, "tests/e2e/page_oracles.py");
+  const printed = execFileSync(python, [script, name, JSON.stringify(values)], {
+    cwd: test.info().outputPath(),
+    env: { ...process.env, ONNXLAB_BINARY: binary },
+    encoding: "utf8",
+  });
+  return JSON.parse(printed);
 }

@@ -103,8 +103,8 @@ test("typed numbers flow down a wire whose name is markup", async ({ page, open 
   await page.getByRole("button", { name: /weights/ }).click();
   await expect(shownCells(page)).toHaveText(["2", "-3", "0.5"]);
 
-  await page.getByRole("combobox").fill(name);
-  await expect(page.getByRole("option")).toContainText([name, name]);
+  await page.getByRole("banner").getByRole("combobox").fill(name);
+  await expect(page.getByRole("listbox").getByRole("option")).toContainText([name, name]);
   await expect(page.locator("b, img[src='x']")).toHaveCount(0);
 });
 

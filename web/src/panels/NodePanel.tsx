@@ -39,7 +39,7 @@ function EmptySlot({
 }
 
 function Input({ node, index }: { node: NodeForm; index: number }): JSX.Element {
-  const { edit } = useWorkbench();
+  const { edit, show } = useWorkbench();
   const commit = useCommit();
   const slot = node.inputs[index];
   const { value, literal } = slot;
@@ -48,12 +48,19 @@ function Input({ node, index }: { node: NodeForm; index: number }): JSX.Element 
   return (
     <div class="slot">
       {literal && !node.layer && literal.length < 60 ? (
-        <LiveField
-          label={slot.slot}
-          mono
-          value={literal}
-          onCommit={(text) => commit(`weight ${byId(value.id)} ${literalOf(text)}`)}
-        />
+        <>
+          <LiveField
+            label={slot.slot}
+            mono
+            value={literal}
+            onCommit={(text) => commit(`weight ${byId(value.id)} ${literalOf(text)}`)}
+          />
+          <IconButton
+            icon="right"
+            label={`Show ${value.name}`}
+            onClick={() => show({ kind: "value", id: value.id })}
+          />
+        </>
       ) : (
         <ValueRow slot={slot.slot} value={value} />
       )}

@@ -29,7 +29,10 @@ interface Props {
 export function Shell({ opened, news, layer, offersTour }: Props): JSX.Element {
   const desk = useDesk();
   const { core, files, notify, openDialog } = desk;
-  const complain = (error: unknown): undefined => void notify(messageOf(error), "problem");
+  const complain = (error: unknown): undefined => {
+    notify(messageOf(error), "problem");
+    return undefined;
+  };
   const [actions] = useState(() => new ActionList(complain));
   const [selection, setSelection] = useState<Target[]>([]);
   const [revealed, setRevealed] = useState<Target>();

@@ -129,11 +129,7 @@ export function StartPage(): JSX.Element {
           </button>
           {files.browse && (
             <button class="tile" onClick={() => openDialog(<OpenDialog />)}>
-              <TileText
-                icon="folder"
-                title="Open…"
-                about="Browse your models."
-              />
+              <TileText icon="folder" title="Open…" about="Browse your models." />
             </button>
           )}
           <UploadButton

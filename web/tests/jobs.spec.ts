@@ -1,0 +1,98 @@
+/** Whole jobs, done with the mouse and keyboard, and judged by ONNX's checker and ONNX Runtime. */
+import { expect, type Page } from "@playwright/test";
+import { drawn, oracle, test } from "./fixtures";
+import { addFromPalette, button, enter, inspector, menu, saveAs, showModel, submit } from "./steps";
+
+async function rename(page: Page, old: string, name: string): Promise<void> {
+  await button(inspector(page), new RegExp(`^${old} `)).click();
+  await enter(inspector(page), "Name", name);
+  await expect(inspector(page).getByRole("heading", { level: 2 })).toHaveText(name);
+  await showModel(page);
+}
+
+async function openBatch(page: Page): Promise<void> {
+  await menu(page, "Model", /batch/);
+  await submit(page, "Change a size", "Change", { "New size": "N" });
+  await expect(inspector(page).getByRole("region", { name: "Inputs" })).toContainText(
+    "[N,3,32,32]",
+  );
+}
+
+async function dismissReport(page: Page): Promise<void> {
+  await expect(button(page, "Working…")).toHaveCount(0);
+  if (await page.getByRole("dialog").count()) await button(page, "Done").click();
+}
+
+test("a downloaded detector is made deployable", async ({ page, serve }) => {
+  oracle("make_detectors");
+  await page.goto((await serve("faces.onnx")).url);
+  await drawn(page);
+  await openBatch(page);
+  await dismissReport(page);
+  await menu(page, "Model", "Extract a part…");
+  await submit(page, "Extract a part", "Extract", {
+    From: "features",
+    To: "boxes",
+    "To (2)": "scores",
+  });
+  await dismissReport(page);
+  await saveAs(page, "head.onnx");
+
+  await page.keyboard.press("ControlOrMeta+O");
+  await button(page, /^detector\.onnx/).dblclick();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("detector.onnx");
+  await openBatch(page);
+  await dismissReport(page);
+
+  await menu(page, "Model", "Add an input…");
+  await page.getByLabel("Element type").selectOption("uint8");
+  await submit(page, "Add an input", "Add", { Name: "pixels", Shape: "N, 32, 32, 3" });
+  await expect(inspector(page).getByRole("heading", { level: 2 })).toHaveText("pixels");
+  await addFromPalette(page, "Cast");
+  await inspector(page).getByLabel("to", { exact: true }).selectOption("float32");
+  await addFromPalette(page, "Div");
+  await enter(inspector(page), "B", "255");
+  await addFromPalette(page, "Transpose");
+  await enter(inspector(page), "perm", "0 3 1 2");
+  await expect(inspector(page).getByRole("region", { name: "Outputs" })).toContainText(
+    "float32[N,3,32,32]",
+  );
+  await showModel(page);
+  await button(inspector(page), /^images /).click();
+  await button(page, "Replace by another wire…").click();
+  await submit(page, "Replace images", "Replace", { With: "Transpose_out" });
+  await button(page, "Remove the input").click();
+  await expect(inspector(page).getByRole("heading", { level: 2 })).toHaveText("detector.onnx");
+
+  await menu(page, "Model", "Extract a part…");
+  await submit(page, "Extract a part", "Extract", { To: "features" });
+  await dismissReport(page);
+  await menu(page, "Model", /Attach/);
+  await button(page, /^head\.onnx/).dblclick();
+  await submit(page, "Attach head.onnx", "Attach");
+  await dismissReport(page);
+  await rename(page, "pixels", "frames");
+  await rename(page, "boxes", "face_boxes");
+  await rename(page, "scores", "face_scores");
+
+  await button(inspector(page), /^face_boxes /).click();
+  await button(page, "Remove the output").click();
+  await expect(button(page, "Make it an output")).toBeVisible();
+  await page.keyboard.press("ControlOrMeta+Z");
+  await expect(button(page, "Remove the output")).toBeVisible();
+  await saveAs(page, "deployable.onnx");
+  const largest = oracle("check_detector") as Record<string, number>;
+
+  await page.getByRole("tab", { name: "Inputs and outputs" }).click();
+  await button(page.getByRole("group", { name: "Input frames" }), "File").click();
+  for (const [name, count] of Object.entries({ one: 1, four: 4 })) {
+    const choosing = page.waitForEvent("filechooser");
+    await button(page, "Choose a file…").click();
+    await (await choosing).setFiles(test.info().outputPath(`${name}.npy`));
+    await button(page.getByRole("banner"), "Run").click();
+    const scores = page.getByRole("group", { name: "Output face_scores" });
+    await expect(scores).toContainText(`float32[${count},2,64]`);
+    const shown = async () => Number(/Largest\s*([\d.]+)/.exec(await scores.innerText())?.[1]);
+    await expect.poll(shown).toBeCloseTo(largest[name], 4);
+  }
+});
