@@ -38,6 +38,8 @@
   X(OXL_DIV)       /* Integers truncate, and x / 0 is 0. */                            \
   X(OXL_REMAINDER) /* With the sign of a. For integers, x % 0 is 0. */                 \
   X(OXL_MODULO)    /* For integers, with the sign of b. */                             \
+  X(OXL_LEAKY)     /* For floats: a < 0 ? a * b : a */                                 \
+  X(OXL_ELU)       /* For floats: a < 0 ? (exp(a) - 1) * b : a */                      \
   X(OXL_POW)                                                                           \
   X(OXL_MIN) /* MIN and MAX pass on a NaN from either side. */                         \
   X(OXL_MAX)                                                                           \

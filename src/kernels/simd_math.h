@@ -33,24 +33,42 @@ OXL_INLINE vf32 vf32_horner(vf32 x, const float *highest_first, int count) {
 #define VF32_POLYNOMIAL(x, ...) \
   vf32_horner(x, (const float[]){__VA_ARGS__}, sizeof((const float[]){__VA_ARGS__}) / sizeof(float))
 
+#define LOG2_E 1.44269504F
 /* ln 2 in two parts; the first is short, so that its products with exponents are exact. */
 #define LN2_HIGH 0.693359375F
 #define LN2_LOW (-2.12194440e-4F)
 
+/* exp(x) is 2^n * exp(r). */
+typedef struct {
+  vf32 n, r;
+} vf32_exp_parts;
+
 /* For x in [-170, 170]. */
-OXL_INLINE vf32 vf32_exp_in_range(vf32 x) {
-  vf32 n = vf32_fma(x, vf32_splat(1.44269504F), vf32_splat(0x1.8p23F)) - 0x1.8p23F;
+OXL_INLINE vf32_exp_parts vf32_split_exp(vf32 x) {
+  vf32 n = vf32_fma(x, vf32_splat(LOG2_E), vf32_splat(0x1.8p23F)) - 0x1.8p23F;
   vf32 r = vf32_fma(n, vf32_splat(-LN2_LOW), vf32_fma(n, vf32_splat(-LN2_HIGH), x));
-  return vf32_scale(VF32_POLYNOMIAL(r, 0.00829022937F, 0.0418983884F, 0.166676402F, 0.499991447F,
+  return (vf32_exp_parts){n, r};
+}
+
+OXL_INLINE vf32 vf32_exp_in_range(vf32 x) {
+  vf32_exp_parts e = vf32_split_exp(x);
+  return vf32_scale(VF32_POLYNOMIAL(e.r, 0.00829022937F, 0.0418983884F, 0.166676402F, 0.499991447F,
                                     0.999999702F, 1),
-                    n);
+                    e.n);
+}
+
+/* For x <= 0. It loses no digits near 0. */
+OXL_INLINE vf32 vf32_exp_minus_one(vf32 x) {
+  vf32_exp_parts e = vf32_split_exp(vf32_clamp(x, vf32_splat(-80), vf32_splat(0)));
+  vf32 power = vf32_scale(vf32_splat(1), e.n);
+  vf32 slope =
+      VF32_POLYNOMIAL(e.r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1);
+  return vf32_fma(slope * e.r, power, power - 1);
 }
 
 OXL_INLINE vf32 vf32_exp(vf32 x) {
   return vf32_exp_in_range(vf32_clamp(x, vf32_splat(-170), vf32_splat(170)));
 }
-
-#define LOG2_E 1.44269504F
 
 /* In half the work of vf32_exp, for an argument whose own rounding matters little. */
 OXL_INLINE vf32 vf32_exp2(vf32 x) {

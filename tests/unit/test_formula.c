@@ -23,6 +23,7 @@ static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 static double silu(double x) { return x * sigmoid(x); }
 static double gelu(double x) { return x / 2 * erfc(-x * M_SQRT1_2); }
 static double hard_swish(double x) { return x * fmax(0, fmin(1, x / 6 + 0.5)); }
+static double elu(double x, double alpha) { return x < 0 ? expm1(x) * alpha : x; }
 
 typedef struct {
   oxl_opcode opcode;
@@ -56,6 +57,7 @@ static const function_case functions[] = {
     {OXL_ACOSH, acosh, NULL, 5e-7, 3e-45},
     {OXL_ATANH, atanh, NULL, 5e-7, 3e-45},
     {OXL_REMAINDER, NULL, fmod},
+    {OXL_ELU, NULL, elu, 6e-7, 3e-45},
     {OXL_POW, NULL, pow, 2e-5, 3e-45},
 };
 

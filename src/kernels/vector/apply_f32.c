@@ -34,6 +34,8 @@ OXL_INLINE vf32 compute(oxl_opcode opcode, vf32 a, vf32 b, vf32 c) {
     case OXL_MUL: return a * b;
     case OXL_DIV: return a / b;
     case OXL_REMAINDER: return vf32_remainder(a, b);
+    case OXL_LEAKY: return vf32_select(a < 0, a * b, a);
+    case OXL_ELU: return vf32_select(a < 0, vf32_exp_minus_one(a) * b, a);
     case OXL_POW: return vf32_pow(a, b);
     case OXL_MIN: return vf32_min_or_nan(a, b);
     case OXL_MAX: return vf32_max_or_nan(a, b);

@@ -77,6 +77,8 @@ APPLY_HEAD(oxl_apply_f64) {
     case OXL_HARD_SWISH: EACH(a * (a < -3 ? 0 : a > 3 ? 1 : a / 6 + 0.5));
     case OXL_DIV: EACH(a / b);
     case OXL_REMAINDER: EACH(oxl_remainder64(a, b));
+    case OXL_LEAKY: EACH(a < 0 ? a * b : a);
+    case OXL_ELU: EACH(a < 0 ? oxl_expm1_64(a) * b : a);
     case OXL_POW: EACH(oxl_pow64(a, b));
     case OXL_MIN: EACH(a < b || a != a ? a : b);
     case OXL_MAX: EACH(a > b || a != a ? a : b); SHARED_CASES;

@@ -17,12 +17,6 @@ static oxl_view is_negative(oxl_lowering *l, oxl_view x) {
   return oxl_less(l, x, oxl_like(l, x, 0));
 }
 
-/* exp(x) - 1 for x <= 0, as 2t / (1 - t) with t = tanh(x / 2), which loses no digits near 0. */
-static oxl_view exp_minus_one(oxl_lowering *l, oxl_view x) {
-  oxl_view t = oxl_unary(l, OXL_TANH, oxl_times(l, x, 0.5));
-  return oxl_div(l, oxl_add(l, t, t), oxl_sub(l, oxl_like(l, t, 1), t));
-}
-
 /* log(1 + x) for x in [0, 1]. The second term puts back what the sum rounds away. */
 static oxl_view log_one_plus(oxl_lowering *l, oxl_view x) {
   oxl_view sum = oxl_plus(l, x, 1);
@@ -30,9 +24,7 @@ static oxl_view log_one_plus(oxl_lowering *l, oxl_view x) {
   return oxl_add(l, oxl_unary(l, OXL_LOG, sum), oxl_div(l, lost, sum));
 }
 
-ACTIVATION(elu) {
-  return oxl_where(l, is_negative(l, x), oxl_times(l, exp_minus_one(l, x), alpha), x);
-}
+ACTIVATION(elu) { return oxl_binary(l, OXL_ELU, x, oxl_like(l, x, alpha)); }
 
 OXL_LOWER(lower_relu) {
   oxl_view x = oxl_input(l, 0);
@@ -40,7 +32,7 @@ OXL_LOWER(lower_relu) {
   return oxl_set_result(l, 0, oxl_binary(l, OXL_MAX, x, oxl_like(l, x, 0)));
 }
 
-ACTIVATION(leaky_relu) { return oxl_where(l, is_negative(l, x), oxl_times(l, x, alpha), x); }
+ACTIVATION(leaky_relu) { return oxl_binary(l, OXL_LEAKY, x, oxl_like(l, x, alpha)); }
 
 /* Before opset 7, a vector has one slope for each channel. */
 static bool has_channel_slopes(const oxl_inference *c) {
@@ -56,6 +48,7 @@ OXL_INFER(infer_prelu) {
 OXL_LOWER(lower_prelu) {
   oxl_view x = oxl_input(l, 0), slope = oxl_input(l, 1);
   if (has_channel_slopes(oxl_inferred(l))) slope = oxl_per_channel(l, slope, x.shape.rank);
+  if (oxl_dtype_is_float(x.dtype)) return oxl_set_result(l, 0, oxl_binary(l, OXL_LEAKY, x, slope));
   return oxl_set_result(l, 0, oxl_where(l, is_negative(l, x), oxl_mul(l, x, slope), x));
 }
 
@@ -64,8 +57,7 @@ ACTIVATION(selu) { return oxl_times(l, elu(l, x, alpha, 0), beta); }
 OXL_LOWER(lower_celu) {
   float alpha = attr(l, "alpha");
   oxl_view x = oxl_wide_input(l, 0), scaled = oxl_div(l, x, oxl_like(l, x, alpha));
-  oxl_view tail =
-      alpha > 0 ? exp_minus_one(l, scaled) : oxl_plus(l, oxl_unary(l, OXL_EXP, scaled), -1);
+  oxl_view tail = alpha > 0 ? elu(l, scaled, 1, 0) : oxl_plus(l, oxl_unary(l, OXL_EXP, scaled), -1);
   return oxl_set_result(l, 0, oxl_where(l, is_negative(l, x), oxl_times(l, tail, alpha), x));
 }
 
