@@ -37,6 +37,9 @@ oxl_status oxl_onnx_load_audited(const char *path, oxl_onnx_audit *audit, oxl_mo
 
 /* Writes the model, and the side files that it needs, whole or not at all. */
 oxl_status oxl_onnx_save(const oxl_model *model, const char *path, oxl_error *err);
+/* The model with all its weights inside, in the arena. OXL_OVER_LIMIT past `limit` bytes. */
+oxl_status oxl_onnx_encode(const oxl_model *model, size_t limit, oxl_arena *arena, oxl_bytes *bytes,
+                           oxl_error *err);
 
 /* The node's description, from a patch or else from its file. */
 oxl_bytes oxl_onnx_node_doc(const oxl_node *node);

@@ -5,9 +5,10 @@
 
 enum {
   NEAR_ROWS = 16, /* A branch this much shorter than its neighbours still starts at its fork. */
-  LEAST_BEND = 22,
+  LEAST_DROP = 16,
+  LEAST_BEND = 24,
   GREATEST_BEND = 160,
-  PORT_SPACING = 16,
+  PORT_SPACING = 22,
   PORT_MARGIN = 10
 };
 
@@ -117,7 +118,7 @@ static bool set_rows(oxl_layout_work *work, row_band *bands) {
   for (int32_t r = 0; r < work->row_count; r++) {
     bands[r].top = y;
     bands[r].bottom += y + OXL_LAYOUT_LABEL_ROOM;
-    int64_t bend = bands[r].reach ? LEAST_BEND + bands[r].reach / 12 : LEAST_BEND / 2;
+    int64_t bend = bands[r].reach ? LEAST_BEND + bands[r].reach / 12 : LEAST_DROP;
     y = bands[r].bottom + (bend < GREATEST_BEND ? bend : GREATEST_BEND);
   }
   if (y > OXL_LAYOUT_MAX_EXTENT) return false;
@@ -141,33 +142,35 @@ static void route_edge(const oxl_layout_work *work, const row_band *bands, oxl_l
   }
 }
 
-typedef struct {
-  int32_t lane_x, edge;
-} arrival;
-
 static int compare_arrivals(const void *left, const void *right) {
-  const arrival *a = left, *b = right;
+  const oxl_layout_arrival *a = left, *b = right;
   return a->lane_x != b->lane_x ? (a->lane_x > b->lane_x ? 1 : -1) : a->edge - b->edge;
 }
 
-/* Edges reach a box in the order of their lanes, and the one from straight above stays straight. */
-static void spread_arrivals(const oxl_layout_work *work, int32_t box, arrival *arrivals) {
-  oxl_layout *layout = work->layout;
-  const int32_t *edges = work->entering.members + work->entering.starts[box];
-  int32_t count = work->entering.starts[box + 1] - work->entering.starts[box];
-  int32_t middle = middle_of(&layout->boxes[box]);
-  for (int32_t i = 0; i < count; i++)
-    arrivals[i] = (arrival){layout->edges[edges[i]].route.lane_x, edges[i]};
+void oxl_layout_spread(const oxl_layout_box *box, oxl_layout_arrival *arrivals, int32_t count) {
+  int32_t middle = middle_of(box);
   if (count > 1) qsort(arrivals, (size_t)count, sizeof *arrivals, compare_arrivals);
   double centre = (count - 1) / 2.0;
   for (int32_t i = count - 1; i >= 0; i--)
     if (arrivals[i].lane_x == middle) centre = i;
   double widest = centre > count - 1 - centre ? centre : count - 1 - centre;
-  double room = layout->boxes[box].width / 2.0 - PORT_MARGIN;
+  double room = box->width / 2.0 - PORT_MARGIN;
   if (room < 0) room = 0;
   double spacing = widest * PORT_SPACING > room ? room / widest : PORT_SPACING;
   for (int32_t i = 0; i < count; i++)
-    layout->edges[arrivals[i].edge].route.end_x = middle + (int32_t)((i - centre) * spacing);
+    arrivals[i].end_x = middle + (int32_t)((i - centre) * spacing);
+}
+
+static void spread_arrivals(const oxl_layout_work *work, int32_t box,
+                            oxl_layout_arrival *arrivals) {
+  oxl_layout *layout = work->layout;
+  const int32_t *edges = work->entering.members + work->entering.starts[box];
+  int32_t count = work->entering.starts[box + 1] - work->entering.starts[box];
+  for (int32_t i = 0; i < count; i++)
+    arrivals[i] = (oxl_layout_arrival){layout->edges[edges[i]].route.lane_x, edges[i]};
+  oxl_layout_spread(&layout->boxes[box], arrivals, count);
+  for (int32_t i = 0; i < count; i++)
+    layout->edges[arrivals[i].edge].route.end_x = arrivals[i].end_x;
 }
 
 static oxl_status arrange(oxl_layout_work *work, oxl_error *err) {
@@ -176,7 +179,7 @@ static oxl_status arrange(oxl_layout_work *work, oxl_error *err) {
       !oxl_layout_place_strands(work))
     return oxl_no_memory(err);
   row_band *bands = OXL_NEW(&work->arena, row_band, work->row_count);
-  arrival *arrivals = OXL_NEW(&work->arena, arrival, layout->edge_count);
+  oxl_layout_arrival *arrivals = OXL_NEW(&work->arena, oxl_layout_arrival, layout->edge_count);
   if (!bands || !arrivals) return oxl_no_memory(err);
   if (!set_columns(work) || !set_rows(work, bands))
     return oxl_fail(err, OXL_OVER_LIMIT, "the drawing of the graph would be too large");

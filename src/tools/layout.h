@@ -48,4 +48,12 @@ typedef struct {
 
 oxl_status oxl_layout_arrange(oxl_layout *layout, oxl_error *err);
 
+typedef struct {
+  int32_t lane_x, edge, end_x;
+} oxl_layout_arrival;
+
+/* Edges reach a box in the order of their lanes, and the one from straight above stays straight.
+ * Sorts them so, and sets each end_x. */
+void oxl_layout_spread(const oxl_layout_box *box, oxl_layout_arrival *arrivals, int32_t count);
+
 #endif

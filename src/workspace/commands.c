@@ -6,16 +6,15 @@
 #include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
+#include "workspace/picture/canvas.h"
 
 enum { ANY = OXL_MAX_WORDS, LOOKS = false, EDITS = true };
 
 // clang-format off
 static const oxl_workspace_command commands[] = {
     {"model", "", 0, 0, oxl_command_model, LOOKS, "Describes the model"},
-    {"graph", "", 0, 0, oxl_command_graph, LOOKS, "Lays the graph out"},
-    {"shapes", "", 0, 0, oxl_command_shapes, LOOKS, "Gives the size of every value"},
     {"node", "NODE", 1, 1, oxl_command_node, LOOKS, "Describes a node"},
-    {"find", "TEXT", 1, 1, oxl_command_find, LOOKS, "Finds nodes and values by name"},
+    {"find", "TEXT", 1, 1, oxl_command_find, LOOKS, "Finds nodes and values by name, operator, type and shape"},
     {"value", "VALUE", 1, 1, oxl_command_value, LOOKS, "Describes a value"},
     {"window", "VALUE ROW COLUMN ROWS COLUMNS [INDEX...]", 5, ANY, oxl_command_window, LOOKS,
      "Gives a block of a tensor's elements"},
@@ -102,6 +101,30 @@ static const oxl_workspace_command commands[] = {
     {"together", "COMMAND...", 1, ANY, oxl_command_together, EDITS,
      "Makes several edits, each in quotes, as one"},
     {"also", "COMMAND", 1, ANY, NULL, EDITS, "Makes an edit that is undone with the one before it"},
+
+    /* The picture. A BOX is a node, a list such as #1,4,7-20, input:VALUE or output:VALUE. */
+    {"graph", "[SERIAL]", 0, 1, oxl_command_graph, LOOKS,
+     "Gives the picture of the graph, or what has changed in it"},
+    {"draw", "FILE.svg | FILE.dot", 1, 1, oxl_command_draw, LOOKS, "Writes the picture to a file"},
+    {"fold", "SCOPE | NODE | all", 1, 1, oxl_command_fold, LOOKS, "Draws a group of nodes as one box"},
+    {"unfold", "SCOPE | NODE | all", 1, 1, oxl_command_unfold, LOOKS, "Draws its nodes again"},
+    {"reveal", "NODE | value VALUE", 1, 2, oxl_command_reveal, LOOKS,
+     "Enters the graph that holds it, and opens the folds around it"},
+    {"related", "producers|consumers BOX... | value VALUE", 2, ANY, oxl_command_related, LOOKS,
+     "Gives the numbers of all that it depends on, or that depends on it"},
+    {"show-diff", "[FILE | --saved | --off]", 0, 1, oxl_command_show_diff, LOOKS,
+     "Colours the picture by what differs from another model"},
+    {"slots", "NODE", 1, 1, oxl_command_slots, LOOKS, "Lists a node's inputs, the empty ones too"},
+    {"copy", "BOX...", 1, ANY, oxl_command_copy, LOOKS, "Gives some nodes as a clip, for the page"},
+    {"paste", "X Y", 2, 2, oxl_command_paste, EDITS, "Adds the nodes of the clip that is attached"},
+    {"clone", "BOX...", 1, ANY, oxl_command_clone, EDITS,
+     "Copies nodes with the wires between them, and puts the copies beside them"},
+    {"erase", "BOX...", 1, ANY, oxl_command_erase, EDITS, "Deletes nodes, inputs and outputs at once"},
+    {"connect-output", "VALUE OUTPUT", 2, 2, oxl_command_connect_output, EDITS,
+     "Makes an output, under its own name, give another value; or with _, none"},
+    {"move", "RIGHT DOWN BOX...", 3, ANY, oxl_command_move, EDITS, "Moves boxes in the picture"},
+    {"place", "X Y BOX...", 3, ANY, oxl_command_place, EDITS, "Puts boxes at a point of the picture"},
+    {"tidy", "[BOX...]", 0, ANY, oxl_command_tidy, EDITS, "Lays the graph, or some boxes, out afresh"},
 
     /* The whole model. */
     {"batch", "SIZE", 1, 1, oxl_command_dimension, EDITS,

@@ -5,7 +5,7 @@
 #include "workspace/building/building.h"
 #include "workspace/categories.h"
 
-enum { MOST_WARNINGS = 100, MOST_MATCHES = 50, MOST_ITEMS = 64, LONGEST_TEXT = 2000 };
+enum { MOST_WARNINGS = 100, MOST_ITEMS = 64, LONGEST_TEXT = 2000 };
 
 static json_t *shortened(const char *text) {
   size_t size = text ? strnlen(text, LONGEST_TEXT + 1) : 0;
@@ -169,37 +169,5 @@ oxl_status oxl_command_node(oxl_request *call) {
                 node->opset, "problem", oxl_json_text(oxl_problem_of(call->workspace, node)),
                 "attributes", attributes, "inputs", describe_slots(call->workspace, node, false),
                 "outputs", describe_slots(call->workspace, node, true)));
-  return OXL_OK;
-}
-
-typedef enum { NO_MATCH, PART, WHOLE } match;
-
-static match match_of(const char *name, const char *wanted) {
-  if (!name || !strcasestr(name, wanted)) return NO_MATCH;
-  return strlen(name) == strlen(wanted) ? WHOLE : PART;
-}
-
-static match match_of_node(const oxl_node *node, const char *wanted) {
-  match by_name = match_of(node->name, wanted), by_operator = match_of(node->op_type, wanted);
-  return by_name > by_operator ? by_name : by_operator;
-}
-
-/* Whole names come before parts, and nodes before values. */
-oxl_status oxl_command_find(oxl_request *call) {
-  const oxl_workspace *workspace = call->workspace;
-  const char *wanted = call->arguments[0].text;
-  json_t *matches = json_array();
-  json_int_t total = 0;
-  for (match grade = WHOLE; grade > NO_MATCH; grade--) {
-    for (const oxl_node *node = workspace->model->graph->first; node; node = node->next)
-      if (match_of_node(node, wanted) == grade && total++ < MOST_MATCHES)
-        oxl_json_append(&matches, json_pack("{s:o}", "node", oxl_node_link(node)));
-    for (uint32_t id = 0; id < workspace->model->value_count; id++) {
-      const oxl_value *value = oxl_main_value(workspace, id);
-      if (value && match_of(value->name, wanted) == grade && total++ < MOST_MATCHES)
-        oxl_json_append(&matches, json_pack("{s:o}", "value", oxl_value_link(workspace, value)));
-    }
-  }
-  oxl_reply_merge(call->reply, json_pack("{s:I, s:o}", "total", total, "matches", matches));
   return OXL_OK;
 }

@@ -77,8 +77,7 @@ oxl_status oxl_command_disconnect(oxl_request *call) {
   return oxl_tell_of_node(call, "Disconnected", node);
 }
 
-/* Makes the output `old`, which nothing defines, hold `value` under its own name. */
-static oxl_status feed_output(oxl_request *call, const oxl_value *old, const oxl_value *value) {
+oxl_status oxl_feed_output(oxl_request *call, const oxl_value *old, const oxl_value *value) {
   oxl_patch *patch = &call->patch;
   const oxl_node *producer = value->producer;
   if (producer && value->graph == old->graph && !oxl_value_is_output(value)) {
@@ -153,14 +152,14 @@ static const oxl_value *main_input(const oxl_node *node) {
   return oxl_node_input(node, 0);
 }
 
-static oxl_status delete_node(oxl_request *call, const oxl_node *node, bool bridge) {
+oxl_status oxl_delete_node(oxl_request *call, const oxl_node *node, bool bridge) {
   const oxl_value *from = bridge ? main_input(node) : NULL, *to = oxl_node_output(node, 0);
   oxl_say(call, "Deleted %s", oxl_node_label(node).text);
   oxl_patch_remove_node(&call->patch, node);
   bool is_output = from && to && oxl_value_is_output(to);
   if (from && to && !is_output) oxl_patch_replace_uses(&call->patch, to, from);
   OXL_TRY(oxl_apply(call));
-  if (is_output) OXL_TRY(feed_output(call, to, from));
+  if (is_output) OXL_TRY(oxl_feed_output(call, to, from));
   for (int i = 0; i < node->output_count; i++)
     if (node->outputs[i] && node->outputs[i]->uses && !oxl_value_is_defined(node->outputs[i]))
       oxl_say(call, "Nothing makes '%s' now", node->outputs[i]->name);
@@ -222,7 +221,7 @@ oxl_status oxl_command_delete(oxl_request *call) {
   for (size_t i = 0; i < count; i++)
     if (!nodes[i]->removed && oxl_graph_is_present(nodes[i]->graph))
       OXL_TRY(dependents ? delete_with_dependents(call, nodes[i], &deleted)
-                         : delete_node(call, nodes[i], !open));
+                         : oxl_delete_node(call, nodes[i], !open));
   if (dependents) oxl_say(call, "Deleted %zu node%s", deleted, deleted == 1 ? "" : "s");
   return OXL_OK;
 }

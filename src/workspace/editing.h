@@ -72,6 +72,10 @@ oxl_status oxl_read_input(oxl_request *call, const oxl_word *word, const oxl_nod
 oxl_status oxl_store(oxl_request *call, const oxl_value *value, const oxl_tensor *tensor);
 /* Puts the node after what it reads, and before what reads it. */
 oxl_status oxl_put_in_order(oxl_request *call, const oxl_node *node);
+/* Makes the output `old`, which nothing defines, hold `value` under its own name. */
+oxl_status oxl_feed_output(oxl_request *call, const oxl_value *old, const oxl_value *value);
+/* With `bridge`, what read its first result reads its main input instead. */
+oxl_status oxl_delete_node(oxl_request *call, const oxl_node *node, bool bridge);
 /* Removes those inputs of a removed node that are weights which nothing reads any more. */
 oxl_status oxl_drop_idle_weights(oxl_request *call, const oxl_node *node);
 /* As a command would have to spell it, and as `list` prints it. In listing.c. */

@@ -1,6 +1,7 @@
 /* Edits as steps that can be undone, and keeping the workspace in step with them. */
 #include "ops/reinfer.h"
 #include "workspace/building/layers.h"
+#include "workspace/picture/canvas.h"
 
 static void drop_steps_from(oxl_workspace *workspace, size_t first) {
   while (workspace->history.count > first)
@@ -81,17 +82,20 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
   step.joined = call->joins && workspace->steps_done;
   if (!step.line || !OXL_RESERVE(&workspace->history, workspace->steps_done + 1))
     return oxl_no_memory(call->err);
+  if (!step.joined) OXL_TRY(oxl_canvas_begin_step(workspace, call->err));
   workspace->edits_followed = 0;
   oxl_change_begin(&step.change, workspace->model);
   oxl_status status = oxl_change_end(&step.change, make_edit(call, run));
   if (status != OXL_OK) {
     if (workspace->edits_followed) infer_afresh(workspace, &(oxl_error){0});
+    oxl_canvas_end_step(workspace, false);
     return status;
   }
-  oxl_workspace_forget_runs(workspace);
+  if (step.change.edits.count) oxl_workspace_forget_runs(workspace);
   drop_steps_from(workspace, workspace->steps_done);
   workspace->history.items[workspace->history.count++] = step;
   workspace->steps_done++;
+  oxl_canvas_end_step(workspace, true);
   return OXL_OK;
 }
 
@@ -142,6 +146,7 @@ static oxl_status travel(oxl_request *call, bool back) {
                              call->err));
   oxl_workspace_forget_runs(workspace);
   while (count) {
+    oxl_canvas_travel(workspace, back);
     oxl_history_step *step =
         &workspace->history.items[back ? --workspace->steps_done : workspace->steps_done++];
     (back ? oxl_change_undo : oxl_change_redo)(&step->change);

@@ -86,6 +86,10 @@ void oxl_reply_take_strings(oxl_reply *reply, oxl_string_table *table) {
   reply->failed |= table->bytes.failed;
   oxl_reply_add_array(reply, "text", OXL_U8, table->bytes.data, table->bytes.size);
   oxl_reply_add_array(reply, "textEnds", OXL_I32, table->ends.items, table->ends.count);
+  oxl_strings_free(table);
+}
+
+void oxl_strings_free(oxl_string_table *table) {
   oxl_text_free(&table->bytes);
   oxl_free(table->ends.items);
   oxl_map_free(&table->shared);

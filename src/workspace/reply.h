@@ -48,5 +48,6 @@ int32_t oxl_strings_end(oxl_string_table *table);
 int32_t oxl_strings_share(oxl_string_table *table, const char *text);
 /* Adds the arrays "text" and "textEnds", and frees the table. */
 void oxl_reply_take_strings(oxl_reply *reply, oxl_string_table *table);
+void oxl_strings_free(oxl_string_table *table); /* Leaves {0}. */
 
 #endif

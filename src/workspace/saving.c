@@ -2,6 +2,7 @@
 #include "formats/onnx.h"
 #include "tools/check.h"
 #include "workspace/editing.h"
+#include "workspace/picture/canvas.h"
 
 oxl_status oxl_command_new(oxl_request *call) {
   int64_t opset = OXL_USUAL_OPSET;
@@ -46,7 +47,7 @@ oxl_status oxl_command_save(oxl_request *call) {
   OXL_TRY(oxl_check_path(call, path, OXL_TO_REPLACE));
   OXL_TRY(check_not_wiping(call, path));
   OXL_TRY(oxl_count_problems(call, &problems));
-  OXL_TRY(oxl_onnx_save(workspace->model, path, call->err));
+  OXL_TRY(oxl_save_with_places(workspace, path, call->err));
   workspace->steps_saved = workspace->steps_done;
   if (problems)
     oxl_say(call, "Saved %s, which is not valid: it has %zu problem%s", path, problems,

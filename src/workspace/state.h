@@ -45,9 +45,10 @@ struct oxl_workspace {
   /* By id, all that have been in the model; NULL for one that never was. */
   OXL_ARRAY(const oxl_node *) nodes;
   OXL_ARRAY(const oxl_value *) values;
-  oxl_map node_names;       /* See lookup.c. */
-  bool names_lost;          /* Memory ran out while that was being filled. */
-  const oxl_graph *entered; /* See oxl_scope. */
+  oxl_map node_names;        /* See lookup.c. */
+  bool names_lost;           /* Memory ran out while that was being filled. */
+  const oxl_graph *entered;  /* See oxl_scope. */
+  struct oxl_canvas *canvas; /* NULL until a picture is needed. */
 
   OXL_ARRAY(oxl_history_step) history;
   size_t steps_done;     /* Those after them can be redone. */
@@ -139,8 +140,7 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line);
 void oxl_history_free(oxl_workspace *workspace);
 oxl_command_fn oxl_command_undo, oxl_command_redo, oxl_command_history;
 
-oxl_command_fn oxl_command_model, oxl_command_node, oxl_command_find;      /* describe.c */
-oxl_command_fn oxl_command_graph, oxl_command_shapes;                      /* scene.c */
+oxl_command_fn oxl_command_model, oxl_command_node;                        /* describe.c */
 oxl_command_fn oxl_command_value, oxl_command_window, oxl_command_heatmap; /* values.c */
 oxl_command_fn oxl_command_input, oxl_command_seed;                        /* feeds.c */
 oxl_command_fn oxl_command_status, oxl_command_run, oxl_command_stop;      /* runs.c */

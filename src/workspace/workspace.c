@@ -1,10 +1,12 @@
 #include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
+#include "workspace/picture/canvas.h"
 
 static void let_go_of_model(oxl_workspace *workspace) {
   oxl_debugger_free(workspace->debugger);
   workspace->debugger = NULL;
   oxl_data_set_free(&workspace->given_defaults);
+  oxl_canvas_free(workspace);
   oxl_history_free(workspace);
   oxl_feeds_free(workspace);
   oxl_free((void *)workspace->nodes.items);

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { byId, messageOf, quote, type Core } from "./core/core";
-import type { ShapesReply, Status } from "./core/types";
+import type { Status } from "./core/types";
 
 export interface Upload {
   file: File;
@@ -28,14 +28,13 @@ export interface Runner {
 
 export interface Progress {
   status: Status;
-  shapes: ShapesReply;
 }
 
 const pollMilliseconds = 500;
 
 /** Changes inputs and runs the model, strictly in the order that the user asked. */
 export function useRunner(core: Core, opened: Progress, revision: number): Runner & Progress {
-  const [{ status, shapes }, setProgress] = useState(opened);
+  const [{ status }, setProgress] = useState(opened);
   const [waiting, setWaiting] = useState(false);
   const [runError, setRunError] = useState<string>();
   const [inputErrors, setInputErrors] = useState<Runner["inputErrors"]>({});
@@ -101,7 +100,6 @@ export function useRunner(core: Core, opened: Progress, revision: number): Runne
 
   return {
     status,
-    shapes,
     running,
     runError,
     inputErrors,
@@ -137,8 +135,7 @@ export function useRunner(core: Core, opened: Progress, revision: number): Runne
 }
 
 export async function askProgress(core: Core): Promise<Progress> {
-  const [status, shapes] = await Promise.all([core.ask("status"), core.ask("shapes")]);
-  return { status, shapes };
+  return { status: await core.ask("status") };
 }
 
 /** Options carry over to the next file of the same sort, such as another picture. */

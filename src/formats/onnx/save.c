@@ -213,3 +213,25 @@ oxl_status oxl_onnx_save_within(const oxl_model *model, const char *path, uint64
 oxl_status oxl_onnx_save(const oxl_model *model, const char *path, oxl_error *err) {
   return oxl_onnx_save_within(model, path, INT32_MAX, err); /* Protobuf's limit. */
 }
+
+static oxl_status encode(saving *s, oxl_arena *arena, oxl_bytes *bytes) {
+  oxl_onnx_writer *w = &s->writer;
+  OXL_TRY(measure(w));
+  if (w->wire.size > s->limit) return too_large(s, "with its weights inside");
+  size_t size = (size_t)w->wire.size;
+  uint8_t *data = OXL_NEW(arena, uint8_t, size + 1); /* The stream ends with a NUL. */
+  FILE *stream = data ? fmemopen(data, size + 1, "wb") : NULL;
+  if (!stream) return oxl_no_memory(w->err);
+  oxl_writer_start(&w->wire, stream);
+  oxl_write_model(w);
+  *bytes = (oxl_bytes){data, size};
+  return fclose(stream) ? oxl_no_memory(w->err) : w->status;
+}
+
+oxl_status oxl_onnx_encode(const oxl_model *model, size_t limit, oxl_arena *arena, oxl_bytes *bytes,
+                           oxl_error *err) {
+  saving s = {{.model = model, .err = err, .move_in = true}, limit};
+  oxl_status status = encode(&s, arena, bytes);
+  oxl_onnx_writer_free(&s.writer);
+  return status;
+}

@@ -1,5 +1,6 @@
 /** The replies of the commands in src/workspace. */
 import type { BuildingReplies } from "./building";
+import type { PictureReplies } from "./picture";
 import type { StringTable } from "./reply";
 
 export interface NodeLink {
@@ -125,31 +126,6 @@ export interface Status {
   runSeconds: number;
 }
 
-export type Match = { node: NodeLink } | { value: ValueLink };
-
-export interface Matches {
-  total: number;
-  matches: Match[];
-}
-
-export interface GraphReply extends StringTable {
-  width: number;
-  height: number;
-  titleHeight: number;
-  rowHeight: number;
-  frames: Int32Array;
-  boxes: Int32Array;
-  rows: Int32Array;
-  ports: Int32Array;
-  wires: Int32Array;
-  edges: Int32Array;
-}
-
-export interface ShapesReply extends StringTable {
-  /** By value id. */
-  labels: Int32Array;
-}
-
 export type { Item } from "./building";
 
 export interface EditReply {
@@ -160,12 +136,9 @@ export interface EditReply {
   value?: ValueLink;
 }
 
-export interface Replies extends BuildingReplies {
+export interface Replies extends BuildingReplies, PictureReplies {
   model: ModelSummary;
-  graph: GraphReply;
-  shapes: ShapesReply;
   node: NodeDetails;
-  find: Matches;
   value: ValueDetails;
   window: TableWindow;
   heatmap: HeatMapCells;

@@ -1,28 +1,308 @@
+/** The graph, and all that lies on it. */
 import type { JSX } from "preact";
-import { useCallback, useMemo } from "preact/hooks";
-import { Scene } from "../core/scene";
-import type { Target } from "../core/types";
-import { useAnswer, useWorkbench } from "../workbench";
-import { GraphView } from "./GraphView";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Ids, Point } from "../core/picture";
+import { grown, type Scene } from "../core/scene";
+import { useActions } from "../shell/actions";
+import { Problem } from "../ui/controls";
+import { formatCount } from "../ui/format";
+import { useStored } from "../ui/stored";
+import { useWorkbench } from "../workbench";
+import { editActions, viewActions, type Trace } from "./actions";
+import { Banner, Breadcrumb, Legend, Toolbar, type Tool } from "./Bars";
+import { isClip, paste } from "./clipboard";
+import { DiffPanel, useDiffActions } from "./DiffPanel";
+import { dragFrom, marquee } from "./drags";
+import { listenToGestures, type Gestures } from "./gestures";
+import { focusedBox, pressKey } from "./keys";
+import { lookOfMarks, subsetOf } from "./look";
+import { useMarks, type Preview, type Previews } from "./marks";
+import { Minimap } from "./Minimap";
+import { Callouts, describeBox, Twins, useStillPose } from "./Overlays";
+import { readPalette } from "./palette";
+import { hintFor, isSameHit, shownFrom, type Hit } from "./pick";
+import { click, doubleClick, dragItemOver, dropItem, openMenu } from "./pointing";
+import { boxesOf } from "./selection";
+import { Stage } from "./stage";
+import { Viewport } from "./viewport";
+import { plugLine, withSocket, withValue } from "./wiring";
+import "./graph.css";
 
-export function Canvas(): JSX.Element | null {
-  const { core, revision, shapes, theme, selection, select, revealed } = useWorkbench();
-  const { reply } = useAnswer(core, "graph", "", revision);
-  const scene = useMemo(() => reply && new Scene(reply), [reply]);
-  const onSelect = useCallback((target?: Target) => select(target ? [target] : []), [select]);
-  const first = selection.at(0);
-  const selected = useMemo(
-    () => first && { ...first, reveal: first.id === revealed?.id },
-    [first, revealed],
+/** Asks for the previews of the wires in view, whenever the view has come to rest. */
+function PreviewFetcher({ viewport, source }: { viewport: Viewport; source?: Previews }) {
+  const pose = useStillPose(viewport);
+  const known = useMemo(() => source && new Map<number, Preview | undefined>(), [source]);
+  const latest = useRef(known);
+  latest.current = known;
+  const [, setCount] = useState(0);
+  useEffect(() => {
+    const { scene, camera } = viewport;
+    if (!known) viewport.restyle({ previews: undefined });
+    if (!source || !known || !pose || !scene || camera.scale < shownFrom.small) return;
+    const values = scene.boxFinder
+      .within(grown(camera.visibleArea(), 100))
+      .flatMap((box) => scene.wiresFrom(box).map(scene.wires.value))
+      .filter((value) => value >= 0 && !known.has(value));
+    for (const value of values) known.set(value, undefined);
+    const take = (previews: ReadonlyMap<number, Preview>): void => {
+      for (const [value, preview] of previews) known.set(value, preview);
+      if (latest.current === known) viewport.restyle({ previews: known });
+      setCount((count) => count + 1);
+    };
+    if (values.length) source.ask(values).then(take, () => take(new Map()));
+  }, [viewport, source, known, pose]);
+  return <Twins viewport={viewport} pose={pose} />;
+}
+
+/** The nodes and values of a trace, asked for again after each edit. */
+function useTraced(trace: Trace | undefined, onLost: () => void): Ids | undefined {
+  const { core, revision } = useWorkbench();
+  const [ids, setIds] = useState<Ids>();
+  const lose = useRef(onLost);
+  useEffect(() => {
+    if (trace) core.ask("related", `${trace.way} ${trace.words}`).then(setIds, lose.current);
+    else setIds(undefined);
+  }, [core, revision, trace]);
+  return trace && ids;
+}
+
+/** Hands the workbench's state to the viewport while rendering, so that the actions see it too. */
+function useLook(stage: Stage, scene: Scene, traced: Ids | undefined) {
+  const { viewport } = stage;
+  const { selection, theme } = useWorkbench();
+  const marks = useMarks();
+  useMemo(() => {
+    const values = new Set(
+      selection.flatMap(({ kind, id, end }) => (kind === "value" && !end ? id : [])),
+    );
+    viewport.restyle({ selected: { boxes: boxesOf(scene, selection), values } });
+  }, [viewport, scene, selection]);
+  useMemo(() => viewport.restyle(lookOfMarks(scene, marks)), [viewport, scene, marks]);
+  useMemo(
+    () => viewport.restyle({ traced: traced && subsetOf(scene, traced, true) }),
+    [viewport, scene, traced],
   );
-  if (!scene) return null;
+  const [, setPalette] = useState(viewport.look.palette);
+  useEffect(() => {
+    viewport.restyle({ palette: readPalette() });
+    setPalette(viewport.look.palette);
+  }, [viewport, theme]);
+  return marks;
+}
+
+/** What was selected elsewhere, such as a node that has just been added, is brought into view. */
+function useFollowing(stage: Stage, scene: Scene): void {
+  const { selection, revealed } = useWorkbench();
+  useLayoutEffect(() => {
+    if (revealed) void stage.reveal(revealed);
+  }, [stage, revealed]);
+  useLayoutEffect(() => {
+    const box = selection.length && selection !== stage.chosen ? scene.boxNear(selection[0]) : -1;
+    if (box < 0) return;
+    stage.chosen = selection;
+    if (selection[0].id !== revealed?.id)
+      stage.viewport.move((camera) => camera.follow(grown(scene.boxArea(box), 8, 32)));
+  }, [stage, scene, selection, revealed]);
+}
+
+function useListeners(stage: Stage, gestures: Gestures, onKey: (event: KeyboardEvent) => boolean) {
+  const latest = useRef({ gestures, onKey });
+  latest.current = { gestures, onKey };
+  useLayoutEffect(() => {
+    const { viewport } = stage;
+    const { canvas } = viewport;
+    const { signal } = viewport.listening;
+    listenToGestures(viewport, {
+      hover: (point) => latest.current.gestures.hover(point),
+      click: (point, event) => latest.current.gestures.click(point, event),
+      startDrag: (point, event) => latest.current.gestures.startDrag(point, event),
+    });
+    const on = <Name extends keyof HTMLElementEventMap>(
+      name: Name,
+      listener: (event: HTMLElementEventMap[Name]) => void,
+    ): void => canvas.addEventListener(name, listener, { signal });
+    on("keydown", (event) => {
+      if (!event.defaultPrevented && latest.current.onKey(event)) event.preventDefault();
+    });
+    on("dblclick", (event) => doubleClick(stage, viewport.pointOf(event)));
+    on("contextmenu", (event) => openMenu(stage, event));
+    on("dragover", (event) => dragItemOver(stage, event));
+    on("dragleave", () => viewport.restyle({ aimed: undefined }));
+    on("drop", (event) => dropItem(stage, event));
+
+    // The browser's own paste needs no permission, and its own copy serves text that is selected.
+    const leaveToBrowser = (event: KeyboardEvent): void => {
+      const key = event.ctrlKey || event.metaKey ? event.key.toLowerCase() : "";
+      const isOnText = event.target !== canvas && getSelection()?.isCollapsed === false;
+      if (key === "v" || (key === "c" && isOnText)) event.stopPropagation();
+    };
+    const takePaste = (event: ClipboardEvent): void => {
+      const text = event.clipboardData?.getData("text/plain") ?? "";
+      const isTyping =
+        event.target instanceof Element && event.target.closest("input, textarea, dialog");
+      if (isClip(text)) event.preventDefault();
+      if (!isTyping && (isClip(text) || document.activeElement === canvas)) void paste(stage, text);
+    };
+    document.addEventListener("keydown", leaveToBrowser, { signal });
+    document.addEventListener("paste", takePaste, { signal });
+  }, [stage]);
+}
+
+function Controls({ stage, scene }: { stage: Stage; scene: Scene }): JSX.Element {
+  const { viewport } = stage;
+  const [tool, setTool] = useState<Tool>("pan");
+  const [hasMap, setHasMap] = useStored<boolean>("minimap", true);
+  const [hint, setHint] = useState<Point & { text: string }>();
+  const [trace, setTrace] = useState<Trace>();
+  /** The value from which a wire has been started by key or menu. */
+  const [wiring, setWiring] = useState<number>();
+  const traced = useTraced(trace, () => setTrace(undefined));
+  const marks = useLook(stage, scene, traced);
+  useFollowing(stage, scene);
+  useEffect(() => {
+    setTrace(undefined);
+    setWiring(undefined);
+  }, [scene.sheet]);
+
+  const wireAt = (hit: Hit): void => {
+    setWiring(undefined);
+    if (wiring === undefined) withValue(stage, hit, setWiring);
+    else void withSocket(stage, hit, (socket) => stage.edit(plugLine(wiring, socket)));
+  };
+  const wire = (): void => {
+    const box = stage.onlyBox;
+    if (box >= 0) wireAt({ part: "box", index: box, box });
+    else setWiring([...viewport.look.selected.values].at(0));
+  };
+  const modes = { trace, setTrace, wire, isWiring: wiring !== undefined, hasMap, setHasMap };
+  useActions([...editActions(stage, modes), ...viewActions(stage, modes)]);
+  useDiffActions(stage);
+
+  const gestures: Gestures = {
+    hover(point) {
+      const hovered = point && viewport.pickAt(point);
+      if (point || !document.querySelector("dialog[open]"))
+        stage.pointer = point && viewport.camera.toScene(point);
+      if (!hovered) setHint(undefined);
+      if (isSameHit(hovered, viewport.look.hovered)) return;
+      viewport.canvas.dataset.over = hovered?.part ?? "";
+      viewport.restyle({ hovered });
+      if (point && hovered) setHint({ ...point, text: hintFor(scene, hovered) });
+    },
+    click(point, event) {
+      const hit = viewport.pickAt(point);
+      if (wiring !== undefined && hit?.box !== undefined) wireAt(hit);
+      else if (hit?.part === "gutter") marks.breakpoints?.toggle(scene.boxes.id(hit.index));
+      else click(stage, hit, event.shiftKey || event.ctrlKey || event.metaKey);
+    },
+    startDrag(point, event) {
+      const hit = viewport.pickAt(point);
+      const drag = hit && dragFrom(stage, hit, point);
+      const selects = event.shiftKey || tool === "select";
+      return drag ?? (selects ? marquee(stage, point, event.shiftKey) : undefined);
+    },
+  };
+  useListeners(stage, gestures, (event) => {
+    if (event.key === "Escape" && wiring !== undefined) setWiring(undefined);
+    else if (event.key === "Escape" && trace) setTrace(undefined);
+    else if (event.key === "Enter" && wiring !== undefined) wire();
+    else return pressKey(stage, event);
+    return true;
+  });
+
+  const tracedBoxes = viewport.look.traced?.boxes;
+  const focused = focusedBox(stage);
+  const start = wiring === undefined ? -1 : scene.wireOf(wiring);
   return (
-    <GraphView
-      scene={scene}
-      shapes={shapes}
-      theme={theme}
-      selection={selected}
-      onSelect={onSelect}
-    />
+    <>
+      <PreviewFetcher viewport={viewport} source={marks.previews} />
+      <Callouts viewport={viewport} />
+      {!scene.boxes.count && (
+        <p class="graph-empty muted">
+          <strong>Nothing here yet</strong>
+          Drag something in from the palette, or double-click to add it. Start with an Input.
+        </p>
+      )}
+      <div class="graph-top">
+        <Breadcrumb stage={stage} />
+        {trace && traced && tracedBoxes && (
+          <Banner label="Trace" onClose={() => setTrace(undefined)}>
+            {trace.way === "producers" ? "All that it depends on" : "All that depends on it"}:{" "}
+            {formatCount(traced.nodes.length)} {traced.nodes.length === 1 ? "node" : "nodes"}
+            <button class="quiet" onClick={() => stage.selectBoxes(tracedBoxes)}>
+              Select
+            </button>
+          </Banner>
+        )}
+        {start >= 0 && (
+          <Banner label="Wire" onClose={() => setWiring(undefined)}>
+            <span class="clipped">
+              Wire from <b>{scene.text(scene.wires.name(start))}</b>: click a node, or go to one and
+              press W
+            </span>
+          </Banner>
+        )}
+      </div>
+      <div class="graph-corner">
+        {viewport.look.warmth && <Legend warmth={viewport.look.warmth} />}
+        {scene.showsDiff && <DiffPanel stage={stage} />}
+      </div>
+      <Toolbar stage={stage} tool={tool} onTool={setTool} />
+      {hasMap && <Minimap viewport={viewport} />}
+      {hint?.text && (
+        <div class="graph-hint" style={{ left: hint.x + 14, top: hint.y + 18 }}>
+          {hint.text}
+        </div>
+      )}
+      <div
+        class="graph-spoken"
+        aria-live="polite"
+        data-text={focused < 0 ? "" : describeBox(scene, focused)}
+      />
+    </>
+  );
+}
+
+export function Canvas(): JSX.Element {
+  const workbench = useWorkbench();
+  const latest = useRef(workbench);
+  latest.current = workbench;
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [stage, setStage] = useState<Stage>();
+  const [scene, setScene] = useState<Scene>();
+  const [error, setError] = useState<string>();
+
+  useLayoutEffect(() => {
+    if (!canvas.current) return undefined;
+    const viewport = new Viewport(canvas.current);
+    const take = (outcome: Scene | Error): void => {
+      setError(outcome instanceof Error ? outcome.message : undefined);
+      if (!(outcome instanceof Error)) setScene(outcome);
+    };
+    setStage(new Stage(viewport, latest, take));
+    if (document.activeElement === document.body) canvas.current.focus();
+    return () => viewport.close();
+  }, []);
+  useLayoutEffect(
+    () => void stage?.refresh(),
+    [stage, workbench.revision, workbench.status.runCount],
+  );
+
+  return (
+    <main class="graph">
+      <canvas
+        ref={canvas}
+        data-testid="graph"
+        tabIndex={0}
+        role="application"
+        aria-label="The model's graph. Enter selects a node and the arrows go to its neighbours. A adds a node, W wires, and the menu key lists the rest."
+      />
+      {stage && scene && <Controls stage={stage} scene={stage.scene} />}
+      {error && (
+        <div class="graph-empty">
+          <Problem text={error} />
+        </div>
+      )}
+    </main>
   );
 }

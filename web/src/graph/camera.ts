@@ -1,12 +1,17 @@
-import type { Area, Point, Scene } from "../core/scene";
+import type { Area, Point } from "../core/picture";
+import type { Scene } from "../core/scene";
 
-const margin = 40;
+const margin = 56;
 const greatestScale = 4;
 /** Below this the first view shows the start of the graph, rather than all of it. */
 const leastReadableScale = 0.72;
 
 function clamp(value: number, low: number, high: number): number {
   return Math.min(Math.max(value, low), high);
+}
+
+export function middleOf({ left, top, right, bottom }: Area): Point {
+  return { x: (left + right) / 2, y: (top + bottom) / 2 };
 }
 
 /** Which part of the scene is in view: screen = scene × scale + (x, y), in CSS pixels. */
@@ -16,11 +21,14 @@ export class Camera {
   scale = 1;
   width = 1;
   height = 1;
-
-  constructor(private readonly scene: Scene) {}
+  bounds: Area = { left: 0, top: 0, right: 0, bottom: 0 };
 
   toScene({ x, y }: Point): Point {
     return { x: (x - this.x) / this.scale, y: (y - this.y) / this.scale };
+  }
+
+  toScreen({ x, y }: Point): Point {
+    return { x: x * this.scale + this.x, y: y * this.scale + this.y };
   }
 
   visibleArea(): Area {
@@ -30,63 +38,87 @@ export class Camera {
   }
 
   resize(width: number, height: number): void {
-    const shift = (width - this.width) / 2;
+    this.x += Math.round((width - this.width) / 2);
     this.width = width;
     this.height = height;
-    this.panBy(shift, 0);
   }
 
   /** Stops before the graph is lost from sight. */
   panBy(x: number, y: number): void {
-    const { width, height } = this.scene;
-    this.x = clamp(this.x + x, margin - width * this.scale, this.width - margin);
-    this.y = clamp(this.y + y, margin - height * this.scale, this.height - margin);
+    const { bounds, scale, width, height } = this;
+    const within = (at: number, by: number, low: number, high: number): number =>
+      clamp(at + by, Math.min(at, low), Math.max(at, high));
+    this.x = within(this.x, x, margin - bounds.right * scale, width - margin - bounds.left * scale);
+    this.y = within(
+      this.y,
+      y,
+      margin - bounds.bottom * scale,
+      height - margin - bounds.top * scale,
+    );
   }
 
   zoomBy(factor: number, around: Point = { x: this.width / 2, y: this.height / 2 }): void {
-    const fixed = this.toScene(around);
-    this.scale = clamp(this.scale * factor, Math.min(this.fittingScale(), 0.25), greatestScale);
-    this.place(fixed, around);
+    // Zooming in beside the graph would lose it.
+    const { left, top, right, bottom } = this.bounds;
+    const { x, y } = this.toScene(around);
+    const reach = margin / Math.min(1, this.scale * factor) + this.width / 4;
+    const isLost = factor > 1 && Math.max(left - x, x - right, top - y, y - bottom) > reach * 2;
+    const fixed = isLost ? { x: clamp(x, left, right), y: clamp(y, top, bottom) } : { x, y };
+    const onScreen = this.toScreen(fixed);
+    const least = Math.min(this.fittingScale(this.bounds), 0.25, this.scale);
+    this.scale = clamp(this.scale * factor, least, greatestScale);
+    this.place(fixed, onScreen);
   }
 
-  fit(): void {
-    this.scale = Math.min(this.fittingScale(), 1.25);
-    this.centre({ x: this.scene.width / 2, y: this.scene.height / 2 });
+  fit(area = this.bounds): void {
+    this.scale = Math.min(this.fittingScale(area), 1);
+    this.centre(middleOf(area));
   }
 
-  showStart(): void {
+  showStart({ boxes }: Scene): void {
     this.fit();
-    if (this.scale >= leastReadableScale) return;
+    if (this.scale >= leastReadableScale && boxes.count > 1) return;
     this.scale = 1;
-    const { x, y, width, count } = this.scene.frames;
     let first = 0;
-    for (let box = 1; box < count; box++) if (y(box) < y(first)) first = box;
-    this.place({ x: x(first) + width(first) / 2, y: 0 }, { x: this.width / 2, y: margin });
+    for (let box = 1; box < boxes.count; box++) if (boxes.y(box) < boxes.y(first)) first = box;
+    const isNarrow = this.bounds.right - this.bounds.left < this.width - margin;
+    const x = isNarrow ? middleOf(this.bounds).x : boxes.x(first) + boxes.width(first) / 2;
+    this.place({ x, y: this.bounds.top }, { x: this.width / 2, y: margin + 8 });
   }
 
   /** Moves only if the area cannot be read as things are. */
-  reveal({ left, top, right, bottom }: Area): void {
+  reveal(area: Area): void {
+    const { left, top, right, bottom } = area;
     const seen = this.visibleArea();
     const inView = left > seen.left && right < seen.right && top > seen.top && bottom < seen.bottom;
     if (inView && this.scale >= leastReadableScale) return;
     if (this.scale < leastReadableScale) this.scale = 1;
-    this.centre({ x: (left + right) / 2, y: (top + bottom) / 2 });
+    this.centre(middleOf(area));
   }
 
-  private fittingScale(): number {
-    return Math.min(
-      Math.max(this.width - 2 * margin, margin) / this.scene.width,
-      Math.max(this.height - 2 * margin, margin) / this.scene.height,
-    );
+  /** Pans as little as brings the area into view. */
+  follow({ left, top, right, bottom }: Area): void {
+    const from = this.toScreen({ x: left, y: top });
+    const to = this.toScreen({ x: right, y: bottom });
+    const lack = (start: number, end: number, size: number): number =>
+      start < 0 ? margin - start : end > size ? Math.max(size - margin - end, -start) : 0;
+    this.x += lack(from.x, to.x, this.width);
+    this.y += lack(from.y, to.y, this.height);
   }
 
-  private centre(point: Point): void {
+  centre(point: Point): void {
     this.place(point, { x: this.width / 2, y: this.height / 2 });
   }
 
-  private place(inScene: Point, onScreen: Point): void {
+  place(inScene: Point, onScreen: Point): void {
     this.x = onScreen.x - inScene.x * this.scale;
     this.y = onScreen.y - inScene.y * this.scale;
-    this.panBy(0, 0);
+  }
+
+  private fittingScale({ left, top, right, bottom }: Area): number {
+    return Math.min(
+      Math.max(this.width - 2 * margin, margin) / (right - left),
+      Math.max(this.height - 2 * margin, margin) / (bottom - top),
+    );
   }
 }

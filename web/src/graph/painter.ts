@@ -1,342 +1,103 @@
-/**
- * Draws the part of a scene that is in view, in as much detail as can be seen. Coordinates become
- * device pixels here, because a canvas computes in single precision and a graph can be millions of
- * pixels long.
- */
-import { Health, labelDrop, type Scene } from "../core/scene";
-import type { Target } from "../core/types";
-import type { Camera } from "./camera";
-import type { Palette } from "./palette";
-import { arrowLength, handleShare, walkEdge } from "./routes";
+/** Draws the part of a scene that is in view. */
+import type { Area, Point } from "../core/picture";
+import { grown, overlaps, type Scene } from "../core/scene";
+import type { Look } from "./look";
+import { BoxPainter } from "./paintBoxes";
+import { paintEdges, paintLoose } from "./paintEdges";
+import { smallFont, type Pen } from "./pen";
+import { isSameHit, shownFrom, tabOf } from "./pick";
 
-export interface Look {
-  palette: Palette;
-  shapeOf: (value: number) => string;
-  selected?: Target;
-  hovered?: Target;
+const gridStep = 24;
+const foldIcon = new Path2D("M-3-4.5l3 3 3-3M-3 4.5l3-3 3 3");
+
+function paintGrid(pen: Pen, { left, top, right, bottom }: Area, colour: string): void {
+  const size = Math.max(1, Math.round(1.2 * pen.ratio));
+  const step = pen.camera.scale < 1 ? 2 * gridStep : gridStep;
+  pen.context.fillStyle = colour;
+  for (let y = Math.ceil(top / step) * step; y < bottom; y += step)
+    for (let x = Math.ceil(left / step) * step; x < right; x += step)
+      pen.context.fillRect(pen.x(x), pen.y(y), size, size);
 }
 
-/** The least scale at which each detail is drawn. */
-const shownFrom = { cards: 0.2, titles: 0.3, smallText: 0.5 };
-/** With more edges than this in view, bends are straight lines. */
-const mostCurves = 1500;
-const titleSize = 12.5;
-const smallSize = 10.5;
-
-function isTarget(target: Target | undefined, kind: Target["kind"], id: number): boolean {
-  return target?.id === id && target.kind === kind;
+function framesIn(scene: Scene, view: Area): [number, Area][] {
+  const { x, y, width, height, count } = scene.frames;
+  return Array.from({ length: count }, (_, frame): [number, Area] => {
+    const [left, top] = [x(frame), y(frame)];
+    return [frame, { left, top, right: left + width(frame), bottom: top + height(frame) }];
+  }).filter(([, area]) => overlaps(area, view));
 }
 
-/** Remembers small rectangles, so that what would land on the same pixels is drawn once. */
-class Coverage {
-  private readonly seen = new Int32Array(2 ** 16);
-
-  clear(): void {
-    this.seen.fill(0);
-  }
-
-  isNew(a: number, b: number, c: number, d: number): boolean {
-    let hash = Math.imul(a, 0x9e3779b1);
-    hash = Math.imul((hash ^ (hash >>> 15)) + b, 0x85ebca6b);
-    hash = Math.imul((hash ^ (hash >>> 15)) + c, 0xc2b2ae35);
-    hash = Math.imul((hash ^ (hash >>> 15)) + d, 0x27d4eb2f) | 1;
-    const isNew = this.seen[hash >>> 16] !== hash;
-    this.seen[hash >>> 16] = hash;
-    return isNew;
-  }
+function paintTab(pen: Pen, scene: Scene, { palette, hovered }: Look, frame: number): void {
+  const tab = tabOf(scene, frame);
+  const y = (tab.top + tab.bottom) / 2;
+  const isAt = isSameHit(hovered, { part: "frame", index: frame });
+  pen.fill(tab, isAt ? palette.accent : palette.frame, 6 * pen.unit);
+  const colour = isAt ? palette.onAccent : palette.text;
+  pen.icon(foldIcon, { x: tab.left + 10, y }, colour);
+  const title = pen.fit(scene.text(scene.frames.title(frame)), tab.right - tab.left - 22);
+  pen.write(title.text, tab.left + 19, y + 0.5, colour);
 }
 
-export class Painter {
-  private readonly coverage = new Coverage();
-  private readonly shortened = new Map<string, string>();
-  /** Device pixels for each CSS pixel, and for each unit of the scene. */
-  private ratio = 1;
-  private unit = 1;
-  private fontSize = 1;
+/** What is being dragged is drawn over the rest, and wires stretch between the two. */
+function paintCarried(pen: Pen, scene: Scene, look: Look, view: Area, by: Point): void {
+  const { boxes } = look.selected;
+  const { left, top, right, bottom } = view;
+  const home = { left: left - by.x, top: top - by.y, right: right - by.x, bottom: bottom - by.y };
+  const moved = (point: Point, box: number): Point =>
+    boxes.has(box) ? { x: point.x + by.x, y: point.y + by.y } : point;
+  const inside: number[] = [];
+  const across: [Point, Point][] = [];
+  const grain = 2 / pen.camera.scale;
+  for (const edge of new Set(
+    [view, home].flatMap((area) => scene.edgeFinder.within(area, grain)),
+  )) {
+    const [source, target] = [scene.sourceOf(edge), scene.edges.target(edge)];
+    if (source < 0 || !(boxes.has(source) || boxes.has(target))) continue;
+    const start = scene.wireStart(scene.edges.wire(edge));
+    if (boxes.has(source) && boxes.has(target)) inside.push(edge);
+    else across.push([moved(start, source), moved(scene.edgeEnd(edge), target)]);
+  }
+  paintLoose(pen, across, look.palette.accent);
+  pen.shift = by;
+  paintEdges(pen, scene, { ...look, aimed: undefined }, inside);
+  const carried = scene.boxFinder.within(home, grain).filter((box) => boxes.has(box));
+  new BoxPainter(pen, scene, look).paint(carried);
+  pen.shift = { x: 0, y: 0 };
+}
 
-  constructor(
-    private readonly context: CanvasRenderingContext2D,
-    private readonly scene: Scene,
-    private readonly camera: Camera,
-    public look: Look,
-  ) {}
+export function paint(pen: Pen, scene: Scene, look: Look, withGrid = true): void {
+  const { context, camera } = pen;
+  const { palette, carried, loose, marquee } = look;
+  pen.begin(palette.font);
+  context.fillStyle = palette.background;
+  context.fillRect(0, 0, context.canvas.width, context.canvas.height);
+  if (withGrid && camera.scale >= shownFrom.small)
+    paintGrid(pen, camera.visibleArea(), palette.grid);
 
-  paint(): void {
-    const { context, scene, camera } = this;
-    this.ratio = context.canvas.width / camera.width;
-    this.unit = camera.scale * this.ratio;
-    context.fillStyle = this.look.palette.background;
-    context.fillRect(0, 0, context.canvas.width, context.canvas.height);
-    context.textBaseline = "middle";
-
-    const area = camera.visibleArea();
-    const grain = 2 / camera.scale;
-    const boxes = scene.boxFinder.within(area, grain);
-    this.paintEdges(scene.edgeFinder.within(area, grain));
-    if (camera.scale < shownFrom.cards) this.paintSpecks(boxes);
-    else for (const box of boxes) this.paintCard(box);
-    if (camera.scale >= shownFrom.titles) this.paintTitles(boxes);
-    if (camera.scale < shownFrom.smallText) return;
-    this.setFont(400, smallSize);
-    for (const box of boxes) this.paintRows(box);
-    for (const wire of scene.wireFinder.within(area)) this.paintLabel(wire);
+  // Labels, previews and marks reach beyond their boxes.
+  const view = grown(camera.visibleArea(), 200, 40);
+  const grain = 2 / camera.scale;
+  const frames = camera.scale < shownFrom.cards / 4 ? [] : framesIn(scene, view);
+  for (const [, area] of frames) pen.stroke(area, palette.frame, 12 * pen.unit, pen.lineWidth(1.5));
+  let edges = scene.edgeFinder.within(view, grain);
+  let boxes = scene.boxFinder.within(view, grain);
+  if (carried) {
+    const stays = (box: number): boolean => !look.selected.boxes.has(box);
+    edges = edges.filter((edge) => stays(scene.sourceOf(edge)) && stays(scene.edges.target(edge)));
+    boxes = boxes.filter(stays);
+  }
+  paintEdges(pen, scene, look, edges);
+  new BoxPainter(pen, scene, look).paint(boxes);
+  if (camera.scale >= shownFrom.titles && frames.length) {
+    pen.setFont(smallFont);
+    for (const [frame] of frames) paintTab(pen, scene, look, frame);
   }
 
-  private x(sceneX: number): number {
-    return Math.round(sceneX * this.unit + this.camera.x * this.ratio);
-  }
-
-  private y(sceneY: number): number {
-    return Math.round(sceneY * this.unit + this.camera.y * this.ratio);
-  }
-
-  /** A whole number of device pixels, so that lines are sharp. */
-  private lineWidth(width: number): number {
-    return Math.max(1, Math.round(width * Math.max(this.unit, this.ratio / 2)));
-  }
-
-  private isMarked(kind: Target["kind"], id: number): boolean {
-    return isTarget(this.look.selected, kind, id) || isTarget(this.look.hovered, kind, id);
-  }
-
-  private paintEdges(edges: number[]): void {
-    const { scene, look } = this;
-    const touchesSelection = (box: number): boolean =>
-      isTarget(look.selected, "node", scene.boxes.id(box)) && !scene.isTerminal(box);
-    const marked = edges.filter((edge) => {
-      const wire = scene.edges.wire(edge);
-      return (
-        this.isMarked("value", scene.wires.value(wire)) ||
-        touchesSelection(scene.edges.target(edge)) ||
-        touchesSelection(scene.ports.box(wire))
-      );
-    });
-    this.strokeEdges(edges, look.palette.wire, 1.2);
-    this.strokeEdges(marked, look.palette.accent, 2.2);
-  }
-
-  private strokeEdges(edges: number[], colour: string, sceneWidth: number): void {
-    const { context, scene, coverage } = this;
-    const curved = this.camera.scale >= shownFrom.cards && edges.length <= mostCurves;
-    const width = edges.length <= mostCurves ? this.lineWidth(sceneWidth) : 1;
-    const inset = Math.floor(width / 2);
-    const centre = width / 2 - inset;
-    // The more bends there are, the further apart two must be for both to be drawn.
-    const coarseness = curved ? 0 : edges.length <= 10 * mostCurves ? 2 : 4;
-    const { width: right, height: bottom } = context.canvas;
-    const isNew = (x0: number, y0: number, x1: number, y1: number): boolean =>
-      coverage.isNew(x0 >> coarseness, y0 >> coarseness, x1 >> coarseness, y1 >> coarseness);
-    const upright = (x: number, top: number, end: number): void => {
-      if (end > top && coverage.isNew(x, top >> coarseness, -1, end >> coarseness))
-        context.fillRect(x - inset, top, width, end - top);
-    };
-    const curve = (x0: number, y0: number, x1: number, y1: number): void => {
-      if (!isNew(x0, y0, x1, y1)) return;
-      const handle = (y1 - y0) * handleShare;
-      context.beginPath();
-      context.moveTo(x0 + centre, y0);
-      context.bezierCurveTo(x0 + centre, y0 + handle, x1 + centre, y1 - handle, x1 + centre, y1);
-      context.stroke();
-    };
-    // Cut to the canvas, the lines of a very wide fan mostly coincide.
-    const slant = (x0: number, y0: number, x1: number, y1: number): void => {
-      const from = Math.min(Math.max(x0, 0), right);
-      const to = Math.min(Math.max(x1, 0), right);
-      const fromY = y0 + ((from - x0) * (y1 - y0)) / (x1 - x0);
-      const toY = y0 + ((to - x0) * (y1 - y0)) / (x1 - x0);
-      if (!isNew(from, fromY, to, toY)) return;
-      context.beginPath();
-      context.moveTo(from + centre, fromY);
-      context.lineTo(to + centre, toY);
-      context.stroke();
-    };
-    const stretch = (fromX: number, fromY: number, toX: number, toY: number): void => {
-      const x0 = this.x(fromX);
-      const x1 = this.x(toX);
-      const y0 = this.y(fromY);
-      const y1 = this.y(toY);
-      if (y1 < 0 || y0 > bottom || Math.max(x0, x1) < 0 || Math.min(x0, x1) > right) return;
-      if (x0 === x1) upright(x0, Math.max(y0, 0), Math.min(y1, bottom));
-      else (curved ? curve : slant)(x0, y0, x1, y1);
-    };
-    context.fillStyle = context.strokeStyle = colour;
-    context.lineWidth = width;
-    coverage.clear();
-    for (const edge of edges) {
-      walkEdge(scene, edge, stretch);
-      if (curved) this.paintArrow(this.x(scene.edges.endX(edge)) + centre, scene.edges.endY(edge));
-    }
-  }
-
-  private paintArrow(x: number, tipY: number): void {
-    const { context } = this;
-    const base = this.y(tipY - arrowLength);
-    if (base > context.canvas.height) return;
-    context.beginPath();
-    context.moveTo(x, this.y(tipY));
-    context.lineTo(x - 3.5 * this.unit, base);
-    context.lineTo(x + 3.5 * this.unit, base);
-    context.fill();
-  }
-
-  /** From afar a box is a patch of colour, and the selected one is ringed. */
-  private paintSpecks(boxes: number[]): void {
-    const { context, scene, coverage, look } = this;
-    const { x, y, width, height } = scene.frames;
-    const least = Math.round(2 * this.ratio);
-    let colour = "";
-    coverage.clear();
-    for (const box of boxes) {
-      const left = this.x(x(box));
-      const top = this.y(y(box));
-      const health = scene.boxes.health(box);
-      if (!coverage.isNew(left / least, top / least, health, 0)) continue;
-      const wanted = health ? look.palette.danger : look.palette.line[scene.boxes.category(box)];
-      if (wanted !== colour) context.fillStyle = colour = wanted;
-      context.fillRect(
-        left,
-        top,
-        Math.max(least, Math.round(width(box) * this.unit)),
-        Math.max(least, Math.round(height(box) * this.unit)),
-      );
-    }
-    const selected = look.selected && scene.boxOf(look.selected);
-    if (selected === undefined) return;
-    context.strokeStyle = look.palette.accent;
-    context.lineWidth = least;
-    this.outline(selected, 4 * this.ratio, 4 * this.ratio);
-    context.stroke();
-  }
-
-  /** Makes the box's outline, `grow` device pixels further out, the current path. */
-  private outline(box: number, grow: number, radius: number): void {
-    const { left, top, right, bottom } = this.scene.boxArea(box);
-    const x = this.x(left) - grow;
-    const y = this.y(top) - grow;
-    this.context.beginPath();
-    this.context.roundRect(x, y, this.x(right) + grow - x, this.y(bottom) + grow - y, radius);
-  }
-
-  private paintCard(box: number): void {
-    const { context, scene, look } = this;
-    const { palette } = look;
-    const category = scene.boxes.category(box);
-    const { kind, id } = scene.targetOf(box);
-    const radius = (scene.isTerminal(box) ? scene.titleHeight / 2 : 6) * this.unit;
-    const marked = this.isMarked(kind, id);
-    const sound = scene.boxes.health(box) === Health.sound;
-    const border = this.lineWidth(marked || !sound ? 2 : 1);
-    const inner = Math.max(0, radius - border);
-    if (isTarget(look.selected, kind, id)) {
-      this.outline(box, 4 * this.ratio, radius + 4 * this.ratio);
-      context.fillStyle = palette.accentSoft;
-      context.fill();
-    }
-    this.outline(box, 0, radius);
-    context.fillStyle = marked ? palette.accent : sound ? palette.line[category] : palette.danger;
-    context.fill();
-    this.outline(box, -border, inner);
-    context.fillStyle = palette.fill[category];
-    context.fill();
-    if (!scene.boxes.rowCount(box)) return;
-    const { left, top, right, bottom } = scene.boxArea(box);
-    const x = this.x(left) + border;
-    const y = this.y(top + scene.titleHeight);
-    context.beginPath();
-    context.roundRect(x, y, this.x(right) - border - x, this.y(bottom) - border - y, [
-      0,
-      0,
-      inner,
-      inner,
-    ]);
-    context.fillStyle = palette.card;
-    context.fill();
-  }
-
-  /** Sizes come in steps, so that glyphs can be reused while zooming. */
-  private setFont(weight: number, size: number): void {
-    this.fontSize = Math.round(2 * size * this.unit) / 2;
-    this.context.font = `${weight} ${this.fontSize}px ${this.look.palette.font}`;
-  }
-
-  /** The text, cut short if it is wider than `room` units at a font of `size` units. */
-  private fitted(text: string, room: number, size: number): string {
-    const key = `${room} ${size} ${text}`;
-    let fitting = this.shortened.get(key);
-    if (fitting !== undefined) return fitting;
-    const characters = Array.from(text.slice(0, 200));
-    const widest = (room * this.fontSize) / size;
-    fitting = characters.join("");
-    while (characters.length > 1 && this.context.measureText(fitting).width > widest) {
-      characters.pop();
-      fitting = `${characters.join("")}…`;
-    }
-    this.shortened.set(key, fitting);
-    return fitting;
-  }
-
-  private paintTitles(boxes: number[]): void {
-    const { context, scene, look } = this;
-    const { x, y, width } = scene.frames;
-    this.setFont(600, titleSize);
-    context.textAlign = "center";
-    for (const box of boxes) {
-      const sound = scene.boxes.health(box) === Health.sound;
-      const title = (sound ? "" : "⚠ ") + scene.text(scene.boxes.title(box));
-      context.fillStyle = sound ? look.palette.text : look.palette.danger;
-      context.fillText(
-        this.fitted(title, width(box) - 12, titleSize),
-        this.x(x(box) + width(box) / 2),
-        this.y(y(box) + scene.titleHeight / 2 + 0.5),
-      );
-    }
-  }
-
-  private paintRows(box: number): void {
-    const { context, scene } = this;
-    const { palette } = this.look;
-    const { left, right } = scene.boxArea(box);
-    for (let index = 0; index < scene.boxes.rowCount(box); index++) {
-      const row = scene.boxes.firstRow(box) + index;
-      const y = this.y(scene.rowTop(box, index) + scene.rowHeight / 2);
-      const marked = this.isMarked("value", scene.rows.value(row));
-      const slot = this.fitted(scene.text(scene.rows.slot(row)), (right - left) / 2, smallSize);
-      const room = right - left - 22 - 5 * slot.length;
-      context.textAlign = "left";
-      context.fillStyle = marked ? palette.accent : palette.muted;
-      context.fillText(slot, this.x(left + 9), y);
-      context.textAlign = "right";
-      context.fillStyle = marked ? palette.accent : palette.text;
-      context.fillText(
-        this.fitted(scene.text(scene.rows.text(row)), room, smallSize),
-        this.x(right - 9),
-        y,
-      );
-    }
-  }
-
-  private paintLabel(wire: number): void {
-    const { context, scene, look } = this;
-    const value = scene.wires.value(wire);
-    const marked = this.isMarked("value", value);
-    const start = scene.wireStart(wire);
-    const label = this.fitted(look.shapeOf(value), scene.wires.room(wire) + 8, smallSize);
-    const x = this.x(start.x);
-    const y = this.y(start.y + labelDrop);
-    const halfWidth = Math.round(context.measureText(label).width / 2 + 5 * this.unit);
-    const halfHeight = Math.round(7 * this.unit);
-    context.fillStyle = marked ? look.palette.accent : look.palette.background;
-    context.beginPath();
-    context.roundRect(
-      x - halfWidth,
-      y - halfHeight,
-      2 * halfWidth,
-      2 * halfHeight,
-      marked ? halfHeight : 0,
-    );
-    context.fill();
-    context.textAlign = "center";
-    context.fillStyle = marked ? look.palette.card : look.palette.muted;
-    context.fillText(label, x, y + this.unit / 2);
-  }
+  if (carried) paintCarried(pen, scene, look, view, carried);
+  if (loose) paintLoose(pen, [[loose.from, loose.to]], palette.accent);
+  if (!marquee) return;
+  context.globalAlpha = 0.12;
+  pen.fill(marquee, palette.accent, 0);
+  context.globalAlpha = 1;
+  pen.stroke(marquee, palette.accent, 0, Math.round(pen.ratio));
 }

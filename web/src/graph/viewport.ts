@@ -1,37 +1,34 @@
-import type { Point, Scene } from "../core/scene";
-import type { Target } from "../core/types";
+import type { Point } from "../core/picture";
+import { grown, type Scene } from "../core/scene";
 import { Camera } from "./camera";
-import { listenToGestures, type GestureHandlers } from "./gestures";
-import { Painter, type Look } from "./painter";
-import { pick, type Picked } from "./pick";
+import type { Look } from "./look";
+import { paint } from "./painter";
+import { readPalette } from "./palette";
+import { Pen } from "./pen";
+import { pick, type Hit } from "./pick";
 
-export interface ViewportEvents {
-  select(target: Target | undefined): void;
-  /** The name of what the pointer is over, and where that is. */
-  hint(hint: (Point & { name: string }) | undefined): void;
-  zoomed(scale: number): void;
-}
+type Pose = Pick<Camera, "x" | "y" | "scale">;
 
 /** A scene on a canvas. It paints at most once a frame, and only when something has changed. */
-export class Viewport implements GestureHandlers {
-  private readonly camera: Camera;
-  private readonly painter: Painter;
-  private readonly listening = new AbortController();
-  private readonly sizeObserver = new ResizeObserver(() => this.paint());
-  private frame = 0;
-  private painted = false;
+export class Viewport {
+  readonly camera = new Camera();
+  look: Look = { palette: readPalette(), selected: { boxes: new Set(), values: new Set() } };
+  scene?: Scene;
+  /** Each is told after every painting. */
+  readonly watchers = new Set<() => void>();
+  readonly listening = new AbortController();
 
-  constructor(
-    private readonly canvas: HTMLCanvasElement,
-    private readonly scene: Scene,
-    look: Look,
-    private readonly events: ViewportEvents,
-  ) {
+  private readonly pen: Pen;
+  private readonly sizeObserver = new ResizeObserver(() => this.paint());
+  /** Where the camera was in the graphs that have been left. */
+  private readonly poses = new Map<number, Pose>();
+  private frame = 0;
+  private paintedScene?: Scene;
+
+  constructor(readonly canvas: HTMLCanvasElement) {
     const context = canvas.getContext("2d", { alpha: false });
     if (!context) throw new Error("This browser cannot draw on a canvas.");
-    this.camera = new Camera(scene);
-    this.painter = new Painter(context, scene, this.camera, look);
-    listenToGestures(canvas, this, this.listening.signal);
+    this.pen = new Pen(context, this.camera);
     this.sizeObserver.observe(canvas);
     this.watchPixelDensity();
   }
@@ -42,54 +39,49 @@ export class Viewport implements GestureHandlers {
     cancelAnimationFrame(this.frame);
   }
 
+  /** What the look says of boxes is out of date then, and has to be given again. */
+  show(scene: Scene): void {
+    const { camera, scene: before } = this;
+    this.scene = scene;
+    camera.bounds = scene.bounds;
+    this.restyle({ hovered: undefined, aimed: undefined });
+    if (before?.sheet === scene.sheet) return;
+    if (before) this.poses.set(before.sheet, { x: camera.x, y: camera.y, scale: camera.scale });
+    camera.resize(this.canvas.clientWidth, this.canvas.clientHeight);
+    camera.showStart(scene);
+    Object.assign(camera, this.poses.get(scene.sheet));
+  }
+
   restyle(changes: Partial<Look>): void {
-    this.painter.look = { ...this.painter.look, ...changes };
+    this.look = { ...this.look, ...changes };
     this.frame ||= requestAnimationFrame(() => this.paint());
   }
 
-  reveal(target: Target): void {
-    const box = this.scene.boxOf(target);
-    if (box === undefined) return;
-    const area = this.scene.boxArea(box);
-    this.camera.reveal({ ...area, bottom: area.bottom + 40 });
-    this.moved();
+  move(change: (camera: Camera) => void): void {
+    change(this.camera);
+    this.restyle({ hovered: undefined });
   }
 
-  pan(x: number, y: number): void {
-    this.camera.panBy(x, y);
-    this.moved();
+  reveal(box: number): void {
+    const { scene } = this;
+    if (scene && box >= 0) this.move((camera) => camera.reveal(grown(scene.boxArea(box), 8, 36)));
   }
 
-  zoom(factor: number, around?: Point): void {
-    this.camera.zoomBy(factor, around);
-    this.moved();
+  pickAt(onScreen: Point): Hit | undefined {
+    const { scene, camera, look } = this;
+    return scene && pick(scene, camera.toScene(onScreen), camera.scale, !!look.breakpoints);
   }
 
-  fit(): void {
-    this.camera.fit();
-    this.moved();
+  pointOf({ clientX, clientY }: MouseEvent): Point {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    return { x: clientX - left, y: clientY - top };
   }
 
-  hover(point: Point | undefined): void {
-    const hovered = point && this.pickAt(point);
-    const before = this.painter.look.hovered;
-    if (hovered?.id === before?.id && hovered?.kind === before?.kind) return;
-    this.canvas.classList.toggle("pointing", hovered !== undefined);
-    this.events.hint(point && hovered?.name ? { ...point, name: hovered.name } : undefined);
-    this.restyle({ hovered });
-  }
-
-  click(point: Point): void {
-    this.events.select(this.pickAt(point));
-  }
-
-  private pickAt(point: Point): Picked | undefined {
-    return pick(this.scene, this.camera.toScene(point), this.camera.scale);
-  }
-
-  private moved(): void {
-    this.hover(undefined);
-    this.restyle({});
+  /** Where a point of the scene is in the window. */
+  inWindow(point: Point): Point {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const { x, y } = this.camera.toScreen(point);
+    return { x: x + left, y: y + top };
   }
 
   /** Moving the window to another screen changes the density, but not the size. */
@@ -103,21 +95,25 @@ export class Viewport implements GestureHandlers {
     query.addEventListener("change", changed, { signal, once: true });
   }
 
-  private paint(): void {
-    const { canvas, camera } = this;
+  paint(): void {
+    const { canvas, camera, scene } = this;
     cancelAnimationFrame(this.frame);
     this.frame = 0;
     const { clientWidth, clientHeight } = canvas;
-    if (!clientWidth || !clientHeight) return;
+    if (!clientWidth || !clientHeight || !scene) return;
     const width = Math.round(clientWidth * devicePixelRatio);
     const height = Math.round(clientHeight * devicePixelRatio);
     if (canvas.width !== width || canvas.height !== height)
       Object.assign(canvas, { width, height });
     camera.resize(clientWidth, clientHeight);
-    if (!this.painted) camera.showStart();
-    this.painter.paint();
-    this.events.zoomed(camera.scale);
-    if (!this.painted) requestAnimationFrame(() => performance.mark("graph-drawn"));
-    this.painted = true;
+    paint(this.pen, scene, this.look);
+    for (const watcher of this.watchers) watcher();
+    if (scene === this.paintedScene) return;
+    const name = this.paintedScene ? "graph-updated" : "graph-drawn";
+    requestAnimationFrame(() => {
+      performance.clearMarks("graph-updated");
+      performance.mark(name);
+    });
+    this.paintedScene = scene;
   }
 }

@@ -1,7 +1,8 @@
 import type { JSX, Ref } from "preact";
 import { useEffect, useImperativeHandle, useRef, useState } from "preact/hooks";
 import { quote } from "../core/core";
-import type { Match } from "../core/types";
+import type { Match } from "../core/picture";
+import { useMark } from "../graph/marks";
 import { Icon, Problem } from "../ui/controls";
 import { formatCount } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
@@ -27,6 +28,7 @@ function Results({
   /** The text at which Enter was pressed, which may be before its matches have come. */
   const [accepted, setAccepted] = useState<string>();
   const matches = reply?.matches ?? [];
+  useMark("found", reply);
   const choose = (match: Match): void => {
     show(
       "node" in match ? { kind: "node", id: match.node.id } : { kind: "value", id: match.value.id },
@@ -69,16 +71,21 @@ function Results({
           onClick={() => choose(match)}
         >
           {"node" in match ? <NodeText node={match.node} /> : <ValueText value={match.value} />}
+          {match.where && <span class="muted clipped">in {match.where}</span>}
         </div>
       ))}
       {hidden > 0 && <p class="row muted">and {formatCount(hidden)} more</p>}
-      {reply?.total === 0 && <p class="row muted">Nothing has that name.</p>}
+      {reply?.total === 0 && (
+        <p class="row muted">
+          Nothing matches. Try a name, Conv, int64, 1x64x*x* or several of these.
+        </p>
+      )}
       <Problem text={error} />
     </div>
   );
 }
 
-/** Finds nodes and values by name or operator. */
+/** Finds nodes and values by name, operator, type or shape. */
 export function Finder(): JSX.Element {
   const [text, setText] = useState("");
   const [focused, setFocused] = useState(false);
@@ -122,7 +129,7 @@ export function Finder(): JSX.Element {
         aria-label="Find a node or value"
         aria-controls="matches"
         aria-expanded={open}
-        placeholder="Find a node or value  ( / )"
+        placeholder="Find by name, type or shape  ( / )"
         autocomplete="off"
         spellcheck={false}
         value={text}

@@ -37,14 +37,6 @@ export function useEditActions(): void {
     },
     {
       ...onNodes,
-      id: "delete",
-      label: "Delete",
-      group: 2,
-      keys: ["Delete", "Backspace"],
-      run: remove(""),
-    },
-    {
-      ...onNodes,
       id: "delete-open",
       label: "Delete, leaving a gap",
       group: 2,

@@ -11,7 +11,7 @@ export function Keys({ action }: { action: Action }): JSX.Element | null {
   return action.keys ? <kbd>{spellKeys(action.keys[0])}</kbd> : null;
 }
 
-function Menu(props: { label: string; actions: Action[]; onDone: () => void }): JSX.Element {
+export function Menu(props: { label: string; actions: Action[]; onDone: () => void }): JSX.Element {
   const { label, actions, onDone } = props;
   const all = useWorkbench().actions;
   const list = useRef<HTMLDivElement>(null);

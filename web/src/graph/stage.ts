@@ -1,0 +1,163 @@
+/** The canvas as its gestures and actions see it: the scene, the camera, and the workbench. */
+import { byId, messageOf, quote, type Core } from "../core/core";
+import type { GraphReply, Point } from "../core/picture";
+import { grown, Kind, Scene } from "../core/scene";
+import type { Target } from "../core/types";
+import type { Edit } from "../shell/useEditor";
+import type { Workbench } from "../workbench";
+import { middleOf } from "./camera";
+import { targetsOf } from "./selection";
+import type { Viewport } from "./viewport";
+
+let preloaded: Promise<GraphReply> | undefined;
+
+/** Asks for the picture while the rest of the page is still starting. */
+export function preloadGraph(core: Core): void {
+  preloaded = core.ask("graph");
+  preloaded.catch(() => undefined);
+}
+
+export class Stage {
+  /** Where the pointer is in the scene, or was when it opened a menu. */
+  pointer?: Point;
+  /** The one reader of the selected wire that was clicked, if it was. */
+  reader?: { value: number; box: Target; slot: number };
+  /** The selection that was made here, and so is in view. */
+  chosen?: Target[];
+  private fetching = Promise.resolve();
+  private isQueued = false;
+
+  constructor(
+    readonly viewport: Viewport,
+    private readonly latest: { current: Workbench },
+    private readonly onScene: (scene: Scene | Error) => void,
+  ) {}
+
+  get workbench(): Workbench {
+    return this.latest.current;
+  }
+
+  get scene(): Scene {
+    if (!this.viewport.scene) throw new Error("The graph has not been drawn yet.");
+    return this.viewport.scene;
+  }
+
+  get selectedBoxes(): Set<number> {
+    return this.viewport.look.selected.boxes;
+  }
+
+  /** The selected box, if there is just one; else -1. */
+  get onlyBox(): number {
+    return this.selectedBoxes.size === 1 ? [...this.selectedBoxes][0] : -1;
+  }
+
+  /** Where something new goes: at the pointer, or else in the middle of the view. */
+  get landing(): Point {
+    const { x, y } = this.pointer ?? middleOf(this.viewport.camera.visibleArea());
+    return { x: Math.round(x), y: Math.round(y) };
+  }
+
+  select(targets: Target[]): void {
+    this.workbench.select((this.chosen = targets));
+  }
+
+  selectBoxes(boxes: Iterable<number>): void {
+    this.select(targetsOf(this.scene, boxes));
+  }
+
+  /** Fetches what has changed in the picture. Calls that pile up share one request. */
+  refresh(): Promise<void> {
+    if (this.isQueued) return this.fetching;
+    this.isQueued = true;
+    return (this.fetching = this.fetching.then(async () => {
+      const { viewport } = this;
+      const early = preloaded;
+      [this.isQueued, preloaded] = [false, undefined];
+      try {
+        const { core } = this.workbench;
+        const reply = await (early ?? core.ask("graph", `${viewport.scene?.serial ?? ""}`));
+        viewport.show(new Scene(reply, viewport.scene));
+        this.onScene(this.scene);
+      } catch (error) {
+        this.onScene(new Error(messageOf(error)));
+      }
+    }));
+  }
+
+  /** Makes an edit, and waits until the picture shows it. */
+  async edit(edit: Edit, attachment?: Blob): ReturnType<Workbench["edit"]> {
+    const reply = await this.workbench.edit(edit, attachment);
+    await new Promise((rendered) => setTimeout(rendered));
+    await this.fetching;
+    return reply;
+  }
+
+  /** Sends a line that changes what is shown, and not the model. */
+  async view(line: string, attachment?: Blob): Promise<boolean> {
+    try {
+      await this.workbench.core.send(line, attachment);
+    } catch (error) {
+      this.workbench.notify(messageOf(error), "problem");
+      return false;
+    }
+    await this.refresh();
+    return true;
+  }
+
+  /** Does something that lays the graph out anew, and keeps a box where it is on the screen. */
+  async keepingInPlace(box: number, change: () => Promise<unknown>): Promise<void> {
+    const { viewport } = this;
+    const { camera } = viewport;
+    if (box < 0) box = this.boxNearest(middleOf(camera.visibleArea()));
+    const target = box < 0 ? undefined : targetsOf(this.scene, [box]).at(0);
+    const spot = target && camera.toScreen(this.scene.boxSpot(box));
+    await change();
+    const now = target ? this.scene.boxNear(target) : -1;
+    viewport.move(() => {
+      if (!spot || now < 0) {
+        camera.showStart(this.scene);
+        return;
+      }
+      camera.place(this.scene.boxSpot(now), spot);
+      camera.follow(grown(this.scene.boxArea(now), 20));
+    });
+  }
+
+  boxNearest({ x, y }: Point): number {
+    let [best, least] = [-1, Infinity];
+    for (let box = 0; box < this.scene.boxes.count; box++) {
+      const spot = this.scene.boxSpot(box);
+      const distance = Math.hypot(spot.x - x, spot.y - y);
+      if (distance < least) [best, least] = [box, distance];
+    }
+    return best;
+  }
+
+  /** Brings the target into view, through whatever folds and subgraphs hide it. */
+  async reveal(target: Target): Promise<void> {
+    const word = `${target.kind === "value" ? "value " : ""}${byId(target.id)}`;
+    if (await this.view(`reveal ${word}`)) this.viewport.reveal(this.scene.boxNear(target));
+  }
+
+  /** Unfolds a fold, or goes into a node's function or first subgraph. */
+  async open(box: number): Promise<void> {
+    const { boxes } = this.scene;
+    const id = boxes.id(box);
+    if (boxes.kind(box) === Kind.fold) {
+      this.select([]);
+      await this.keepingInPlace(box, () => this.view(`unfold fold:${id}`));
+    } else if (boxes.entrance(box)) {
+      await this.enter(id, boxes.entrance(box) > 0 ? this.scene.text(boxes.entrance(box)) : "");
+    }
+  }
+
+  async enter(node: number, subgraph: string): Promise<void> {
+    this.select([]);
+    await this.view(`enter ${byId(node)} ${subgraph && quote(subgraph)}`);
+  }
+
+  async leave(levels = 1): Promise<void> {
+    this.select([]);
+    for (let level = 0; level < levels; level++) await this.view("leave");
+  }
+}
