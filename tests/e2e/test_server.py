@@ -203,7 +203,7 @@ def test_a_faulty_model_opens_and_says_why_it_cannot_run(tmp_path):
     ]
     model = make_model(nodes, {"x": ("float32", [2, 3])}, ["z"], {"w": np.ones((5, 4), "float32")})
     with serving(saved(tmp_path, model)) as started:
-        assert len(started.ask("graph")["frames"]) == 4 * 5
+        assert len(started.ask("graph")["boxes"]) == 4 * 17
         problems = {p["node"]["name"]: p for p in started.ask("diagnose")["troubles"]}
         assert "3" in problems["misfit"]["text"] and "5" in problems["misfit"]["text"]
         assert problems["stranger"]["text"]

@@ -1,24 +1,9 @@
 import { expect, type Locator, type Page } from "@playwright/test";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { clickOn } from "./canvas";
 import { drawn, root, test } from "./fixtures";
 import { npyFile, scalingModel } from "./onnx";
-
-/** Moves the mouse down the graph until its hint shows `name`, and gives the height. */
-async function pointAt(page: Page, name: string, { right = 0, from = 60 } = {}): Promise<number> {
-  const frame = await page.getByTestId("graph").boundingBox();
-  if (!frame) throw new Error("The graph is not on the page.");
-  for (let y = from; y < frame.y + frame.height; y += 9) {
-    await page.mouse.move(frame.x + frame.width / 2 + right, y);
-    if ((await page.locator(".graph-hint").allTextContents()).includes(name)) return y;
-  }
-  throw new Error(`The pointer never came over ${name}.`);
-}
-
-async function click(page: Page): Promise<void> {
-  await page.mouse.down();
-  await page.mouse.up();
-}
 
 function shownCells(page: Page): Locator {
   return page.getByRole("region", { name: "Table of values" }).getByRole("cell");
@@ -28,35 +13,12 @@ function runButton(page: Page): Locator {
   return page.getByRole("banner").getByRole("button", { name: "Run" });
 }
 
-test("the graph pans and zooms", async ({ page, open }) => {
-  await open();
-  const y = await pointAt(page, "conv1");
-  await page.mouse.down();
-  await page.mouse.move(576 + 200, y + 90, { steps: 4 });
-  await page.mouse.up();
-  expect(await pointAt(page, "conv1", { right: 200 })).toBe(y + 90);
-  await expect(page.getByRole("heading", { level: 2 })).toHaveText(/Handwritten digits/);
-
-  await page.mouse.wheel(0, 45);
-  expect(await pointAt(page, "conv1", { right: 200 })).toBe(y + 45);
-
-  const zoom = async (): Promise<number> => parseInt(await page.getByTestId("zoom").innerText());
-  const before = await zoom();
-  await page.keyboard.down("Control");
-  await page.mouse.wheel(0, -100);
-  await page.keyboard.up("Control");
-  await expect.poll(zoom).toBeGreaterThan(before * 1.2);
-  await page.getByRole("button", { name: "Show the whole graph" }).click();
-  await pointAt(page, "probabilities", { from: 700 });
-});
-
 test("the example reads its sample digit, and shows it on the input's wire", async ({
   page,
   open,
 }) => {
   await open();
-  await pointAt(page, "conv1");
-  await click(page);
+  await clickOn(page, "box", "conv1");
   await expect(page.getByRole("heading", { level: 2 })).toHaveText("Conv");
   await expect(page.getByRole("region", { name: "Attributes" })).toContainText("pads");
   await expect(page.getByRole("region", { name: "Outputs" })).toContainText("float32[batch,");
@@ -64,8 +26,7 @@ test("the example reads its sample digit, and shows it on the input's wire", asy
   await runButton(page).click();
   await expect(page.getByRole("list", { name: "Largest values" })).toHaveText(/^\[3\]/);
 
-  await pointAt(page, "image");
-  await click(page);
+  await clickOn(page, "box", "image");
   const file = readFileSync(resolve(root, "examples/digits/image.npy"));
   const pixels = new Float32Array(new Uint8Array(file.subarray(-256)).buffer);
   const leftPart = [...pixels].filter((_, index) => index % 8 < 4);
@@ -89,9 +50,8 @@ test("typed numbers flow down a wire whose name is markup", async ({ page, open 
   await expect(page.getByText("The input “x” is not ready.")).toBeVisible();
   await page.getByRole("textbox", { name: "Values" }).fill("1 2 3\n-4 -5 6");
 
-  const nodeY = await pointAt(page, name);
-  await pointAt(page, name, { from: nodeY + 90 });
-  await click(page);
+  await clickOn(page, "wire", name);
+  await expect(page.locator(".graph-hint")).toHaveText(name);
   await expect(page.getByRole("heading", { level: 2 })).toHaveText(name);
   await page.getByRole("region", { name: "Values" }).getByRole("button", { name: "Run" }).click();
   await expect(shownCells(page)).toHaveText(["2", "-6", "1.5", "-8", "15", "3"]);

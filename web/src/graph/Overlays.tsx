@@ -1,5 +1,5 @@
 /** The parts of the page that stand at places of the scene. */
-import type { JSX } from "preact";
+import type { CSSProperties, JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Area } from "../core/picture";
 import { areaBetween, grown, Health, Kind, type Scene } from "../core/scene";
@@ -67,7 +67,7 @@ export function Twins({
   const { scene, camera } = viewport;
   const boxes = pose && scene ? scene.boxFinder.within(camera.visibleArea()) : [];
   if (!scene || !boxes.length || boxes.length > mostTwins) return null;
-  const over = ({ left, top, right, bottom }: Area): JSX.CSSProperties => {
+  const over = ({ left, top, right, bottom }: Area): CSSProperties => {
     const { x, y } = camera.toScreen({ x: left, y: top });
     return {
       left: x,

@@ -46,7 +46,7 @@ function choose(stage: Stage, title: string, near: Point, options: Option[]): vo
 }
 
 /** Finds the input that was meant by a port, a weight or a whole box, asking if it must. */
-export async function withSocket(stage: Stage, hit: Hit, use: (socket: Socket) => unknown) {
+export async function withSocket(stage: Stage, hit: Hit, take: (socket: Socket) => unknown) {
   const { scene, workbench } = stage;
   if (hit.box === undefined) return;
   const box = targetsOf(scene, [hit.box]).at(0);
@@ -56,30 +56,30 @@ export async function withSocket(stage: Stage, hit: Hit, use: (socket: Socket) =
   if (!box || (kind !== Kind.node && kind !== Kind.output)) {
     const why = kind === Kind.fold ? "Unfold it to wire the nodes inside." : "That takes no wire.";
     workbench.notify(why, "problem");
-  } else if (hit.part === "inlet") use({ box, slot: scene.edges.slot(hit.index) });
-  else if (empty !== undefined) use({ box, slot: scene.edges.slot(empty) });
-  else if (hit.part === "row") use({ box, slot: scene.rows.slot(hit.index) });
-  else if (box.end) use({ box, slot: 0 });
+  } else if (hit.part === "inlet") take({ box, slot: scene.edges.slot(hit.index) });
+  else if (empty !== undefined) take({ box, slot: scene.edges.slot(empty) });
+  else if (hit.part === "row") take({ box, slot: scene.rows.slot(hit.index) });
+  else if (box.end) take({ box, slot: 0 });
   else {
     const { slots } = await workbench.core.ask("slots", byId(box.id));
     if (!slots.length) workbench.notify("That node has no inputs.", "problem");
     const options = slots.map(({ name, value }, slot) => ({
       label: value ? `${name}, in place of ${value.name}` : `${name} (empty)`,
-      run: () => use({ box, slot }),
+      run: () => take({ box, slot }),
     }));
     choose(stage, "Connect to which input?", near, options);
   }
 }
 
 /** Finds the value that was meant by a port or a whole box, asking if it must. */
-export function withValue(stage: Stage, hit: Hit, use: (value: number) => unknown): void {
+export function withValue(stage: Stage, hit: Hit, take: (value: number) => unknown): void {
   const { scene } = stage;
   const isWire = hit.part === "outlet" || hit.part === "label";
   const wires = isWire ? [hit.index] : scene.wiresFrom(hit.box ?? -1);
   const options = wires
     .map((wire) => [scene.text(scene.wires.name(wire)), scene.wires.value(wire)] as const)
     .filter(([, value]) => value >= 0)
-    .map(([label, value]) => ({ label, run: () => use(value) }));
+    .map(([label, value]) => ({ label, run: () => take(value) }));
   if (wires.length) choose(stage, "Which result?", scene.wireStart(wires[0]), options);
 }
 

@@ -1,0 +1,68 @@
+/** Finds things on the canvas by their unseen twins, and works on them with the real mouse. */
+import { expect, type Locator, type Page } from "@playwright/test";
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export function twin(page: Page, kind: "box" | "port" | "wire", name: string): Locator {
+  return page.locator(`[data-${kind}="${name.replace(/["\\]/g, "\\$&")}"]`).first();
+}
+
+/** The middle of a port or label, or of a box's title, once the picture has come to rest. */
+export async function spotOf(
+  page: Page,
+  kind: "box" | "port" | "wire",
+  name: string,
+): Promise<Point> {
+  const spots: (Point | undefined)[] = [];
+  const isStill = async (): Promise<boolean> => {
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    const frame = await twin(page, kind, name).boundingBox({ timeout: 5000 });
+    const [before] = spots;
+    spots.unshift(
+      frame
+        ? { x: frame.x + frame.width / 2, y: frame.y + Math.min(frame.height / 2, 11) }
+        : undefined,
+    );
+    return !!frame && JSON.stringify(before) === JSON.stringify(spots[0]);
+  };
+  await expect.poll(isStill, { intervals: [0, 20] }).toBe(true);
+  return spots[0] ?? { x: NaN, y: NaN };
+}
+
+export function beside({ x, y }: Point, right: number, down = 0): Point {
+  return { x: x + right, y: y + down };
+}
+
+export async function drag(page: Page, from: Point, to: Point): Promise<void> {
+  await page.mouse.move(from.x, from.y);
+  await page.mouse.down();
+  await page.mouse.move(to.x, to.y, { steps: 3 });
+  await page.mouse.up();
+}
+
+export async function clickOn(
+  page: Page,
+  kind: "box" | "wire",
+  name: string,
+  options?: Parameters<Page["mouse"]["click"]>[2],
+): Promise<void> {
+  const { x, y } = await spotOf(page, kind, name);
+  await page.mouse.click(x, y, options);
+}
+
+/** Sends a command as the page would, to see what the core holds. */
+export async function said(page: Page, line: string): Promise<string> {
+  const url = new URL(page.url());
+  const response = await page.request.post(`${url.origin}/command`, {
+    headers: { Authorization: `Bearer ${url.searchParams.get("token") ?? ""}` },
+    data: line,
+  });
+  const bytes = await response.body();
+  const { fields } = JSON.parse(bytes.toString("utf8", 8, 8 + bytes.readUInt32LE(4))) as {
+    fields?: { said?: string[]; error?: string };
+  };
+  return fields?.error ?? fields?.said?.join("\n") ?? "";
+}
