@@ -216,7 +216,7 @@ oxl_status oxl_onnx_save(const oxl_model *model, const char *path, oxl_error *er
 
 static oxl_status encode(saving *s, oxl_arena *arena, oxl_bytes *bytes) {
   oxl_onnx_writer *w = &s->writer;
-  OXL_TRY(measure(w));
+  OXL_TRY(oxl_onnx_measure(w));
   if (w->wire.size > s->limit) return too_large(s, "with its weights inside");
   size_t size = (size_t)w->wire.size;
   uint8_t *data = OXL_NEW(arena, uint8_t, size + 1); /* The stream ends with a NUL. */
