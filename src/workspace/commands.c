@@ -112,7 +112,7 @@ static const oxl_workspace_command commands[] = {
      "Enters the graph that holds it, and opens the folds around it"},
     {"related", "producers|consumers BOX... | value VALUE", 2, ANY, oxl_command_related, LOOKS,
      "Gives the numbers of all that it depends on, or that depends on it"},
-    {"show-diff", "[FILE | --saved | --off]", 0, 1, oxl_command_show_diff, LOOKS,
+    {"show-diff", "[FILE | --off]", 0, 1, oxl_command_show_diff, LOOKS,
      "Colours the picture by what differs from another model"},
     {"slots", "NODE", 1, 1, oxl_command_slots, LOOKS, "Lists a node's inputs, the empty ones too"},
     {"copy", "BOX...", 1, ANY, oxl_command_copy, LOOKS, "Gives some nodes as a clip, for the page"},

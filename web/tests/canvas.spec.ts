@@ -107,6 +107,7 @@ test("a node that is dropped on a wire makes room for itself", async ({ page, op
   await expectAt(page, "neg", neg);
 
   const palette = page.getByLabel("Palette", { exact: true });
+  await palette.locator("input").fill("Sigmoid");
   const entry = palette.getByText("Sigmoid", { exact: true }).first();
   await entry.scrollIntoViewIfNeeded();
   const item = await entry.boundingBox();

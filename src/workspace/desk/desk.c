@@ -3,6 +3,7 @@
 
 #include "workspace/desk/hooks.h"
 #include "workspace/desk/inside.h"
+#include "workspace/picture/canvas.h"
 
 enum {
   LOOK_NANOSECONDS = 250 * 1000 * 1000,
@@ -116,10 +117,12 @@ typedef struct {
   size_t steps_done, steps_saved;
   const oxl_graph *entered;
   uint64_t seed;
+  int64_t fold_changes;
 } footing;
 
 static footing footing_of(const oxl_workspace *w) {
-  return (footing){w->desk->serial, w->steps_done, w->steps_saved, w->entered, w->seed};
+  return (footing){w->desk->serial, w->steps_done, w->steps_saved,
+                   w->entered,      w->seed,       oxl_fold_changes(w)};
 }
 
 static void announce(oxl_desk *desk, int64_t tab) {

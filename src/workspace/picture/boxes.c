@@ -2,6 +2,7 @@
  * whatever many nodes share is worked out once. */
 #include <stdio.h>
 
+#include "workspace/building/layers.h"
 #include "workspace/picture/picture.h"
 
 enum {
@@ -296,6 +297,11 @@ static void fill_node(builder *b, int32_t index, const oxl_node *node) {
   box->title = op->title;
   box->name = name_text(b, false, node->id, node->name);
   if (node->attr_count) box->note = share(b, oxl_node_note(node).text);
+  oxl_layer layer;
+  if (oxl_read_layer(node, &layer)) {
+    box->title = share(b, layer.kind->title);
+    box->category = (int32_t)layer.kind->category;
+  }
   note_health(b, box, op, node);
   int64_t slots = function        ? (int64_t)function->body->input_count
                   : op->signature ? op->signature->inputs.count

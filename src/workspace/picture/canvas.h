@@ -19,6 +19,8 @@ oxl_status oxl_canvas_begin_step(oxl_workspace *workspace, oxl_error *err);
 void oxl_canvas_end_step(oxl_workspace *workspace, bool made);
 /* Just before steps_done changes by one. */
 void oxl_canvas_travel(oxl_workspace *workspace, bool back);
+/* Grows whenever a fold opens or closes, which decides what a later move moves. */
+int64_t oxl_fold_changes(const oxl_workspace *workspace);
 void oxl_canvas_free(oxl_workspace *workspace);
 
 /* Saves the model, with the places of the graphs that someone has arranged in its metadata. */

@@ -214,7 +214,7 @@ static void put_dot(drawing *d) {
 
 static oxl_status write_drawing(const oxl_request *call, const char *path, const oxl_text *text) {
   oxl_output_file file;
-  OXL_TRY(oxl_check_files_allowed(call));
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_WRITE));
   OXL_TRY(oxl_output_open(&file, path, call->err));
   fwrite(text->data, 1, text->size, file.stream);
   OXL_TRY(oxl_output_commit(&file, call->err));

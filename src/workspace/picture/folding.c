@@ -2,8 +2,8 @@
  * in any other, the boxes around a fold keep their places and only close up or make room. */
 #include "workspace/picture/picture.h"
 
-static void set_state(oxl_sheet *sheet, int32_t fold, oxl_fold_state state) {
-  sheet->now[OXL_FOLD_STATES].items[fold] = (int32_t)state;
+int64_t oxl_fold_changes(const oxl_workspace *workspace) {
+  return workspace->canvas ? workspace->canvas->fold_changes : 0;
 }
 
 static int32_t fold_around(const oxl_sheet *sheet, const oxl_box *box) {
@@ -81,7 +81,8 @@ static oxl_status change(const oxl_request *call, oxl_sheet *sheet, int32_t fold
   bool was_closed = oxl_is_closed(sheet, fold), closes = state == OXL_CLOSED;
   bool in_place = oxl_is_arranged(sheet) && was_closed != closes && !is_hidden(sheet, fold);
   if (in_place && closes) OXL_TRY(close_in_place(call, sheet, fold));
-  set_state(sheet, fold, state);
+  sheet->now[OXL_FOLD_STATES].items[fold] = (int32_t)state;
+  call->workspace->canvas->fold_changes++;
   return in_place && !closes ? open_in_place(call, sheet, fold) : OXL_OK;
 }
 

@@ -292,19 +292,6 @@ static oxl_status list_differences(const oxl_request *call) {
   return OXL_OK;
 }
 
-static oxl_status load_other(const oxl_request *call, oxl_model **model, const char **title) {
-  const oxl_model *own = call->workspace->model;
-  const char *path = call->arguments->text;
-  if (oxl_word_is(call->arguments, "--saved")) {
-    if (!own->file.path) return oxl_refuse(call, "this model did not come from a file");
-    path = own->file.path;
-  } else {
-    OXL_TRY(oxl_check_files_allowed(call));
-  }
-  *title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-  return oxl_load_model(path, NULL, model, call->err);
-}
-
 oxl_status oxl_command_show_diff(oxl_request *call) {
   oxl_canvas *canvas;
   OXL_TRY(oxl_canvas_of(call->workspace, &canvas, call->err));
@@ -312,9 +299,11 @@ oxl_status oxl_command_show_diff(oxl_request *call) {
     return canvas->overlay.other ? list_differences(call) : oxl_refuse(call, "no diff is shown");
   if (oxl_word_is(call->arguments, "--off")) return oxl_overlay_free(&canvas->overlay), OXL_OK;
   oxl_model *model;
-  const char *title;
+  const char *path = call->arguments->text,
+             *title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
   oxl_workspace *other;
-  OXL_TRY(load_other(call, &model, &title));
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
+  OXL_TRY(oxl_load_model(path, NULL, &model, call->err));
   OXL_TRY(oxl_workspace_open(model, title, &other, call->err));
   oxl_overlay_free(&canvas->overlay);
   canvas->overlay.other = other;

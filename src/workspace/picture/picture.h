@@ -154,6 +154,7 @@ typedef struct oxl_canvas {
   bool step_is_open;            /* The latest step's new boxes may still need their spots. */
   bool is_shown;                /* Until then, edits do not look for spots. */
   bool has_loaded_places;
+  int64_t fold_changes;
 
   oxl_string_table strings;
   OXL_ARRAY(oxl_known_name) names[2]; /* By id: those of nodes, and of values. */

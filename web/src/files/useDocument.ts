@@ -2,6 +2,7 @@ import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preac
 import type { DeskState } from "../core/building";
 import { messageOf, type Core } from "../core/core";
 import type { ModelSummary } from "../core/types";
+import { preloadGraph } from "../graph/stage";
 import { askProgress, type Progress } from "../useRunner";
 import type { Files } from "./files";
 
@@ -21,6 +22,7 @@ interface Document {
 const restMilliseconds = 1000;
 
 async function load(core: Core): Promise<Document> {
+  preloadGraph(core);
   const asked = Promise.all([core.ask("model"), askProgress(core)]);
   asked.catch(() => undefined);
   const desk = await core.ask("desk");

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { quote } from "../core/core";
 import type { Difference } from "../core/picture";
 import { Kind } from "../core/scene";
 import { useActions } from "../shell/actions";
@@ -16,13 +17,25 @@ export function useDiffActions(stage: Stage): void {
       if (stage.scene.showsDiff) await stage.view("show-diff --off");
       await stage.view(`show-diff ${word}`);
     });
+  const { desk, chooseFile } = stage.workbench;
   useActions([
     {
       id: "diff-saved",
       label: "Show the changes since the last save",
       menu: "View",
       group: 4,
-      run: () => showDiff("--saved"),
+      enabled: desk.path !== "",
+      run: () => showDiff(quote(desk.path)),
+    },
+    {
+      id: "diff-file",
+      label: "Show the changes from another model…",
+      menu: "View",
+      group: 4,
+      async run() {
+        const path = await chooseFile("Show the changes from", "model");
+        if (path) await showDiff(quote(path));
+      },
     },
   ]);
 }

@@ -30,7 +30,8 @@ export interface Modes {
 // prettier-ignore
 export const contextActions = {
   something: [
-    "open", "fold", "add-here", "wire", "cut", "copy", "duplicate", "delete", "group",
+    "open", "fold", "add-here", "wire", "cut", "copy", "duplicate", "delete",
+    "delete-dependents", "replace", "group", "extract",
     "trace-producers", "trace-consumers", "tidy-selection", "breakpoint",
   ],
   nothing: ["add-here", "paste", "select-all", "tidy", "fold-all", "unfold-all", "leave", "zoom-fit"],

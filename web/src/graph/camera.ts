@@ -1,5 +1,6 @@
 import type { Area, Point } from "../core/picture";
 import type { Scene } from "../core/scene";
+import { shownFrom } from "./pick";
 
 const margin = 56;
 const greatestScale = 4;
@@ -91,8 +92,8 @@ export class Camera {
     const { left, top, right, bottom } = area;
     const seen = this.visibleArea();
     const inView = left > seen.left && right < seen.right && top > seen.top && bottom < seen.bottom;
-    if (inView && this.scale >= leastReadableScale) return;
-    if (this.scale < leastReadableScale) this.scale = 1;
+    if (inView && this.scale >= shownFrom.small) return;
+    if (this.scale < shownFrom.small) this.scale = 1;
     this.centre(middleOf(area));
   }
 

@@ -1,5 +1,6 @@
 import { messageOf } from "../core/core";
 import { grown } from "../core/scene";
+import { saveBlob } from "../files/files";
 import { Camera } from "./camera";
 import { paint } from "./painter";
 import { Pen } from "./pen";
@@ -11,11 +12,8 @@ const longestSide = 32000;
 const mostPixels = 2 ** 26;
 
 function download(stage: Stage, blob: Blob, extension: string): void {
-  const link = document.createElement("a");
-  link.download = `${stage.workbench.model.title.replace(/^.*\/|\.\w+$/g, "")}.${extension}`;
-  link.href = URL.createObjectURL(blob);
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const name = stage.workbench.desk.title.replace(/\.\w+$/, "");
+  saveBlob(`${name}.${extension}`, blob);
 }
 
 export async function exportDrawing(stage: Stage, format: "svg" | "dot"): Promise<void> {
