@@ -115,13 +115,12 @@ EDITS = [
 ]
 
 
-def make_edits(server):
-    for line in EDITS:
-        server.ask(line)
-    return download(server), do(server, "history")
+def work_in(server):
+    history = do(server, "history")
+    return download(server), history["done"], history["steps"][-5:]
 
 
-@pytest.mark.parametrize("start", ["file", "upload", "saved", "merged"])
+@pytest.mark.parametrize("start", ["file", "upload", "saved", "uploaded part", "part"])
 def test_unsaved_edits_survive_a_kill(path, state, start):
     original = path.read_bytes()
     with serving(path, killed=True) as server:
@@ -129,10 +128,16 @@ def test_unsaved_edits_survive_a_kill(path, state, start):
             do(server, f"open '{upload(server, 'model', 'up.onnx', original)}'")
         if start == "saved":
             do(server, "insert Abs x", "save")
-        if start == "merged":
+        if start == "part":
+            (path.parent / "part.onnx").write_bytes(original)
+            do(server, "merge part.onnx --side-by-side --prefix 'b '")
+            os.truncate("part.onnx", 0)
+        if start == "uploaded part":
             part = upload(server, "part", "part.onnx", original)
             do(server, f"merge '{part}' --side-by-side --prefix b_")
-        before = make_edits(server)
+        for line in EDITS:
+            server.ask(line)
+        before = work_in(server)
         with serving() as neighbour:
             assert do(neighbour, "welcome")["drafts"] == []
     (journal,) = (j for j in state.glob("*/journal") if j.stat().st_size)
@@ -142,7 +147,7 @@ def test_unsaved_edits_survive_a_kill(path, state, start):
     for _ in range(2):
         with serving(killed=True) as server:
             assert "error" not in recover(server)
-            assert (download(server), do(server, "history")) == before
+            assert work_in(server) == before
             assert do(server, "undo", "redo", "desk")["unsaved"]
     with serving() as server:
         recover(server)

@@ -5,11 +5,7 @@
 #include "workspace/desk/inside.h"
 #include "workspace/picture/canvas.h"
 
-enum {
-  LOOK_NANOSECONDS = 250 * 1000 * 1000,
-  LOOKS_PER_WAIT = 80,
-  LARGEST_KEPT_AT_ONCE = 32 << 20 /* Copying this much does not hold an edit up. */
-};
+enum { LOOK_NANOSECONDS = 250 * 1000 * 1000, LOOKS_PER_WAIT = 80 };
 
 static const char *state_on_disk(const oxl_document *d) {
   if (oxl_spoilt_file(d)) return "spoilt";
@@ -148,21 +144,26 @@ static oxl_status run_and_record(oxl_request *call, const oxl_workspace_command 
   footing before = footing_of(workspace);
   oxl_journal_step step = {workspace->model->node_count, workspace->model->value_count};
   int64_t revision = desk->revision;
-  oxl_status status = oxl_run_command(call, c, line);
+  oxl_text secured = {0};
+  oxl_status status = oxl_secure_source(call, c, &secured);
+  bool began = status == OXL_OK;
+  if (began) status = oxl_run_command(call, c, line);
+  if (secured.size) line = (oxl_bytes){(const uint8_t *)secured.data, secured.size};
   footing after = footing_of(workspace);
   /* A command that lets others take turns, as `run` does, has not made their changes. */
   bool moved = revision == desk->revision && memcmp(&before, &after, sizeof before) != 0;
   /* A refused edit has still used up numbers and names. */
-  if (!is_own && (moved || c->edits)) {
+  if (began && !is_own && (moved || c->edits)) {
     step.nodes_after = workspace->model->node_count;
     step.values_after = workspace->model->value_count;
     step.refused = status != OXL_OK;
     step.unsaved = oxl_workspace_has_unsaved_edits(workspace);
     oxl_journal_command(&desk->document, step, line, call->attachment);
-    if (step.unsaved) oxl_keep_source(workspace, LARGEST_KEPT_AT_ONCE);
+    if (step.unsaved) oxl_keep_source(workspace, OXL_LARGEST_COPIED);
     if (step.unsaved || *desk->document.draft.id.text) oxl_journal_write(desk);
   }
   if (moved || c->run == oxl_command_save_document) announce(desk, tab);
+  oxl_text_free(&secured);
   return status;
 }
 

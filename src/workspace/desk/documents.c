@@ -1,10 +1,4 @@
-/* Opening, saving and closing the desk's one model. */
-#include <fcntl.h>
-#include <strings.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+/* Opening and closing the desk's one model. */
 #include "base/folder.h"
 #include "tools/check.h"
 #include "workspace/desk/inside.h"
@@ -61,26 +55,6 @@ void oxl_document_free(oxl_document *document) {
   *document = (oxl_document){0};
 }
 
-bool oxl_note_need(oxl_document *document, oxl_stamp stamp) {
-  for (size_t i = 0; i < document->needs.count; i++)
-    if (!strcmp(document->needs.items[i].path, stamp.path)) {
-      document->needs.items[i] = stamp;
-      return true;
-    }
-  return OXL_PUSH(&document->needs, stamp);
-}
-
-const char *oxl_spoilt_file(const oxl_document *document) {
-  for (size_t i = 0; i < document->needs.count; i++) {
-    const oxl_stamp *need = &document->needs.items[i];
-    oxl_stamp now = oxl_stamp_of(need->path);
-    if (now.size >= 0 && now.inode == need->inode && now.device == need->device &&
-        (now.size != need->size || now.changed != need->changed))
-      return need->path;
-  }
-  return NULL;
-}
-
 static oxl_status load_kept(oxl_document *d, oxl_model **model, oxl_error *err) {
   oxl_bytes bytes;
   OXL_TRY(oxl_file_map(d->kept, &bytes, err));
@@ -102,15 +76,8 @@ static oxl_status load_source(const oxl_desk *desk, oxl_document *d, oxl_model *
                    !strncmp(oxl_path_name(oxl_path_folder(&d->arena, d->source)), "in-", 3);
   d->file = is_upload || oxl_model_is_imported(*model) ? (oxl_stamp){0} : source;
   d->needs.count = 0;
-  bool noted = d->kept || oxl_is_folder(d->source) || oxl_note_need(d, source);
-  const char *folder = oxl_path_folder(&d->arena, d->source);
-  for (size_t i = 0; noted && i < (*model)->side_files.count; i++) {
-    const char *path = (*model)->side_files.items[i].path;
-    path = *path == '/' ? oxl_full_path(&d->arena, path)
-           : folder     ? oxl_path_join(&d->arena, folder, path)
-                        : NULL;
-    noted = path && oxl_note_need(d, oxl_stamp_of(path));
-  }
+  bool noted = (d->kept || oxl_is_folder(d->source) || OXL_PUSH(&d->needs, source)) &&
+               oxl_need_side_files(d, *model, d->source);
   if (noted) return OXL_OK;
   oxl_model_free(*model);
   return oxl_no_memory(err);
@@ -215,7 +182,8 @@ static oxl_status begin(oxl_request *call, oxl_start start, const char *source, 
   return oxl_no_memory(call->err);
 }
 
-static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_options *options) {
+static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_options *options,
+                            bool allows_folder) {
   oxl_desk *desk = call->workspace->desk;
   const char *full = oxl_full_path(call->scratch, path);
   if (!full) full = path;
@@ -229,6 +197,7 @@ static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_
     return OXL_OK;
   }
   oxl_note_recent(desk, full);
+  if (!allows_folder) return OXL_OK;
   const char *folder = oxl_path_folder(call->scratch, full);
   return folder ? oxl_desk_allow(call->workspace, folder, call->err) : oxl_no_memory(call->err);
 }
@@ -237,15 +206,16 @@ oxl_status oxl_desk_open(oxl_workspace *workspace, const char *path,
                          const oxl_load_options *options, oxl_reply *reply, oxl_error *err) {
   oxl_arena scratch = {0};
   oxl_request call = {workspace, .scratch = &scratch, .reply = reply, .err = err};
-  oxl_status status = open_path(&call, path, options);
+  oxl_status status = open_path(&call, path, options, true);
   oxl_arena_free(&scratch);
   return status;
 }
 
 oxl_status oxl_command_open(oxl_request *call) {
   const char *path = call->arguments->text;
-  if (!oxl_is_recent(call->workspace->desk, path)) OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
-  return open_path(call, path, NULL);
+  bool is_recent = oxl_is_recent(call->workspace->desk, path);
+  if (!is_recent) OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
+  return open_path(call, path, NULL, is_recent);
 }
 
 /* There is no need for --discard here, since unsaved edits stay as a draft. */
@@ -263,8 +233,7 @@ oxl_status oxl_command_example(oxl_request *call) {
 
 oxl_status oxl_command_close(oxl_request *call) { return begin(call, OXL_CLOSED, "", "", NULL); }
 
-/* Takes the file that Save writes, or else the source, as a new beginning. */
-static oxl_status begin_again(oxl_request *call) {
+oxl_status oxl_begin_again(oxl_request *call) {
   oxl_workspace *workspace = call->workspace;
   const oxl_document *d = &workspace->desk->document;
   const char *path = d->file.path ? d->file.path : d->start == OXL_FROM_PATH ? d->source : NULL;
@@ -279,114 +248,11 @@ static oxl_status begin_again(oxl_request *call) {
 }
 
 oxl_status oxl_command_reload(oxl_request *call) {
-  if (!call->argument_count) return begin_again(call);
+  if (!call->argument_count) return oxl_begin_again(call);
   if (!oxl_word_is(call->arguments, "--with-edits"))
     return oxl_refuse(call, "usage: reload [--with-edits]");
-  if (!oxl_workspace_has_unsaved_edits(call->workspace)) return begin_again(call);
+  if (!oxl_workspace_has_unsaved_edits(call->workspace)) return oxl_begin_again(call);
   oxl_label id = call->workspace->desk->document.draft.id;
   OXL_TRY(oxl_run_quietly(call, OXL_LINE("close")));
   return oxl_recover(call, id.text, true);
-}
-
-/* ---- Saving ---- */
-
-static bool write_copy(const char *path, oxl_bytes bytes) {
-  unlink(path);
-  int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (fd < 0) return false;
-  size_t done = 0;
-  for (ssize_t size = 1; size > 0 && done < bytes.size; done += (size_t)oxl_max(size, 0)) {
-    size =
-        write(fd, bytes.data + done, (size_t)oxl_min((int64_t)(bytes.size - done), OXL_FILE_CHUNK));
-    oxl_file_passed(OXL_FILE_CHUNK);
-  }
-  /* At the same address, so all that points into the model's bytes stays good. */
-  bool whole = done == bytes.size && mmap((void *)bytes.data, bytes.size, PROT_READ,
-                                          MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED;
-  close(fd);
-  if (!whole) unlink(path);
-  return whole;
-}
-
-void oxl_keep_source(oxl_workspace *workspace, size_t largest) {
-  oxl_document *d = &workspace->desk->document;
-  oxl_bytes bytes = workspace->model->file.bytes;
-  if (d->kept || !d->needs.count || !bytes.size || bytes.size > largest ||
-      oxl_model_is_imported(workspace->model) || oxl_is_in_draft(&d->draft, d->source) ||
-      oxl_draft_make(workspace->desk, &d->draft, &d->not_safe) != OXL_OK)
-    return;
-  const char *path = oxl_path_join(&d->arena, d->draft.folder, "source.onnx");
-  if (!path || !write_copy(path, bytes)) return;
-  d->kept = path;
-  d->needs.items[0] = d->needs.items[--d->needs.count]; /* The source was the first. */
-  oxl_journal_stamp(d, "kept", &(oxl_stamp){path});
-}
-
-static oxl_status check_replacing(const oxl_request *call, const char *full) {
-  const oxl_document *d = &call->workspace->desk->document;
-  if (oxl_stamp_of(full).size < 0) return OXL_OK;
-  if (!d->file.path || strcmp(full, d->file.path) != 0)
-    return oxl_refuse(call, "'%.400s' is there already; --overwrite replaces it", full);
-  if (!oxl_has_changed(&d->file)) return OXL_OK;
-  return oxl_refuse(call, "'%.400s' has been changed by another program; --overwrite replaces it",
-                    full);
-}
-
-static oxl_status write_model(const oxl_request *call, const char *path) {
-  oxl_request plain = *call;
-  plain.arguments = &(oxl_word){path, true};
-  plain.argument_count = 1;
-  return oxl_command_save(&plain);
-}
-
-static oxl_status note_save(oxl_request *call, const char *full) {
-  oxl_desk *desk = call->workspace->desk;
-  oxl_document *d = &desk->document;
-  const char *path = oxl_arena_string(&d->arena, full, strlen(full));
-  if (!path) return oxl_no_memory(call->err);
-  d->file = oxl_stamp_of(path);
-  call->workspace->title = d->title = oxl_path_name(path);
-  oxl_note_recent(desk, path);
-  oxl_journal_stamp(d, "saved", &d->file);
-  if (*d->draft.id.text) oxl_journal_write(desk);
-  for (size_t i = 0; i < d->needs.count; i++) {
-    if (!oxl_has_changed(&d->needs.items[i])) continue;
-    oxl_say(call, "The old weights are gone from the disk, so undo starts afresh from here");
-    return begin_again(call);
-  }
-  return OXL_OK;
-}
-
-oxl_status oxl_command_save_document(oxl_request *call) {
-  oxl_workspace *workspace = call->workspace;
-  const oxl_document *d = &workspace->desk->document;
-  const char *path = d->file.path, *spoilt = oxl_spoilt_file(d);
-  bool overwrites = false;
-  for (size_t i = 0; i < call->argument_count; i++) {
-    if (oxl_word_is(&call->arguments[i], "--overwrite"))
-      overwrites = true;
-    else
-      path = call->arguments[i].text;
-  }
-  if (spoilt) return oxl_refuse(call, "'%.400s' has been written over, so reload it", spoilt);
-  if (d->start == OXL_CLOSED) return oxl_refuse(call, "no model is open");
-  if (!path) return oxl_refuse(call, "this model has no file yet, so give a path");
-  OXL_TRY(oxl_check_path(call, path, OXL_TO_REPLACE));
-  const char *full = oxl_full_path(call->scratch, path), *dot = strrchr(path, '.');
-  if (!full) return oxl_refuse(call, "the folder of '%.400s' is gone", path);
-  if (oxl_is_in_draft(&workspace->desk->inbox, full)) { /* Whether a download arrives is unknown. */
-    size_t steps_saved = workspace->steps_saved;
-    oxl_status status = write_model(call, full);
-    workspace->steps_saved = steps_saved;
-    return status;
-  }
-  bool is_own = d->file.path && !strcmp(full, d->file.path);
-  if (oxl_is_in_draft(&d->draft, full) || (!is_own && (!dot || strcasecmp(dot, ".onnx") != 0)))
-    return oxl_refuse(call, "a model's name must end in .onnx");
-  if (!overwrites) OXL_TRY(check_replacing(call, full));
-  /* Undo goes back past a save, so the journal still needs what is about to be replaced. */
-  if (d->needs.count && oxl_stamp_of(full).inode == d->needs.items->inode)
-    oxl_keep_source(workspace, SIZE_MAX);
-  OXL_TRY(write_model(call, full));
-  return note_save(call, full);
 }

@@ -76,14 +76,24 @@ void oxl_note_recent(const oxl_desk *desk, const char *path);
 
 /* documents.c */
 oxl_command_fn oxl_command_open, oxl_command_open_new, oxl_command_example, oxl_command_close;
-oxl_command_fn oxl_command_reload, oxl_command_save_document;
+oxl_command_fn oxl_command_reload;
+/* Takes the file that Save writes, or else the source, as a new beginning. */
+oxl_status oxl_begin_again(oxl_request *call);
 json_t *oxl_list_examples(void);
 /* Puts the document's beginning in the workspace. Takes the document, even on failure. */
 oxl_status oxl_begin_document(oxl_request *call, oxl_document *document);
 void oxl_document_free(oxl_document *document);
+
+/* saving.c */
+oxl_command_fn oxl_command_save_document;
+
+/* sources.c */
+enum { OXL_LARGEST_COPIED = 32 << 20 }; /* Copying this much does not hold an edit up. */
 /* A file that the model maps and that has been written over where it lies; or NULL. */
 const char *oxl_spoilt_file(const oxl_document *document);
-bool oxl_note_need(oxl_document *document, oxl_stamp stamp);
+bool oxl_need_side_files(oxl_document *document, const oxl_model *model, const char *path);
+/* Before an edit that reads a file: may give it a copy instead, and then writes its new line. */
+oxl_status oxl_secure_source(oxl_request *call, const oxl_workspace_command *c, oxl_text *line);
 /* Makes the model and its journal independent of the file that it was opened from. */
 void oxl_keep_source(oxl_workspace *workspace, size_t largest);
 

@@ -6,6 +6,7 @@
  *   options NCHW STATE FLOATS SIGNATURE INIT_NET [NAME DTYPE RANK SIZE...]...
  *   needs PATH SIZE TIME                  a file that it was read from
  *   kept PATH SIZE TIME                   a copy of the source
+ *   afresh                                those two no longer hold
  *   file PATH SIZE TIME                   where Save writes; `saved` is the same, after a save
  *   step NODES VALUES REFUSED UNSAVED SIZE NODES VALUES
  *                                         then a request of that size, and a newline */
@@ -171,8 +172,9 @@ static oxl_status read_outline(const oxl_draft *draft, outline *o, oxl_error *er
       d->title = text_at(&r, 3);
     }
     if (is_a(&r, "options")) has_memory &= read_options(&r, &d->options);
-    if (is_a(&r, "needs")) has_memory &= oxl_note_need(d, stamp_in(&r));
-    if (is_a(&r, "kept")) d->kept = *text_at(&r, 1) ? text_at(&r, 1) : NULL;
+    if (is_a(&r, "needs")) has_memory &= OXL_PUSH(&d->needs, stamp_in(&r));
+    if (is_a(&r, "afresh")) d->needs.count = 0, d->kept = NULL;
+    if (is_a(&r, "kept")) d->kept = text_at(&r, 1);
     if (is_a(&r, "file") || is_a(&r, "saved"))
       d->file = *text_at(&r, 1) ? stamp_in(&r) : (oxl_stamp){0};
     if (is_a(&r, "saved")) {
@@ -309,7 +311,7 @@ static oxl_status restore(oxl_request *call, oxl_draft *draft, outline *o, bool 
   *draft = (oxl_draft){0};
   if (!onto_new_version) document->file = file;
   if (onto_new_version) {
-    oxl_journal_stamp(document, "kept", &(oxl_stamp){""});
+    oxl_text_printf(&document->unwritten, "afresh\n");
     for (size_t i = 0; i < document->needs.count; i++)
       oxl_journal_stamp(document, "needs", &document->needs.items[i]);
     if (document->file.path) oxl_journal_stamp(document, "file", &document->file);

@@ -1,0 +1,73 @@
+/* Saving the desk's model, without harm to what others have written. */
+#include <strings.h>
+
+#include "workspace/desk/inside.h"
+
+static oxl_status check_replacing(const oxl_request *call, const char *full) {
+  const oxl_document *d = &call->workspace->desk->document;
+  if (oxl_stamp_of(full).size < 0) return OXL_OK;
+  if (!d->file.path || strcmp(full, d->file.path) != 0)
+    return oxl_refuse(call, "'%.400s' is there already; --overwrite replaces it", full);
+  if (!oxl_has_changed(&d->file)) return OXL_OK;
+  return oxl_refuse(call, "'%.400s' has been changed by another program; --overwrite replaces it",
+                    full);
+}
+
+static oxl_status write_model(const oxl_request *call, const char *path) {
+  oxl_request plain = *call;
+  plain.arguments = &(oxl_word){path, true};
+  plain.argument_count = 1;
+  return oxl_command_save(&plain);
+}
+
+static oxl_status note_save(oxl_request *call, const char *full) {
+  oxl_desk *desk = call->workspace->desk;
+  oxl_document *d = &desk->document;
+  const char *path = oxl_arena_string(&d->arena, full, strlen(full));
+  if (!path) return oxl_no_memory(call->err);
+  d->file = oxl_stamp_of(path);
+  call->workspace->title = d->title = oxl_path_name(path);
+  oxl_note_recent(desk, path);
+  oxl_journal_stamp(d, "saved", &d->file);
+  if (*d->draft.id.text) oxl_journal_write(desk);
+  for (size_t i = 0; i < d->needs.count; i++) {
+    if (!oxl_has_changed(&d->needs.items[i])) continue;
+    oxl_say(call, "The old weights are gone from the disk, so undo starts afresh from here");
+    return oxl_begin_again(call);
+  }
+  return OXL_OK;
+}
+
+oxl_status oxl_command_save_document(oxl_request *call) {
+  oxl_workspace *workspace = call->workspace;
+  const oxl_document *d = &workspace->desk->document;
+  const char *path = d->file.path, *spoilt = oxl_spoilt_file(d);
+  bool overwrites = false;
+  for (size_t i = 0; i < call->argument_count; i++) {
+    if (oxl_word_is(&call->arguments[i], "--overwrite"))
+      overwrites = true;
+    else
+      path = call->arguments[i].text;
+  }
+  if (spoilt) return oxl_refuse(call, "'%.400s' has been written over, so reload it", spoilt);
+  if (d->start == OXL_CLOSED) return oxl_refuse(call, "no model is open");
+  if (!path) return oxl_refuse(call, "this model has no file yet, so give a path");
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_REPLACE));
+  const char *full = oxl_full_path(call->scratch, path), *dot = strrchr(path, '.');
+  if (!full) return oxl_refuse(call, "the folder of '%.400s' is gone", path);
+  if (oxl_is_in_draft(&workspace->desk->inbox, full)) { /* Whether a download arrives is unknown. */
+    size_t steps_saved = workspace->steps_saved;
+    oxl_status status = write_model(call, full);
+    workspace->steps_saved = steps_saved;
+    return status;
+  }
+  bool is_own = d->file.path && !strcmp(full, d->file.path);
+  if (oxl_is_in_draft(&d->draft, full) || (!is_own && (!dot || strcasecmp(dot, ".onnx") != 0)))
+    return oxl_refuse(call, "a model's name must end in .onnx");
+  if (!overwrites) OXL_TRY(check_replacing(call, full));
+  /* Undo goes back past a save, so the journal still needs what is about to be replaced. */
+  if (d->needs.count && oxl_stamp_of(full).inode == d->needs.items->inode)
+    oxl_keep_source(workspace, SIZE_MAX);
+  OXL_TRY(write_model(call, full));
+  return note_save(call, full);
+}
