@@ -1,6 +1,6 @@
 /** Choosing a file to open or read, or a place to save. */
 import type { ComponentChildren, JSX } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Listing } from "../core/building";
 import { messageOf, quote } from "../core/core";
 import { useDesk } from "../desk";
@@ -137,7 +137,7 @@ export function FileDialog({ title, action, sort, onPath, onFiles }: ChoosingPro
       title={title}
       action={action}
       wide
-      ready={name !== ""}
+      ready={name !== "" && browsing.listing !== undefined}
       onSubmit={() => onPath(browsing.pathOf(name))}
       extra={
         <UploadButton onFiles={upload}>
@@ -169,11 +169,26 @@ export function fileNameFor(title: string): string {
   return `${title.replace(/\.(onnx|tflite)$/i, "").replace(/^\.+/, "")}.onnx`;
 }
 
+/** So that a hasty Enter replaces nothing. */
+function freeName(title: string, listing: Listing | undefined): string {
+  const taken = new Set(listing?.entries.map(({ name }) => name));
+  let name = fileNameFor(title);
+  for (let number = 2; taken.has(name); number++)
+    name = fileNameFor(title).replace(/\.onnx$/, `-${number}.onnx`);
+  return name;
+}
+
 export function SaveDialog(): JSX.Element {
   const { desk, attempt, notify, actions } = useWorkbench();
   const close = useContext(CloseContext);
   const browsing = useListing();
-  const [name, setName] = useState(fileNameFor(desk.title));
+  const [typed, setName] = useState<string>();
+  const name = typed ?? freeName(desk.title, browsing.listing);
+  // The name that is offered depends on the listing, and typing must still replace it.
+  useLayoutEffect(() => {
+    const field = document.activeElement;
+    if (typed === undefined && field instanceof HTMLInputElement) field.select();
+  }, [typed, name]);
   const whole = /\.onnx$/i.test(name) ? name : `${name}.onnx`;
   const path = browsing.pathOf(whole);
   const replaces = browsing.listing?.entries.some((entry) => entry.path === path);
@@ -190,7 +205,7 @@ export function SaveDialog(): JSX.Element {
       title="Save as"
       action={replaces ? "Replace" : "Save"}
       wide
-      ready={name.trim() !== ""}
+      ready={name.trim() !== "" && browsing.listing !== undefined}
       onSubmit={save}
       extra={
         <button type="button" onClick={download}>

@@ -78,11 +78,11 @@ function Attribute({ node, field }: { node: NodeForm; field: AttributeField }): 
 /** Emptying a field brings its default back. */
 export function AttributeFields({ node }: { node: NodeForm }): JSX.Element {
   return (
-    <>
+    <div class="terse">
       {node.fields.map((field) => (
         <Attribute key={field.name} node={node} field={field} />
       ))}
-    </>
+    </div>
   );
 }
 
