@@ -24,8 +24,8 @@ enum {
   OXL_INTEGER_B,
   OXL_INTEGER_A_ZERO, /* One byte. */
   OXL_INTEGER_B_ZERO, /* One byte, or one for each column. */
-  OXL_INTEGER_BIAS,   /* int32 for each column. */
-  OXL_INTEGER_SCALE,  /* One float32, or one for each column; only for a result of bytes. */
+  OXL_INTEGER_BIAS,   /* int32 for each column; float32 where floats are scaled. */
+  OXL_INTEGER_SCALE,  /* One float32, or one for each column; not for a result of int32. */
   OXL_INTEGER_Y_ZERO, /* One byte. */
   OXL_INTEGER_OWN_OPERANDS
 };

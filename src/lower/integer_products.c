@@ -91,12 +91,14 @@ static oxl_view defer_product(oxl_lowering *l, oxl_view result, oxl_anchor ancho
   anchor.params_size = sizeof *p;
   anchor.own_scratch = OXL_INTEGER_OWN_SCRATCH;
   anchor.operand_count = OXL_INTEGER_OWN_OPERANDS;
-  anchor.formula_only = anchor.casts = true;
+  anchor.formula_only = true;
+  anchor.casts = result.dtype == OXL_I32;
   return oxl_defer_gemm(l, result, anchor, &p->gemm, operands, row_bytes / QUAD);
 }
 
 static oxl_dtype result_type(const oxl_integer_terms *terms) {
-  return oxl_is_present(&terms->scale) ? terms->y_zero.dtype : OXL_I32;
+  if (!oxl_is_present(&terms->scale)) return OXL_I32;
+  return oxl_is_present(&terms->y_zero) ? terms->y_zero.dtype : OXL_F32;
 }
 
 /* ---- Matrices ---- */
@@ -114,6 +116,11 @@ static oxl_view ones(oxl_lowering *l, oxl_dtype dtype, oxl_shape shape) {
 static oxl_view multiply_by_parts(oxl_lowering *l, oxl_view a, oxl_view b, oxl_integer_terms all) {
   int64_t k = a.shape.dims[a.shape.rank - 1];
   oxl_integer_terms rest = {all.a_zero, all.b_zero, all.bias};
+  if (result_type(&all) == OXL_F32) {
+    rest.bias = (oxl_view){0};
+    oxl_view y = oxl_mul(l, oxl_cast(l, oxl_integer_matmul(l, a, b, rest), OXL_F32), all.scale);
+    return oxl_is_present(&all.bias) ? oxl_add(l, y, all.bias) : y;
+  }
   if (oxl_is_present(&all.scale)) {
     oxl_view sums = oxl_cast(l, oxl_integer_matmul(l, a, b, rest), OXL_F32);
     return oxl_round_steps(l, oxl_mul(l, sums, all.scale), all.y_zero, all.y_zero.dtype);

@@ -15,7 +15,8 @@ typedef struct {
 
 /* All are optional. The result is the exact int32 sum of (a - a_zero) * (b - b_zero), plus `bias`;
  * a cast of it to float32 costs no step. With a float32 `scale` and a `y_zero` of one element, the
- * result is instead round(sum * scale) + y_zero, saturated to y_zero's type. */
+ * result is instead round(sum * scale) + y_zero, saturated to y_zero's type. With a `scale` alone
+ * it is the float32 sum * scale + bias, and `bias` is float32 too. */
 typedef struct {
   oxl_view a_zero, b_zero, bias, scale, y_zero;
 } oxl_integer_terms;

@@ -10,7 +10,9 @@
 enum { MAX_SWEEPS = 8, MAX_RETRIES = 4, MOST_RULES = 32, SMALLEST_FREED_WEIGHT = 4096 };
 
 static const oxl_rule *const early_rules[] = {&oxl_rule_lift_constants, NULL};
-static const oxl_rule *const quantized_rules[] = {&oxl_rule_fuse_quantized, NULL};
+static const oxl_rule *const quantized_rules[] = {&oxl_rule_make_unsigned, &oxl_rule_fuse_quantized,
+                                                  NULL};
+static const oxl_rule *const dequantized_rules[] = {&oxl_rule_fuse_dequantized, NULL};
 static const oxl_rule *const engine_rules[] = {&oxl_rule_remove_no_ops,
                                                &oxl_rule_fold_constants,
                                                &oxl_rule_merge_twins,
@@ -287,6 +289,7 @@ static oxl_status run_for_engine(driver *d, oxl_model *model) {
   if (expanded) OXL_TRY(infer_all(d, model));
   if (!d->options->optimize) return OXL_OK;
   OXL_TRY(sweep_once(d, quantized_rules, model->graph));
+  OXL_TRY(sweep_once(d, dequantized_rules, model->graph));
   return settle(d, engine_rules, model->graph);
 }
 

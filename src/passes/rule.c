@@ -168,7 +168,7 @@ bool oxl_forward(const oxl_rewrite *r, const oxl_node *node, const oxl_value *va
 void oxl_replace_node(const oxl_rewrite *r, const oxl_node *node, const oxl_node *inner,
                       const oxl_node_spec *spec) {
   oxl_node_spec whole = *spec;
-  whole.opset = node->opset;
+  if (!whole.opset) whole.opset = node->opset;
   whole.replaces = node;
   whole.outputs = (const oxl_value *[]){node->outputs[0]};
   whole.output_count = 1;

@@ -43,8 +43,8 @@ typedef struct {
 
 /* This one needs no facts, and runs before there are any. */
 extern const oxl_rule oxl_rule_lift_constants;
-/* This one runs before constant folding can turn quantized weights into floats. */
-extern const oxl_rule oxl_rule_fuse_quantized;
+/* These run before constant folding can turn quantized weights into floats. */
+extern const oxl_rule oxl_rule_make_unsigned, oxl_rule_fuse_quantized, oxl_rule_fuse_dequantized;
 extern const oxl_rule oxl_rule_remove_no_ops, oxl_rule_fold_constants, oxl_rule_fold_batch_norm,
     oxl_rule_fold_channel_mul, oxl_rule_fold_channel_add, oxl_rule_fold_pad, oxl_rule_fuse_gelu,
     oxl_rule_inline_branch, oxl_rule_fuse_layer_norm, oxl_rule_merge_twins, oxl_rule_merge_chains;

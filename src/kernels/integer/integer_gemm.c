@@ -17,7 +17,7 @@ typedef vu32 panel_row[PANEL_VECTORS];
 typedef struct {
   panel_row start; /* The terms that are the same in every row. */
   panel_row b_zero;
-  vf32 scale[PANEL_VECTORS];
+  vf32 scale[PANEL_VECTORS], float_bias[PANEL_VECTORS];
   const vu32 *b;
   const int32_t *offsets;
   int64_t k, col, cols;
@@ -112,6 +112,7 @@ static void describe_columns(const task_state *t, column_panel *panel, int64_t q
   const int32_t *bias = t->operands[OXL_INTEGER_BIAS];
   const float *scale = t->operands[OXL_INTEGER_SCALE];
   int64_t vectors = oxl_ceil_div(panel->cols, VF32_LANES);
+  bool scales_floats = scale && p->gemm.epilogue.formula.result == OXL_F32;
   uint32_t terms = (uint32_t)(p->gemm.k * (p->depthwise ? 1 : 4));
   for (int64_t v = 0, lanes = panel->cols; lanes > 0; v++, lanes -= VF32_LANES) {
     int64_t at = t->first_column + panel->col + v * VF32_LANES;
@@ -120,24 +121,27 @@ static void describe_columns(const task_state *t, column_panel *panel, int64_t q
     panel->b_zero[v] = vu32_signed_byte(zero ^ (uint32_t)p->b_flip, 0);
     vu32 sum = panel->b[p->depthwise ? v * (quads + 1) + quads : quads * vectors + v];
     panel->start[v] = t->a_zero * (terms * panel->b_zero[v] - sum);
-    if (bias) panel->start[v] += (vu32)vf32_load_n(bias + at, lanes);
-    if (scale)
-      panel->scale[v] = p->scale_per_column ? vf32_load_n(scale + at, lanes) : vf32_splat(*scale);
+    vf32 addend = bias ? vf32_load_n(bias + at, lanes) : (vf32){0};
+    panel->float_bias[v] = scales_floats ? addend : (vf32){0};
+    if (!scales_floats) panel->start[v] += (vu32)addend;
+    panel->scale[v] = scale && p->scale_per_column ? vf32_load_n(scale + at, lanes)
+                                                   : vf32_splat(scale ? *scale : 1);
   }
 }
 
 OXL_INLINE void store_columns(const task_state *t, const column_panel *p, int v, panel_row *sums,
                               oxl_plane out, int64_t rows, int64_t lanes) {
   oxl_dtype type = t->p->gemm.epilogue.formula.result;
+  vf32 scale = p->scale[v], bias = p->float_bias[v];
   if (type == OXL_I32 || type == OXL_F32) {
     float *to = (float *)out.data + (int64_t)v * VF32_LANES;
     for (int64_t r = 0; r < rows; r++)
       vf32_store_n(to + r * out.row_stride,
-                   type == OXL_F32 ? vf32_of_ints(sums[r][v]) : (vf32)sums[r][v], lanes);
+                   type == OXL_F32 ? vf32_of_ints(sums[r][v]) * scale + bias : (vf32)sums[r][v],
+                   lanes);
     return;
   }
   vbyte_range range = t->range;
-  vf32 scale = p->scale[v];
   char *to = out.data + (int64_t)v * VF32_LANES;
   for (int64_t r = 0; r < rows; r++)
     vu32_store_bytes(to + r * out.row_stride,

@@ -173,6 +173,11 @@ static const oxl_signature binary = {
     ONE_RESULT, .inputs = OXL_PARAMS(OXL_QUANTIZED_PARAMS("A", 1, OXL_OMISSIBLE),
                                      OXL_QUANTIZED_PARAMS("B", 1, OXL_OMISSIBLE),
                                      OXL_SCALING_PARAMS("C", 1, OXL_OMISSIBLE))};
+/* Our own, for operands of either sign. */
+static const oxl_signature mixed_binary = {
+    ONE_RESULT, .inputs = OXL_PARAMS(OXL_QUANTIZED_PARAMS("A", 2, OXL_REQUIRED),
+                                     OXL_QUANTIZED_PARAMS("B", 3, OXL_REQUIRED),
+                                     OXL_SCALING_PARAMS("C", 1, OXL_REQUIRED))};
 static const oxl_signature sigmoid = {UNARY};
 static const oxl_signature leaky_relu = {
     UNARY, .attrs = OXL_ATTR_SPECS({"alpha", OXL_ATTR_FLOAT, OXL_DEFAULTED, .real = 0.01F})};
@@ -197,11 +202,15 @@ static const oxl_signature concat = {
 #define OPERATOR(name, rule, lowering, its_signature)                      \
   name, "com.microsoft", .infer = infer_##rule, .lower = lower_##lowering, \
                          .signature = &(its_signature)
+#define MIXED(name) \
+  name, OXL_OWN_DOMAIN, .infer = infer_binary, .lower = lower_binary, .signature = &mixed_binary
 #define POOL(kind) .variant = (kind), .attrs_size = sizeof(oxl_window)
 
 static const oxl_op ops[] = {
     {OPERATOR("QLinearAdd", binary, binary, binary), .variant = OXL_ADD},
     {OPERATOR("QLinearMul", binary, binary, binary), .variant = OXL_MUL},
+    {MIXED("QLinearAdd"), .variant = OXL_ADD},
+    {MIXED("QLinearMul"), .variant = OXL_MUL},
     {OPERATOR("QLinearSigmoid", unary, sigmoid, sigmoid)},
     {OPERATOR("QLinearLeakyRelu", unary, leaky_relu, leaky_relu)},
     {OPERATOR("QLinearSoftmax", softmax, softmax, softmax), .attrs_size = sizeof(int)},

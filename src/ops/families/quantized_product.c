@@ -89,11 +89,10 @@ static oxl_status infer_to_floats(oxl_inference *c) {
   return oxl_expect_shape(c, bias_index(c), OXL_SHAPE(b->rank > 1 ? b->dims[b->rank - 1] : 1));
 }
 
-static oxl_status set_floats(oxl_lowering *l, oxl_view sums, oxl_view a_scale, oxl_view b_scale) {
-  oxl_view scale = oxl_mul(l, oxl_widen(l, a_scale), oxl_widen(l, b_scale));
-  oxl_view y = oxl_mul(l, oxl_cast(l, sums, OXL_F32), scale);
-  oxl_view bias = oxl_wide_input(l, bias_index(oxl_inferred(l)));
-  return oxl_set_reshaped(l, 0, oxl_is_present(&bias) ? oxl_add(l, y, bias) : y);
+static oxl_integer_terms float_terms(oxl_lowering *l, oxl_view a_scale, oxl_view a_zero,
+                                     oxl_view b_scale, oxl_view b_zero) {
+  return (oxl_integer_terms){a_zero, b_zero, oxl_wide_input(l, bias_index(oxl_inferred(l))),
+                             oxl_mul(l, oxl_widen(l, a_scale), oxl_widen(l, b_scale))};
 }
 
 OXL_INFER(infer_dynamic_matmul) {
@@ -104,8 +103,8 @@ OXL_INFER(infer_dynamic_matmul) {
 
 OXL_LOWER(lower_dynamic_matmul) {
   oxl_quantized a = oxl_quantize_dynamically(l, oxl_input(l, 0));
-  oxl_view sums = multiply(l, a.values, 1, (oxl_integer_terms){a.zero, column_term(l, 3)});
-  return set_floats(l, sums, a.scale, column_term(l, 2));
+  oxl_integer_terms terms = float_terms(l, a.scale, a.zero, column_term(l, 2), column_term(l, 3));
+  return oxl_set_reshaped(l, 0, multiply(l, a.values, 1, terms));
 }
 
 /* ONNX Runtime's fusion may leave the two scales in either order, so they simply broadcast. */
@@ -122,9 +121,9 @@ OXL_INFER(infer_matmul_to_float) {
 }
 
 OXL_LOWER(lower_matmul_to_float) {
-  oxl_integer_terms terms = {row_term(l, 4), column_term(l, 5)};
-  return set_floats(l, multiply(l, oxl_input(l, 0), 1, terms), column_term(l, 2),
-                    column_term(l, 3));
+  oxl_integer_terms terms =
+      float_terms(l, column_term(l, 2), row_term(l, 4), column_term(l, 3), column_term(l, 5));
+  return oxl_set_reshaped(l, 0, multiply(l, oxl_input(l, 0), 1, terms));
 }
 
 /* ---- QGemm ---- */
@@ -204,7 +203,60 @@ OXL_LOWER(lower_qlinear_conv) {
   return oxl_set_result(l, 0, oxl_from_channels_first(y, channels_last));
 }
 
-/* ---- com.microsoft's signatures ---- */
+/* ---- Our own: a Conv, Gemm or MatMul of dequantized bytes, with its float bias ---- */
+
+enum { FLOAT_BIAS = B_ZERO + 1, GEMM = 1 };
+
+static oxl_integer_terms dequantizing_terms(oxl_lowering *l) {
+  return float_terms(l, oxl_scalar_input(l, A_SCALE), oxl_scalar_input(l, A_ZERO),
+                     column_term(l, B_SCALE), column_term(l, B_ZERO));
+}
+
+OXL_INFER(infer_conv_to_float) {
+  oxl_shape shape = *oxl_input_shape(c, A);
+  OXL_TRY(oxl_infer_convolution(c, B, FLOAT_BIAS, c->attrs, &shape));
+  OXL_TRY(oxl_expect_per_tensor(c, A_SCALE));
+  OXL_TRY(check_per_output(c, B_SCALE, B_ZERO, shape.dims[1]));
+  return oxl_set_shape(c, 0, &shape);
+}
+
+OXL_LOWER(lower_conv_to_float) {
+  int64_t groups = oxl_get_int(oxl_inferred(l), "group");
+  oxl_view x = oxl_input(l, A), weights = oxl_input(l, B);
+  return oxl_set_result(l, 0,
+                        oxl_integer_convolve(l, x, weights, groups, attrs, dequantizing_terms(l)));
+}
+
+OXL_INFER(infer_product_to_float) {
+  OXL_TRY(c->op->variant == GEMM ? oxl_infer_gemm(c, B, FLOAT_BIAS) : oxl_infer_matmul(c, B));
+  const oxl_shape *y = &c->outputs[0].shape;
+  OXL_TRY(oxl_expect_per_tensor(c, A_SCALE));
+  OXL_TRY(oxl_expect_rank(c, B, 2, OXL_MAX_RANK));
+  if (c->op->variant != GEMM) OXL_TRY(oxl_refuse_input(c, FLOAT_BIAS));
+  return check_per_output(c, B_SCALE, B_ZERO, y->dims[y->rank - 1]);
+}
+
+OXL_LOWER(lower_product_to_float) {
+  oxl_view a = as_matrix(l, oxl_input(l, A), true), b = oxl_input(l, B);
+  if (oxl_attr_int(oxl_inferred(l)->node, "transA", 0)) a = oxl_move_axis(a, 0, 1);
+  if (oxl_attr_int(oxl_inferred(l)->node, "transB", 0)) b = oxl_move_axis(b, 0, 1);
+  return oxl_set_reshaped(l, 0, oxl_integer_matmul(l, a, b, dequantizing_terms(l)));
+}
+
+/* ---- Signatures ---- */
+
+#define TO_FLOAT                                                   \
+  .since = 1, .outputs = OXL_PARAMS({"Y", &oxl_single_only}),      \
+  .inputs = OXL_PARAMS(OXL_QUANTIZED_PARAMS("A", 1, OXL_REQUIRED), \
+                       OXL_QUANTIZED_PARAMS("B", 2, OXL_REQUIRED), OXL_MAYBE_FLOAT32("bias"))
+#define CONV_ATTRS                                                              \
+  OXL_WINDOW_ATTRS(OXL_OMISSIBLE), {"dilations", OXL_ATTR_INTS, OXL_OMISSIBLE}, \
+      OXL_INT_ATTR("group", 1)
+
+static const oxl_signature conv_to_float = {TO_FLOAT, .attrs = OXL_ATTR_SPECS(CONV_ATTRS)};
+static const oxl_signature product_to_float = {TO_FLOAT};
+static const oxl_signature gemm_to_float = {
+    TO_FLOAT, .attrs = OXL_ATTR_SPECS(OXL_INT_ATTR("transA", 0), OXL_INT_ATTR("transB", 0))};
 
 static const oxl_signature dynamic_matmul = {
     .since = 1,
@@ -237,9 +289,7 @@ static const oxl_signature qlinear_conv = {
         OXL_QUANTIZED_PARAMS("x", 1, OXL_REQUIRED), OXL_QUANTIZED_PARAMS("w", 2, OXL_REQUIRED),
         OXL_SCALING_PARAMS("y", 3, OXL_REQUIRED), {"B", &oxl_int32_only, 0, OXL_OMISSIBLE}),
     .outputs = OXL_PARAMS({"y", &oxl_bytes_only, 3}),
-    .attrs =
-        OXL_ATTR_SPECS(OXL_WINDOW_ATTRS(OXL_OMISSIBLE), {"dilations", OXL_ATTR_INTS, OXL_OMISSIBLE},
-                       OXL_INT_ATTR("group", 1), OXL_INT_ATTR("channels_last", 0))};
+    .attrs = OXL_ATTR_SPECS(CONV_ATTRS, OXL_INT_ATTR("channels_last", 0))};
 
 #define RULES(name) .infer = infer_##name, .lower = lower_##name
 #define CONVOLUTION(name) .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(oxl_window), RULES(name)
@@ -254,5 +304,9 @@ static const oxl_op ops[] = {
     {"MatMulIntegerToFloat", "com.microsoft", RULES(matmul_to_float),
      .signature = &matmul_to_float},
     {"QGemm", "com.microsoft", .flags = OXL_OP_ANY_RANK, RULES(qgemm), .signature = &qgemm},
+    {"ConvToFloat", OXL_OWN_DOMAIN, CONVOLUTION(conv_to_float), .signature = &conv_to_float},
+    {"MatMulToFloat", OXL_OWN_DOMAIN, RULES(product_to_float), .signature = &product_to_float},
+    {"GemmToFloat", OXL_OWN_DOMAIN, .variant = GEMM, RULES(product_to_float),
+     .signature = &gemm_to_float},
 };
 OXL_FAMILY(quantized_product, ops);
