@@ -7,6 +7,7 @@
 #include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
 #include "workspace/picture/canvas.h"
+#include "workspace/quantizing.h"
 
 enum { ANY = OXL_MAX_WORDS, LOOKS = false, EDITS = true };
 
@@ -190,6 +191,14 @@ static const oxl_workspace_command commands[] = {
     {"optimize", "[no-check] [freeze-defaults] [skip PASS...]", 0, ANY, oxl_command_optimize, EDITS,
      "Simplifies the model, and checks that its results stay the same"},
     {"passes", "", 0, 0, oxl_command_passes, LOOKS, "Lists the passes of optimize"},
+
+    /* Quantizing. */
+    {"quantize", "[--calibrate PATH] [OPTION...]", 0, ANY, oxl_command_quantize, EDITS,
+     "Quantizes the model, with the options of 'onnxlab quantize'"},
+    {"damage", "[--calibrate PATH] [OPTION...]", 0, ANY, oxl_command_damage, LOOKS,
+     "Tells what that would do to each layer, and changes nothing"},
+    {"quantize-progress", "", 0, 0, oxl_command_quantize_progress, LOOKS,
+     "Tells how far one of those two has come; 'stop' ends it"},
 
     /* Cutting and joining. */
     {"extract", "[--from VALUE...] --to VALUE... [--keep-inputs]", 2, ANY, oxl_command_extract, EDITS,

@@ -72,6 +72,11 @@ struct oxl_workspace {
   bool inputs_changed; /* Since the last run began. */
   int64_t run_count;
   double run_seconds;
+
+  struct {
+    _Atomic(const char *) stage; /* NULL unless a model is being quantized. */
+    _Atomic(int64_t) done, total;
+  } quantizing;
 };
 
 typedef struct {

@@ -88,16 +88,12 @@ static void report_note(void *context, const char *file_name, const char *note) 
 
 static oxl_status read_files(cli_runner *runner, const cli_call *call, oxl_input_reader reader,
                              oxl_arena *arena, oxl_error *err) {
-  oxl_read_options options = {0};
-  for (int i = 0; i < OXL_OPTION_COUNT; i++)
-    options.given[i] = cli_value(call, &cli_read_options[i]);
-  reader.options = &options;
   for (size_t i = 0; i < call->given.count; i++)
     if (call->given.items[i].option == &cli_input)
       OXL_TRY(read_input(runner, &reader, call->given.items[i].value, arena, err));
   const char *all = cli_value(call, &cli_inputs);
   if (all) OXL_TRY(oxl_load_inputs(&reader, all, &runner->inputs, err));
-  return oxl_options_check_used(&options, err);
+  return oxl_options_check_used(reader.options, err);
 }
 
 static oxl_status read_shapes(const cli_call *call, oxl_arena *arena, oxl_input_reader *reader,
@@ -114,6 +110,15 @@ static oxl_status read_shapes(const cli_call *call, oxl_arena *arena, oxl_input_
     OXL_TRY(oxl_parse_shape(sign ? sign + 1 : text, &shape->shape, err));
   }
   return OXL_OK;
+}
+
+oxl_status cli_input_reader(const cli_call *call, const oxl_model *model, oxl_arena *arena,
+                            oxl_input_reader *reader, oxl_error *err) {
+  *reader = (oxl_input_reader){model, OXL_NEW(arena, oxl_read_options, 1), .note = report_note};
+  if (!reader->options) return oxl_no_memory(err);
+  for (int i = 0; i < OXL_OPTION_COUNT; i++)
+    reader->options->given[i] = cli_value(call, &cli_read_options[i]);
+  return read_shapes(call, arena, reader, err);
 }
 
 static oxl_status make_up_rest(cli_runner *runner, const cli_call *call,
@@ -164,8 +169,8 @@ oxl_status cli_runner_gather(cli_runner *runner, const cli_call *call, bool make
     return oxl_fail(err, OXL_BAD_USAGE,
                     "--seed and --shape describe made-up inputs, so they need --random-inputs");
   oxl_arena arena = {0};
-  oxl_input_reader reader = {runner->model, .note = report_note};
-  oxl_status status = read_shapes(call, &arena, &reader, err);
+  oxl_input_reader reader;
+  oxl_status status = cli_input_reader(call, runner->model, &arena, &reader, err);
   if (status == OXL_OK) status = read_files(runner, call, reader, &arena, err);
   if (status == OXL_OK && make_up) status = make_up_rest(runner, call, &reader, err);
   oxl_arena_free(&arena);

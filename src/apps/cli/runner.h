@@ -4,7 +4,7 @@
 
 #include "apps/cli/command.h"
 #include "backends/backend.h"
-#include "formats/reading.h"
+#include "tools/input_files.h"
 
 extern const cli_option cli_input, cli_inputs, cli_random_inputs, cli_seed, cli_shape;
 extern const cli_option cli_threads, cli_backend, cli_no_optimize, cli_opt_level, cli_provider;
@@ -35,6 +35,10 @@ oxl_status cli_backend_options(const cli_call *call, const char *const *names, s
 /* Reads CLI_ENGINE_OPTIONS. `should_stop` may be NULL. */
 oxl_status cli_backend_open(const cli_call *call, bool (*should_stop)(void *), void *context,
                             oxl_backend **backend, oxl_error *err);
+
+/* Reads --shape and the read options. */
+oxl_status cli_input_reader(const cli_call *call, const oxl_model *model, oxl_arena *arena,
+                            oxl_input_reader *reader, oxl_error *err);
 
 /* Loads the model, and reports its warnings. */
 oxl_status cli_runner_load(cli_runner *runner, const char *path, oxl_error *err);

@@ -1,9 +1,11 @@
 #include "tools/convert/kit.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "graph/inline.h"
 
 void oxl_conversion_report_free(oxl_conversion_report *report) {
   oxl_free((void *)report->done.items);
@@ -100,6 +102,23 @@ bool oxl_is_one_of(const oxl_node *node, const char *op_types) {
   for (const char *at = op_types; size && (at = strstr(at, node->op_type)); at += size)
     if ((at == op_types || at[-1] == ' ') && (!at[size] || at[size] == ' ')) return true;
   return false;
+}
+
+bool oxl_node_matches(const oxl_node *node, const char *pattern) {
+  const char *name = node->name ? node->name : "";
+  bool matches = !strcmp(pattern, node->op_type) || (*name && !strcmp(pattern, name)) ||
+                 (strchr(pattern, '*') && !fnmatch(pattern, name, FNM_NOESCAPE));
+  /* What is inlined from a call that is to be kept. */
+  for (const oxl_node *copy = node;
+       copy->origin && !strcmp(copy->origin->pass, "inline-functions");) {
+    const oxl_node *own = oxl_inlined_from(copy);
+    copy = copy->origin->sources[0];
+    matches |= !strcmp(pattern, copy->op_type) || (copy->name && !strcmp(pattern, copy->name)) ||
+               (own && own->name && !strcmp(pattern, own->name));
+  }
+  for (int k = 0; !*name && k < node->output_count; k++) /* As messages call such a node. */
+    matches |= node->outputs[k] && !strcmp(pattern, node->outputs[k]->name);
+  return matches;
 }
 
 void oxl_visit_values(const oxl_graph *graph, oxl_value_visitor *visit, void *context) {

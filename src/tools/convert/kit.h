@@ -51,6 +51,9 @@ static inline const char *oxl_plural(size_t count) { return count == 1 ? "" : "s
 /* Whether the node is of ai.onnx, and one of a list such as "Add Sub Mul". */
 bool oxl_is_one_of(const oxl_node *node, const char *op_types);
 
+/* Whether the pattern is its operator, or its name with `*` as a wildcard. */
+bool oxl_node_matches(const oxl_node *node, const char *pattern);
+
 typedef void oxl_value_visitor(void *context, const oxl_value *value);
 /* Once for each value that the graph or a subgraph defines. */
 void oxl_visit_values(const oxl_graph *graph, oxl_value_visitor *visit, void *context);

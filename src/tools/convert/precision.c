@@ -1,10 +1,8 @@
 #include "tools/convert/precision.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 #include "base/file.h"
-#include "graph/inline.h"
 #include "kernels/convert.h"
 #include "ops/signature.h"
 
@@ -76,19 +74,7 @@ static void plan_constant(oxl_precision *p, const oxl_value *value, const oxl_we
 static bool is_kept(oxl_precision *p, const oxl_node *node) {
   bool kept = false;
   for (size_t i = 0; i < p->options.kept_count; i++) {
-    const char *pattern = p->options.kept[i], *name = node->name ? node->name : "";
-    bool matches = !strcmp(pattern, node->op_type) || (*name && !strcmp(pattern, name)) ||
-                   (strchr(pattern, '*') && !fnmatch(pattern, name, FNM_NOESCAPE));
-    /* What is inlined from a call that is to be kept. */
-    for (const oxl_node *copy = node;
-         copy->origin && !strcmp(copy->origin->pass, "inline-functions");) {
-      const oxl_node *own = oxl_inlined_from(copy);
-      copy = copy->origin->sources[0];
-      matches |= !strcmp(pattern, copy->op_type) || (copy->name && !strcmp(pattern, copy->name)) ||
-                 (own && own->name && !strcmp(pattern, own->name));
-    }
-    for (int k = 0; !*name && k < node->output_count; k++) /* As messages call such a node. */
-      matches |= node->outputs[k] && !strcmp(pattern, node->outputs[k]->name);
+    bool matches = oxl_node_matches(node, p->options.kept[i]);
     p->matched[i] |= matches;
     kept |= matches;
   }

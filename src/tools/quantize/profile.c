@@ -1,0 +1,238 @@
+#include "tools/quantize/profile.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+#define FORMAT "onnxlab calibration profile"
+enum { VERSION = 1, HASHED_BYTES = 1024 };
+
+static const char *const kind_names[OXL_SEEN_KINDS] = {"min", "max", "mean", "mean_square"};
+static const char *const sign_names[2] = {"positive", "negative"};
+
+oxl_observation *oxl_calibration_add(oxl_calibration *c, const char *name, int axis) {
+  oxl_observation o = {oxl_arena_string(&c->arena, name, strlen(name)), axis,
+                       .bins = OXL_NEW(&c->arena, uint64_t, OXL_BINS)};
+  return o.name && o.bins && OXL_PUSH(&c->values, o) ? &c->values.items[c->values.count - 1] : NULL;
+}
+
+bool oxl_calibration_size(oxl_calibration *c, oxl_observation *o, int64_t channels) {
+  o->seen = OXL_NEW(&c->arena, double, (size_t)channels *OXL_SEEN_KINDS + 1);
+  o->channels = o->seen ? channels : 0;
+  for (int64_t i = 0; i < o->channels; i++) o->seen[channels + i] = -(o->seen[i] = INFINITY);
+  return o->seen;
+}
+
+bool oxl_calibration_add_shape(oxl_calibration *c, const char *name, const oxl_shape *shape) {
+  name = oxl_arena_string(&c->arena, name, strlen(name));
+  return name && OXL_PUSH(&c->shapes, (oxl_input_shape){name, *shape});
+}
+
+void oxl_observation_settle(oxl_observation *o) {
+  o->count = 0;
+  for (int i = 0; i < OXL_BINS; i++) o->count += (double)o->bins[i];
+  bool finite = o->count > 0 && o->channels > 0;
+  o->high = -(o->low = INFINITY);
+  for (int64_t i = 0; i < o->channels * OXL_SEEN_KINDS; i++) finite &= isfinite(o->seen[i]) != 0;
+  for (int64_t i = 0; finite && i < o->channels; i++) {
+    o->low = fminf(o->low, (float)oxl_seen(o, OXL_SEEN_MIN, i));
+    o->high = fmaxf(o->high, (float)oxl_seen(o, OXL_SEEN_MAX, i));
+  }
+}
+
+void oxl_calibration_free(oxl_calibration *c) {
+  oxl_free(c->values.items);
+  oxl_free(c->shapes.items);
+  oxl_arena_free(&c->arena);
+  *c = (oxl_calibration){0};
+}
+
+static void mix(uint32_t *hash, const void *data, size_t size) {
+  for (size_t i = 0; i < size; i++) *hash = (*hash ^ ((const uint8_t *)data)[i]) * 16777619U;
+}
+
+/* The operators, and both ends of each weight. Neither a new batch size nor a new opset counts. */
+oxl_status oxl_fingerprint(const oxl_model *model, uint32_t *fingerprint, oxl_error *err) {
+  *fingerprint = 2166136261U;
+  for (const oxl_node *node = model->graph->first; node; node = node->next) {
+    const oxl_value *second = oxl_node_input(node, 1);
+    const oxl_weight *weight = second ? second->initializer : NULL;
+    if (!weight || weight->dtype != OXL_F32 || weight->shape.rank < 2) continue;
+    const oxl_tensor *tensor;
+    OXL_TRY(oxl_weight_tensor(weight, &tensor, err));
+    size_t size = oxl_tensor_bytes(tensor), part = size < HASHED_BYTES ? size : HASHED_BYTES;
+    mix(fingerprint, node->op_type, strlen(node->op_type));
+    mix(fingerprint, tensor->data, part);
+    mix(fingerprint, (const char *)tensor->data + size - part, part);
+  }
+  return OXL_OK;
+}
+
+/* ---- Saving ---- */
+
+static json_t *side_json(const uint64_t *bins) {
+  int first = OXL_ZERO_BINS, end = OXL_BINS_PER_SIGN;
+  while (first < end && !bins[first]) first++;
+  while (end > first && !bins[end - 1]) end--;
+  json_t *counts = json_array();
+  for (int i = first; i < end; i++) oxl_json_append(&counts, json_integer((json_int_t)bins[i]));
+  return json_pack("{si so}", "first", first, "counts", counts);
+}
+
+static json_t *observation_json(const oxl_observation *o) {
+  uint64_t zeros = 0;
+  for (int i = 0; i < OXL_ZERO_BINS; i++) zeros += o->bins[i] + o->bins[OXL_BINS_PER_SIGN + i];
+  json_t *histogram = json_pack("{sI}", "zeros", (json_int_t)zeros), *channels = json_object();
+  for (size_t sign = 0; sign < 2; sign++)
+    oxl_json_set(&histogram, sign_names[sign], side_json(o->bins + sign * OXL_BINS_PER_SIGN));
+  for (int kind = 0; kind < OXL_SEEN_KINDS; kind++) {
+    json_t *numbers = json_array();
+    for (int64_t i = 0; isfinite(o->low) && i < o->channels; i++)
+      oxl_json_append(&numbers, json_real(oxl_seen(o, kind, i)));
+    oxl_json_set(&channels, kind_names[kind], numbers);
+  }
+  return json_pack("{so so so si so so}", "name", oxl_json_string(o->name), "min",
+                   isfinite(o->low) ? json_real(o->low) : json_null(), "max",
+                   isfinite(o->low) ? json_real(o->high) : json_null(), "axis", o->axis, "channels",
+                   channels, "histogram", histogram);
+}
+
+static json_t *shapes_json(const oxl_calibration *c) {
+  json_t *shapes = json_array();
+  for (size_t i = 0; i < c->shapes.count; i++)
+    oxl_json_append(&shapes, json_pack("{so ss}", "name", oxl_json_string(c->shapes.items[i].name),
+                                       "shape", oxl_shape_label(&c->shapes.items[i].shape).text));
+  return shapes;
+}
+
+static bool print(json_t *value, FILE *stream) {
+  bool printed = value && !json_dumpf(value, stream, JSON_COMPACT | JSON_REAL_PRECISION(9));
+  json_decref(value);
+  return printed || ferror(stream);
+}
+
+/* A line to a value, which also keeps only one of them in memory as JSON. */
+oxl_status oxl_calibration_save(const oxl_calibration *c, const char *path, oxl_error *err) {
+  oxl_output_file file;
+  OXL_TRY(oxl_output_open(&file, path, err));
+  fprintf(file.stream,
+          "{\"format\":\"%s\",\"version\":%d,\"model\":%u,\"samples\":%lld,\"inputs\":", FORMAT,
+          VERSION, c->fingerprint, (long long)c->samples);
+  bool printed = print(shapes_json(c), file.stream);
+  fputs(",\"values\":[", file.stream);
+  for (size_t i = 0; printed && i < c->values.count; i++) {
+    fputs(i ? ",\n" : "\n", file.stream);
+    printed = print(observation_json(&c->values.items[i]), file.stream);
+  }
+  fputs("\n]}\n", file.stream);
+  if (printed) return oxl_output_commit(&file, err);
+  oxl_output_discard(&file);
+  return oxl_no_memory(err);
+}
+
+/* ---- Loading ---- */
+
+bool oxl_is_calibration(oxl_bytes contents) {
+  size_t at = 0, size = strlen(FORMAT);
+  while (at < contents.size && at < 64 && contents.data[at] != '{') at++;
+  if (at == contents.size || at == 64) return false;
+  for (; at + size <= contents.size; at++) /* Another program may have reordered the keys. */
+    if (contents.data[at] == 'o' && !memcmp(contents.data + at, FORMAT, size)) return true;
+  return false;
+}
+
+static bool read_side(json_t *side, uint64_t *bins) {
+  json_int_t first;
+  json_t *counts;
+  if (json_unpack(side, "{sI so}", "first", &first, "counts", &counts) || first < 0 ||
+      first > OXL_BINS_PER_SIGN - (json_int_t)json_array_size(counts))
+    return false;
+  for (size_t i = 0; i < json_array_size(counts); i++) {
+    json_t *count = json_array_get(counts, i);
+    if (!json_is_integer(count) || json_integer_value(count) < 0) return false;
+    bins[(size_t)first + i] = (uint64_t)json_integer_value(count);
+  }
+  return true;
+}
+
+static bool read_channels(json_t *channels, oxl_observation *o) {
+  for (int kind = 0; kind < OXL_SEEN_KINDS; kind++) {
+    json_t *numbers = json_object_get(channels, kind_names[kind]);
+    for (int64_t i = 0; i < o->channels; i++) {
+      json_t *number = json_array_get(numbers, (size_t)i);
+      if (!json_is_number(number) || fabs(json_number_value(number)) > 0x1.fffffep127) return false;
+      o->seen[kind * o->channels + i] = (float)json_number_value(number);
+    }
+  }
+  return true;
+}
+
+/* A person may have edited the range of a whole value. */
+static bool read_range(json_t *item, oxl_observation *o) {
+  json_t *low = json_object_get(item, "min"), *high = json_object_get(item, "max");
+  oxl_observation_settle(o);
+  if (!isfinite(o->low)) return true;
+  if (!json_is_number(low) || !json_is_number(high) ||
+      !(fabs(json_number_value(low)) + fabs(json_number_value(high)) < 0x1p100))
+    return false;
+  o->low = (float)json_number_value(low);
+  o->high = (float)json_number_value(high);
+  return o->low <= o->high;
+}
+
+static oxl_status read_observation(json_t *item, oxl_calibration *c, oxl_error *err) {
+  const char *name;
+  int axis;
+  json_int_t zeros;
+  json_t *channels, *sides[2];
+  if (json_unpack(item, "{ss si so s{sI so so}}", "name", &name, "axis", &axis, "channels",
+                  &channels, "histogram", "zeros", &zeros, sign_names[0], &sides[0], sign_names[1],
+                  &sides[1]))
+    return oxl_fail(err, OXL_BAD_FILE, "value %zu lacks a part", c->values.count + 1);
+  oxl_observation *o = oxl_calibration_add(c, name, axis);
+  if (!o || !oxl_calibration_size(c, o, (int64_t)json_array_size(json_object_get(channels, "min"))))
+    return oxl_no_memory(err);
+  o->bins[0] = (uint64_t)zeros;
+  if (zeros >= 0 && read_side(sides[0], o->bins) &&
+      read_side(sides[1], o->bins + OXL_BINS_PER_SIGN) && read_channels(channels, o) &&
+      read_range(item, o))
+    return OXL_OK;
+  return oxl_fail(err, OXL_BAD_FILE, "the numbers of '%s' are damaged", name);
+}
+
+static oxl_status read_all(json_t *all, oxl_calibration *c, oxl_error *err) {
+  json_int_t version = json_integer_value(json_object_get(all, "version")), model, samples;
+  json_t *shapes, *values;
+  if (version != VERSION)
+    return oxl_fail(err, OXL_UNSUPPORTED,
+                    "it is a profile of version %lld, but %d is the one known", (long long)version,
+                    VERSION);
+  if (json_unpack(all, "{sI sI so so}", "model", &model, "samples", &samples, "inputs", &shapes,
+                  "values", &values))
+    return oxl_fail(err, OXL_BAD_FILE, "the profile lacks a part");
+  c->fingerprint = (uint32_t)model;
+  c->samples = samples;
+  for (size_t i = 0; i < json_array_size(shapes); i++) {
+    const char *name, *text;
+    oxl_shape shape;
+    if (json_unpack(json_array_get(shapes, i), "{ss ss}", "name", &name, "shape", &text))
+      return oxl_fail(err, OXL_BAD_FILE, "input %zu lacks a part", i + 1);
+    OXL_TRY(oxl_parse_shape(text, &shape, err));
+    if (!oxl_calibration_add_shape(c, name, &shape)) return oxl_no_memory(err);
+  }
+  for (size_t i = 0; i < json_array_size(values); i++)
+    OXL_TRY(read_observation(json_array_get(values, i), c, err));
+  return OXL_OK;
+}
+
+oxl_status oxl_calibration_parse(oxl_bytes contents, oxl_calibration *c, oxl_error *err) {
+  json_error_t why;
+  size_t mark = contents.size > 3 && !memcmp(contents.data, "\xEF\xBB\xBF", 3) ? 3 : 0;
+  json_t *all = json_loadb((const char *)contents.data + mark, contents.size - mark, 0, &why);
+  if (!all)
+    return oxl_fail(err, OXL_BAD_FILE, "the profile is damaged at line %d: %s", why.line, why.text);
+  oxl_status status = read_all(all, c, err);
+  json_decref(all);
+  return status;
+}
