@@ -23,7 +23,7 @@ CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 .NOTPARALLEL:
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
-        operator-table test-web test-models
+        operator-table test-web test-models bench-quantize
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
@@ -102,6 +102,11 @@ test-models: setup all ## Trained models against ONNX Runtime; downloads about 2
 bench: setup all ## Time models beside ONNX Runtime; ARGS=--help tells more
 	@$(SETUP) install python
 	$(PYTHON) bench/run.py $(ARGS)
+
+bench-quantize: setup all ## Quantize trained models beside ONNX Runtime; downloads about 300 MB
+	@$(SETUP) install python
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r scripts/requirements-models.txt
+	$(PYTHON) bench/quantizers.py build/onnxlab $(ARGS)
 
 clean: ## Remove build/
 	rm -rf build

@@ -52,6 +52,7 @@ typedef struct {
   int threads;
   oxl_quantize_progress *progress; /* Optional. */
   void *context;
+  bool confined;     /* A link in a folder of samples is refused, since it could lead anywhere. */
   bool profile_only; /* Stop once the profile is saved. */
 } oxl_quantize_request;
 

@@ -53,9 +53,9 @@ static oxl_status check_paths(const oxl_request *call, const oxl_quantize_reques
   static const oxl_quantize_option read[] = {OXL_QUANTIZE_CALIBRATE, OXL_QUANTIZE_EVALUATE,
                                              OXL_QUANTIZE_LABELS};
   for (size_t i = r->contents.size > 0; i < OXL_COUNT(read); i++)
-    if (r->given[read[i]]) OXL_TRY(oxl_check_files_allowed(call));
+    if (r->given[read[i]]) OXL_TRY(oxl_check_path(call, r->given[read[i]], OXL_TO_READ));
   const char *saved = r->given[OXL_QUANTIZE_SAVE_PROFILE];
-  return saved ? oxl_check_files_allowed(call) : OXL_OK;
+  return saved ? oxl_check_path(call, saved, OXL_TO_WRITE) : OXL_OK;
 }
 
 static void note_reading(void *call, const char *file_name, const char *note) {
@@ -103,7 +103,8 @@ static oxl_status work_on(oxl_request *call, oxl_model *model, oxl_quantizer **q
   oxl_quantize_request request = {.contents = call->attachment,
                                   .reader = {.note = note_reading, .context = call},
                                   .progress = note_progress,
-                                  .context = workspace};
+                                  .context = workspace,
+                                  .confined = workspace->desk};
   OXL_TRY(read_request(call, &request));
   OXL_TRY(check_paths(call, &request));
   OXL_TRY(oxl_quantizer_begin(model, &request, quantizer, call->err));

@@ -26,15 +26,20 @@ print(json.dumps([printed, used.ru_maxrss >> (20 if sys.platform == "darwin" els
 """
 
 
-def follow(page, folder):
-    """Runs each block of commands. Gives what each printed, and its peak memory in megabytes."""
-    (folder / "bin").mkdir()
-    (folder / "bin/onnxlab").symlink_to(BINARY)
+def measure(commands, folder):
+    """Gives what they printed, and their peak memory in megabytes."""
+    if not (folder / "bin").exists():
+        (folder / "bin").mkdir()
+        (folder / "bin/onnxlab").symlink_to(BINARY)
     env = {**os.environ, "PATH": f"{folder / 'bin'}:{os.environ['PATH']}"}
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     start = [sys.executable, "-Sc", MEASURE]
-    results = [subprocess.check_output([*start, block], cwd=folder, env=env) for block in blocks]
-    return zip(*map(json.loads, results), strict=True)
+    return json.loads(subprocess.check_output([*start, commands], cwd=folder, env=env))
+
+
+def follow(page, folder):
+    """Measures each block of commands."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return zip(*(measure(block, folder) for block in blocks), strict=True)
 
 
 def detector(classes, seed):

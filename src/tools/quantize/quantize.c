@@ -143,6 +143,7 @@ static oxl_status open_samples(oxl_quantizer *q) {
   const char *path = given[OXL_QUANTIZE_CALIBRATE], *other = given[OXL_QUANTIZE_EVALUATE];
   const char *labels = given[OXL_QUANTIZE_LABELS];
   oxl_input_reader reader = q->request.reader;
+  q->calibrating.confined = q->evaluating.confined = q->request.confined;
   if (path && !q->calibration.samples) {
     q->judged = &q->calibrating;
     OXL_TRY(oxl_samples_open(&q->calibrating, &reader, path, q->request.contents,

@@ -57,6 +57,11 @@ static oxl_status list_folder(oxl_samples *s, const char *path, const char *labe
     return oxl_fail(err, OXL_OVER_LIMIT, "'%s' is more than %d folders deep", path, DEEPEST_FOLDER);
   oxl_folder folder = {0};
   oxl_status status = oxl_folder_list(path, &folder, err);
+  struct stat link;
+  for (size_t i = 0; status == OXL_OK && s->confined && i < folder.count; i++)
+    if (!lstat(folder.items[i].path, &link) && S_ISLNK(link.st_mode))
+      status = oxl_fail(err, OXL_BAD_INPUT, "'%s' is a link, which only the command line follows",
+                        folder.items[i].path);
   bool whole = status == OXL_OK && is_one_sample(s, &folder);
   if (whole && !add_path(s, path)) status = oxl_no_memory(err);
   for (size_t i = 0; status == OXL_OK && !whole && i < folder.count; i++) {

@@ -23,6 +23,7 @@ typedef struct {
   int64_t count;
   size_t ignored; /* Files of other kinds. */
   bool labelled;
+  bool confined; /* Set before opening: see oxl_quantize_request. */
 
   oxl_input_reader reader;
   oxl_value_list inputs;
