@@ -37,9 +37,11 @@ static const oxl_tensor *scales_of(const oxl_rewrite *r, const oxl_node *node, i
   const oxl_value *floats =
       oxl_node_is(node, "QuantizeLinear") ? node->inputs[0].value : node->outputs[0];
   if (oxl_facts_of(r->facts, floats)->dtype != OXL_F32) return NULL;
+  /* The scale of a bias is a product of two already. */
+  float least = quantized_type(r, node) == OXL_I32 ? 0x1p-80F : 0x1p-40F;
   for (int64_t i = 0; i < oxl_tensor_count(scales); i++) {
     float scale = (float)oxl_tensor_double(scales, i);
-    if (!(scale > 0x1p-40F && scale < 0x1p40F)) return NULL; /* Products of three stay finite. */
+    if (!(scale > least && scale < 0x1p40F)) return NULL; /* Products of three stay finite. */
   }
   int64_t given = oxl_attr_int(node, "axis", 1);
   if (given < 0) given += oxl_proven_rank(r, floats);

@@ -9,7 +9,7 @@ from flatbuffers import flexbuffers
 
 import tflite_models as models
 from harness import ROOT, assert_close
-from tflite_cases import CASES
+from tflite_cases import CASES, conv, dense
 
 FORMS = {
     "q": partial(models.with_integers, dtype=np.int8),
@@ -115,3 +115,47 @@ def test_every_operator_has_a_case_and_is_in_the_manual():
         "RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL", "Convolution2DTransposeBias",
     }  # fmt: skip
     assert ours - set(re.findall(r"\w+", (ROOT / "docs/tflite.md").read_text())) == set()
+
+
+def random_step(net, x, shape):
+    """One more operator that has to mind the order in which `x` is held, and its shape."""
+    random, rank = net.random, len(shape)
+    axis, choice = int(random.integers(rank)), random.integers(9)
+    if choice == 0 and rank == 4:
+        return conv(net, x, 3, channels=shape[3]), [*shape[:3], 3]
+    if choice == 1:
+        perm = random.permutation(rank).tolist()
+        return net.op("TRANSPOSE", x, perm), [shape[i] for i in perm]
+    if choice == 2 and rank > 1:
+        return net.op("SUM", x, [axis], options="Reducer"), shape[:axis] + shape[axis + 1 :]
+    if choice == 3:
+        other = net.x(*[size if random.random() < 0.7 else 1 for size in shape[axis:]])
+        return net.op("SUB", other, x, options="Sub"), shape
+    if choice == 4 and rank < 5 and np.prod(shape) < 500:
+        y = net.op("PACK", x, net.op("ABS", x), options="Pack", axis=axis, valuesCount=2)
+        return y, [*shape[:axis], 2, *shape[axis:]]
+    if choice == 5:
+        depth = int(np.prod(shape[axis:]))
+        return dense(net, x, depth), [int(np.prod(shape[:axis])), 7]
+    if choice == 6 and rank < 5:
+        return net.op("EXPAND_DIMS", x, axis), [*shape[:axis], 1, *shape[axis:]]
+    new, left = [], int(np.prod(shape))
+    for _ in range(random.choice([1, 2, 3, 3])):
+        new.append(int(random.choice([size for size in range(1, 9) if left % size == 0])))
+        left //= new[-1]
+    return net.op("RESHAPE", x, [*new, -1]), [*new, left]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_chains(seed, tmp_path):
+    net, results = models.Net(seed), []
+    for _ in range(8):
+        shape = net.random.integers(1, 5, 4).tolist()
+        x = conv(net, net.x(*shape), shape[3], channels=shape[3])
+        if seed % 2:
+            net.inputs[-1].signature = [-1, *shape[1:]]
+        for _ in range(6):
+            x, shape = random_step(net, x, shape)
+        results.append(x)
+    net.outputs = results
+    check(net, tmp_path)

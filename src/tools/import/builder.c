@@ -11,7 +11,7 @@
 #include "ops/annotations.h"
 
 #define ML_DOMAIN "ai.onnx.ml"
-enum { ML_OPSET = 4, LONGEST_TEXT = 1024 };
+enum { ML_OPSET = 4, LONGEST_TEXT = 1024, MOST_PROPERTIES = 1000 };
 
 bool oxl_build_try(oxl_builder *b, oxl_status status) {
   if (oxl_build_ok(b)) b->patch.status = status;
@@ -74,6 +74,8 @@ static void *grown(oxl_builder *b, const void *items, size_t count, size_t size)
 void oxl_build_metadata(oxl_builder *b, const char *key, const char *value) {
   if (!oxl_build_ok(b)) return;
   oxl_model *model = b->patch.model;
+  for (size_t i = 0; i < model->metadata_count; i++)
+    if (i == MOST_PROPERTIES || !strcmp(model->metadata[i].key, key)) return;
   oxl_property property = {oxl_patch_text(&b->patch, key), oxl_patch_text(&b->patch, value)};
   oxl_property *list = grown(b, model->metadata, model->metadata_count, sizeof *list);
   if (!list) return;
@@ -259,6 +261,8 @@ void oxl_build_close(oxl_builder *b, oxl_node *node, oxl_input_list inputs,
                      const oxl_value **outputs, int output_count) {
   for (int i = 0; i < output_count; i++) outputs[i] = NULL;
   while (inputs.count && !inputs.items[inputs.count - 1]) inputs.count--;
+  for (int i = 0; oxl_build_ok(b) && i < inputs.count; i++)
+    oxl_patch_check_scope(&b->patch, inputs.items[i], b->graph);
   oxl_use *uses = OXL_BUILD_NEW(b, oxl_use, (size_t)inputs.count);
   oxl_value **made = OXL_BUILD_NEW(b, oxl_value *, (size_t)output_count);
   for (int i = 0; made && i < output_count; i++) {

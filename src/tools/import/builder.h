@@ -36,6 +36,7 @@ void oxl_build_warn(oxl_builder *b, const char *format, ...) OXL_PRINTF(2);
 const char *oxl_build_text(oxl_builder *b, const char *format, ...) OXL_PRINTF(2);
 /* Maps a file that the model is read from. Saving refuses to replace it. */
 oxl_bytes oxl_build_map(oxl_builder *b, const char *path);
+/* The first value for a key counts. */
 void oxl_build_metadata(oxl_builder *b, const char *key, const char *value);
 
 /* ---- Inputs, outputs and names ---- */

@@ -30,11 +30,18 @@ static void add_result(tfl_context *c, tfl_tensor *t) {
   oxl_build_output(c->b, tfl_stored(c, t, TFL_PLAIN), *t->name ? tfl_short_name(c, t) : "result");
 }
 
+/* What it assigns is what the variables start as. */
 static void call_once(tfl_context *c) {
   bool was_starting = c->is_starting;
+  snapshot before = take_snapshot(c);
   c->is_starting = true;
   tfl_inline(c, tfl_int_option(c, 0, 0), NULL, 0, 0);
   c->is_starting = was_starting;
+  for (size_t i = 0; i < c->resources.count; i++) {
+    tfl_resource *variable = c->resources.items[i];
+    if (variable->now != contents_in(before, i)) variable->start = variable->now;
+  }
+  go_back_to(c, before);
 }
 
 /* It has a subgraph that spells it out. */

@@ -56,6 +56,12 @@ static void check_port(tfl_context *c, const tfl_tensor *t) {
                           t->dtype ? "complex" : "a resource or a list");
 }
 
+/* No two inputs share a name, since runtimes would rely on the sizes being equal. */
+static const char *name_of_size(tfl_context *c, const tfl_tensor *t, int axis, int rank) {
+  if (axis || rank == 1) return oxl_build_text(c->b, "%s_axis%d", t->name, axis);
+  return c->b->graph->input_count ? oxl_build_text(c->b, "%s_batch", t->name) : "batch";
+}
+
 static void add_input(tfl_context *c, tfl_tensor *t, size_t count) {
   check_port(c, t);
   oxl_input_hint hint = oxl_hint_for(c->options, t->name, count);
@@ -77,8 +83,7 @@ static void add_input(tfl_context *c, tfl_tensor *t, size_t count) {
   for (int i = 0; i < type.rank; i++)
     if (shape.dims[i] < 0)
       ((oxl_declared_dim *)type.dims)[i].name =
-          !i && type.rank > 1 ? "batch"
-                              : oxl_build_text(c->b, "%s_axis%d", t->name, tfl_axis_at(order, i));
+          name_of_size(c, t, tfl_axis_at(order, i), type.rank);
   t->value = oxl_build_input(c->b, t->name, &type);
   t->order = order;
   t->weight = NULL;

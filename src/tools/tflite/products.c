@@ -9,21 +9,10 @@ static tfl_order last_two_swapped(int rank) {
   return tfl_order_of(axes, rank);
 }
 
-/* The sum of each column, worked out now for a constant matrix. */
+/* The sum of each column. Runtimes work it out once for weights, which so are not read now. */
 static tfl_value column_sums(tfl_context *c, tfl_value bytes) {
-  oxl_shape shape = oxl_build_shape(c->b, bytes);
-  if (!tfl_ok(c) || !bytes->initializer || shape.rank != 2)
-    return NODE("ReduceSum", oxl_build_cast(c->b, bytes, OXL_I32), INTS(-2));
-  const oxl_tensor *matrix = oxl_build_elements(c->b, bytes->initializer);
-  uint32_t *sums = tfl_alloc(c, (size_t)shape.dims[1] + 1, sizeof *sums);
-  if (!matrix || !sums) return NULL;
-  const int8_t *element = matrix->data;
-  for (int64_t row = 0; row < shape.dims[0]; row++)
-    for (int64_t column = 0; column < shape.dims[1]; column++)
-      sums[column] += (uint32_t)(int)*element++;
-  return oxl_build_constant(
-      c->b, oxl_build_text(c->b, "%s_sums", bytes->name),
-      oxl_patch_weight(&c->b->patch, &(oxl_tensor){OXL_I32, OXL_SHAPE(shape.dims[1]), sums}));
+  tfl_value rows = tfl_size(c, bytes, oxl_build_shape(c->b, bytes).rank - 2);
+  return NODE("MatMulInteger", tfl_filled(c, OXL_I8, 1, JOIN(INTS(1), rows)), bytes);
 }
 
 /* Each row of `x` has its own range. `order` puts the weights' outputs last. */
@@ -33,8 +22,9 @@ static tfl_value dynamic_product(tfl_context *c, tfl_value x, tfl_tensor *w, tfl
   tfl_rounded r = tfl_round(c, x, oxl_build_shape(c->b, x).rank - 1, asymmetric || in_blocks);
   if (in_blocks || w->dtype != OXL_I8)
     return NODE("MatMul", tfl_rounded_floats(c, r), tfl_real(c, w, order));
-  tfl_value bytes = tfl_stored(c, w, order), sums = NODE("MatMulInteger", r.bytes, bytes);
-  if (r.zero)
+  tfl_value bytes = tfl_stored(c, w, order);
+  tfl_value sums = NODE("MatMulInteger", r.bytes, bytes, r.is_whole ? r.zero : NULL);
+  if (r.zero && !r.is_whole)
     sums = NODE("Sub", sums,
                 NODE("Mul", oxl_build_cast(c->b, r.zero, OXL_I32), column_sums(c, bytes)));
   return tfl_scale_sums(c, sums, r, w, oxl_build_shape(c->b, sums).rank - 1);

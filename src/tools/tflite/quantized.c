@@ -149,6 +149,10 @@ tfl_value tfl_bias(tfl_context *c, tfl_tensor *bias, const tfl_tensor *x,
   if (!bias) return NULL;
   oxl_shape shape = tfl_shape(c, bias), list = OXL_SHAPE(tfl_span(c, &shape, 0, shape.rank));
   if (!list.dims[0]) return NULL;
+  if (*c->b->scope && !strcmp(tfl_short_name(c, bias), tfl_short_name(c, tfl_out(c, 0)))) {
+    bias = tfl_copy(c, bias); /* Converters call both after all that the layer has absorbed. */
+    bias->name = oxl_build_text(c->b, "%s/bias", c->b->scope);
+  }
   if (oxl_dtype_is_float(bias->dtype) || !x->is_quantized || !weights->is_quantized)
     return oxl_build_reshape(c->b, tfl_floats(c, bias), &list);
   tfl_scaling *scaling = tfl_alloc(c, 1, sizeof *scaling);
@@ -178,7 +182,13 @@ tfl_rounded tfl_round(tfl_context *c, tfl_value x, int first_axis, bool asymmetr
   const double tiny = 1e-30; /* Keeps a range of 0 from being divided by. */
   int64_t list[OXL_MAX_RANK];
   int count = 0;
-  for (int i = first_axis; i < oxl_build_shape(c->b, x).rank; i++) list[count++] = i;
+  oxl_shape shape = oxl_build_shape(c->b, x);
+  if (asymmetric && tfl_span(c, &shape, 0, first_axis) == 1) {
+    tfl_value made[3];
+    oxl_build_many(c->b, "DynamicQuantizeLinear", OXL_NO_ATTRS, OXL_VALUES(x), made, 3);
+    return (tfl_rounded){made[0], made[1], made[2], true};
+  }
+  for (int i = first_axis; i < shape.rank; i++) list[count++] = i;
   tfl_value axes = oxl_build_ints(c->b, list, count), steps;
   tfl_rounded r = {0};
   if (asymmetric) {
@@ -197,6 +207,7 @@ tfl_rounded tfl_round(tfl_context *c, tfl_value x, int first_axis, bool asymmetr
 }
 
 tfl_value tfl_rounded_floats(tfl_context *c, tfl_rounded x) {
+  if (x.is_whole) return NODE("DequantizeLinear", x.bytes, x.step, x.zero);
   tfl_value steps = oxl_build_cast(c->b, x.bytes, OXL_F32);
   return NODE("Mul", x.zero ? NODE("Sub", steps, x.zero) : steps, x.step);
 }

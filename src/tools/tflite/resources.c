@@ -38,7 +38,7 @@ tfl_tensor *tfl_read_variable(tfl_context *c, tfl_resource *variable) {
 void tfl_assign(tfl_context *c, tfl_resource *variable, tfl_tensor *contents) {
   tfl_shape(c, contents);
   make_port(c, variable);
-  *(c->is_starting ? &variable->start : &variable->now) = contents;
+  variable->now = contents;
 }
 
 void tfl_finish_state(tfl_context *c) {

@@ -106,16 +106,18 @@ static void convolve(tfl_context *c, window w, tfl_order order, int activation) 
   int64_t groups = channels > 0 && each > 0 ? oxl_max(channels / each, 1) : 1;
   tfl_order planes = tfl_channels_first(order.rank);
   tfl_value floats = tfl_real(c, x, planes), bias = tfl_bias(c, tfl_optional(c, 2), x, weights), y;
-  bool dynamic = tfl_is_dynamic_range(c, x, weights);
-  if (dynamic && !depthwise && groups == 1 && weights->dtype == OXL_I8 &&
-      !scales_differ(c, weights)) {
-    tfl_rounded r = tfl_round(c, floats, 1, false);
-    y = slide(c, "ConvInteger", w, groups, OXL_VALUES(r.bytes, tfl_stored(c, weights, order)));
+  tfl_rounded r = {0};
+  if (tfl_is_dynamic_range(c, x, weights))
+    r = tfl_round(c, floats, 1, depthwise || groups > 1 || scales_differ(c, weights));
+  /* ConvInteger has one zero point for all samples, and runtimes are slow at it with groups. */
+  if (r.bytes && (!r.zero || r.is_whole) && groups == 1 && weights->dtype == OXL_I8) {
+    y = slide(c, "ConvInteger", w, 1, OXL_VALUES(r.bytes, tfl_stored(c, weights, order), r.zero));
     y = tfl_scale_sums(c, y, r, weights, 1);
-    if (bias) y = NODE("Add", y, oxl_build_reshape(c->b, bias, &OXL_SHAPE(kernel.dims[0], 1, 1)));
+    if (bias)
+      y = NODE("Add", y,
+               oxl_build_reshape(c->b, bias, &OXL_SHAPE(kernel.dims[tfl_axis_at(order, 0)], 1, 1)));
   } else {
-    /* ConvInteger has one zero point, and here each sample has its own. */
-    if (dynamic) floats = tfl_rounded_floats(c, tfl_round(c, floats, 1, true));
+    if (r.bytes) floats = tfl_rounded_floats(c, r);
     y = slide(c, "Conv", w, groups, OXL_VALUES(floats, tfl_real(c, weights, order), bias));
   }
   tfl_fill_activated(c, tfl_out(c, 0), y, planes, activation);

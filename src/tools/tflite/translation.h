@@ -241,6 +241,7 @@ tfl_value tfl_floats(tfl_context *c, tfl_tensor *t);
 /* A dynamic-range model rounds floats to bytes before they meet quantized weights. */
 typedef struct {
   tfl_value bytes, step, zero; /* The last two have the rank of the floats; `zero` may be NULL. */
+  bool is_whole;               /* Instead they are scalars, and `zero` is a byte. */
 } tfl_rounded;
 
 bool tfl_is_dynamic_range(const tfl_context *c, const tfl_tensor *x, const tfl_tensor *weights);
