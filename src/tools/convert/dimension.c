@@ -91,10 +91,14 @@ static oxl_status choose(request *r, const oxl_graph *graph, const char *which, 
 /* The first axis of the first input that has several, and of those that start as it does. */
 static oxl_status choose_batch(request *r, const oxl_graph *graph, oxl_error *err) {
   const oxl_value *first = NULL;
-  for (size_t i = 0; i < graph->input_count; i++)
-    if (rank_of(graph->inputs[i]) > (first ? 1 : 0) && (!first || rank_of(first) == 1))
-      first = graph->inputs[i];
-  if (!first) return refuse_choice(graph, "batch", err);
+  int first_rank = 0;
+  for (size_t i = 0; first_rank < 2 && i < graph->input_count; i++) {
+    int rank = rank_of(graph->inputs[i]);
+    if (rank <= first_rank) continue;
+    first = graph->inputs[i];
+    first_rank = rank;
+  }
+  if (first_rank < 1) return refuse_choice(graph, "batch", err);
   oxl_declared_dim batch = first->declared->dims[0];
   for (size_t i = 0; i < graph->input_count; i++) {
     const oxl_value *input = graph->inputs[i];

@@ -167,10 +167,12 @@ static void convert(conversion *v) {
 /* Whether the caller decides a constant, a type or a subgraph. */
 static bool leaves_types_open(const oxl_graph *graph) {
   for (const oxl_node *node = graph->first; node; node = node->next) {
-    for (const oxl_attr *attr = node->attrs; attr && attr < node->attrs + node->attr_count; attr++)
+    for (int i = 0; i < node->attr_count; i++) {
+      const oxl_attr *attr = &node->attrs[i];
       if (attr->reference && (attr->type == OXL_ATTR_GRAPH || oxl_attr_holds_weights(attr) ||
                               oxl_is_one_of(node, "Constant Cast") || strstr(attr->name, "dtype")))
         return true;
+    }
     OXL_EACH_SUBGRAPH(inner, node) {
       if (leaves_types_open(inner)) return true;
     }
