@@ -25,6 +25,7 @@ typedef struct {
   const char *path;
   oxl_model *model;
   oxl_data_set inputs;
+  bool both_signs; /* For the inputs that are made up. */
   oxl_prepared *prepared;
 } cli_runner;
 

@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -27,6 +28,41 @@ oxl_status oxl_comparer_tell(const oxl_comparer *c, const char *stage, double sh
   if (!c->options->progress || c->options->progress(c->options->context, stage, share))
     return OXL_OK;
   return oxl_fail(c->err, OXL_STOPPED, "the comparison was stopped");
+}
+
+typedef struct {
+  oxl_comparer copy;
+  oxl_side_fn *run;
+  const void *context;
+  oxl_status status;
+  oxl_error err;
+} helper;
+
+static void *help(void *context) {
+  helper *h = context;
+  h->status = h->run(&h->copy, 0, h->context);
+  return NULL;
+}
+
+static bool is_native(const oxl_backend *backend) {
+  return !strcmp(oxl_backend_settings(backend)->name, "native");
+}
+
+oxl_status oxl_for_both_sides(oxl_comparer *c, oxl_side_fn *run, const void *context) {
+  oxl_backend *const *backends = c->options->backends;
+  helper h = {*c, run, context};
+  h.copy.err = &h.err;
+  h.copy.in_helper = true;
+  pthread_t thread;
+  if (c->first_side || backends[0] == backends[1] || (is_native(backends[0]) && is_native(backends[1])) ||
+      oxl_backend_settings(backends[0])->threads == 1 || pthread_create(&thread, NULL, help, &h)) {
+    OXL_TRY(run(c, 0, context));
+    return run(c, 1, context);
+  }
+  oxl_status status = run(c, 1, context);
+  pthread_join(thread, NULL);
+  c->watched[0] = h.copy.watched[0];
+  return h.status == OXL_OK ? status : oxl_fail(c->err, h.status, "%s", h.err.message);
 }
 
 /* ---- The runs as they are ---- */
@@ -66,20 +102,21 @@ static oxl_status keep_outputs(oxl_comparer *c, int side, oxl_data_set *outputs)
   return status;
 }
 
-static oxl_status run_as_it_is(oxl_comparer *c, int side) {
-  OXL_TRY(oxl_comparer_tell(c, "Running the models as they are", side / 2.0));
+static oxl_status run_as_it_is(oxl_comparer *c, int side, const void *context) {
+  (void)context;
+  if (side < c->first_side) return OXL_OK;
   const oxl_subject *s = &c->sides[side];
   const oxl_backend_options *settings = oxl_backend_settings(s->backend);
   watch w = {c, side, c->memory / 8};
   oxl_data_set outputs = {0};
-  c->result->run_count++;
-  oxl_status status =
+  ++*s->run_count;
+ oxl_status status =
       oxl_run_whole(s->backend, s->model, s->inputs,
                     settings->opt_level == OXL_OPT_NONE ? NULL : see, &w, &outputs, c->err);
   if (status == OXL_OK) status = keep_outputs(c, side, &outputs);
   oxl_data_set_free(&outputs);
   if (status == OXL_OK || oxl_is_fatal(status)) return status;
-  c->result->failed_side = side;
+  c->result->cannot_run[side] = true;
   return oxl_context(c->err, status, "%s cannot run the %smodel", settings->name,
                      !c->novelty ? ""
                      : side      ? "second "
@@ -202,7 +239,7 @@ static oxl_status open_side(oxl_comparer *c, int side) {
   const oxl_model *model = c->options->models[side];
   OXL_TRY(oxl_subject_open(&c->sides[side], model, c->options->backends[side],
                            side ? &c->result->inputs : c->options->inputs, c->err));
-  c->sides[side].run_count = &c->result->run_count;
+  c->sides[side].run_count = &c->run_counts[side];
   size_t count = model->value_count + 1;
   c->pair_of[side] = (oxl_pair **)oxl_alloc(count, sizeof(oxl_pair *));
   c->stops[side] = oxl_alloc(count, sizeof(bool));
@@ -220,18 +257,19 @@ static oxl_status compare(oxl_comparer *c) {
   for (int side = c->first_side; side < 2; side++) OXL_TRY(open_side(c, side));
   OXL_TRY(oxl_pair_values(c));
   if (!c->pairs.count) return oxl_fail(c->err, OXL_BAD_MODEL, "the model has no outputs");
-  for (int side = c->first_side; side < 2 && !c->options->measure_only; side++)
-    OXL_TRY(run_as_it_is(c, side));
+  OXL_TRY(oxl_comparer_tell(c, "Running the models as they are", 0));
+  if (!c->options->measure_only) OXL_TRY(oxl_for_both_sides(c, run_as_it_is, NULL));
   OXL_TRY(measure(c));
   if (!c->options->measure_only) OXL_TRY(find_fault(c));
   return list_rows(c);
 }
 
 oxl_status oxl_compare(const oxl_compare_options *options, oxl_comparison *result, oxl_error *err) {
-  *result = (oxl_comparison){.failed_side = -1};
+  *result = (oxl_comparison){0};
   oxl_comparer c = {options, result, err, .first_side = options->saved != NULL,
                     .memory = options->memory ? options->memory : OXL_USUAL_COMPARE_MEMORY};
   oxl_status status = compare(&c);
+ result->run_count += c.run_counts[0] + c.run_counts[1];
   oxl_release_held(&c);
   for (int side = 0; side < 2; side++) {
     for (size_t i = 0; i < c.pairs.count; i++) oxl_datum_release(&c.pairs.items[i].seen[side]);

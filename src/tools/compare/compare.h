@@ -79,7 +79,7 @@ struct oxl_comparison {
   OXL_ARRAY(oxl_compared) rows; /* In the candidate's order. */
   oxl_divergence *fault;        /* The first; NULL when the two match. */
   OXL_ARRAY(const char *) notes;
-  int failed_side;     /* That cannot run its model; or -1. */
+  bool cannot_run[2];
   int64_t run_count;   /* Of the models that were prepared. */
   oxl_data_set inputs; /* The candidate's. */
   oxl_arena arena;
@@ -89,6 +89,9 @@ struct oxl_comparison {
 oxl_status oxl_compare(const oxl_compare_options *options, oxl_comparison *result, oxl_error *err);
 void oxl_comparison_free(oxl_comparison *result);
 
+/* Whether negative inputs are sure to suit the model as well as positive ones. They show more
+ * faults, as in padding. */
+bool oxl_takes_either_sign(const oxl_model *model);
 /* Turns the inputs of one model into those of another, as a comparison does. */
 oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, oxl_data_set *inputs,
                             oxl_error *err);

@@ -45,6 +45,8 @@ typedef struct {
   oxl_value_list paired_inputs[2];
   uint8_t *novelty; /* By the candidate's node id; NULL unless there are two models. */
   bool watched[2];
+ int64_t run_counts[2];
+ bool in_helper; /* This is a copy for another thread, which may not add to the result. */
 
   /* By value id. */
   oxl_pair **pair_of[2];
@@ -53,11 +55,24 @@ typedef struct {
   oxl_work *work[2], *whole_work[2];
 } oxl_comparer;
 
+/* In values. ONNX Runtime takes more than linear time to load a model. */
+enum { OXL_LONGEST_STRETCH = 500 };
+
+/* Each value is held for both sides, and a back end in another process has a copy too. Short
+ * stretches are also faster, since they use the same memory again. */
+static inline size_t oxl_stretch_bytes(const oxl_comparer *c) {
+  return (size_t)oxl_min((int64_t)c->memory / 4, 12 << 20);
+}
+
 /* ---- compare.c ---- */
 void oxl_comparer_note(oxl_comparer *c, const char *format, ...) OXL_PRINTF(2);
 /* The text, which is freed, for as long as the result lives; or NULL. */
 const char *oxl_comparer_text(oxl_comparer *c, oxl_text *text);
 oxl_status oxl_comparer_tell(const oxl_comparer *c, const char *stage, double share);
+
+/* Does it for each side that has a model; at once, if another process does the work of one. */
+typedef oxl_status oxl_side_fn(oxl_comparer *c, int side, const void *context);
+oxl_status oxl_for_both_sides(oxl_comparer *c, oxl_side_fn *run, const void *context);
 
 /* ---- pairs.c ---- */
 /* Fills result->inputs, before the subjects are opened. */

@@ -385,7 +385,7 @@ static oxl_status pair_two_models(pairer *p) {
     OXL_TRY(oxl_comparer_tell(c, "Matching the values of the two models", side / 2.0));
     p->sketches[side] = OXL_NEW(arena, oxl_sketch, models[side]->value_count + 1);
     if (!p->sketches[side]) return oxl_no_memory(c->err);
-    OXL_TRY(oxl_sketch_values(&c->sides[side], c->memory / 2, p->sketches[side], c->err));
+    OXL_TRY(oxl_sketch_values(&c->sides[side], oxl_stretch_bytes(c), p->sketches[side], c->err));
   }
   OXL_TRY(pair_outputs(p, partners, used));
   nominate_all(p);

@@ -7,6 +7,7 @@
 #include "kernels/convert.h"
 #include "ops/op.h"
 #include "passes/passes.h"
+#include "tools/compare/compare.h"
 
 /* ---- The work of a node ---- */
 
@@ -177,6 +178,32 @@ oxl_status oxl_trace_work(const oxl_subject *s, const bool *stops, oxl_work *wor
   }
   oxl_free((void *)reads.items);
   return status;
+}
+
+bool oxl_takes_either_sign(const oxl_model *model) {
+  static const char harmless[] =
+      " Add AveragePool BatchNormalization Elu GlobalAveragePool LeakyRelu Mul PRelu ReduceMean"
+      " ReduceSum Sigmoid Softmax Sub Sum Tanh ";
+  static const char mixing[] =
+      " Conv ConvTranspose Gemm GRU InstanceNormalization LayerNormalization LSTM MatMul RNN Shape ";
+  bool *raw = oxl_alloc(model->value_count + 1, sizeof *raw), suits = raw;
+  for (size_t i = 0; raw && i < model->graph->input_count; i++) {
+    const oxl_value *input = model->graph->inputs[i];
+    raw[input->id] = !input->initializer && (!input->declared || !input->declared->dtype || oxl_dtype_is_float(input->declared->dtype));
+  }
+  for (const oxl_node *node = model->graph->first; suits && node; node = node->next) {
+    bool reads_raw = false;
+    for (int i = 0; i < node->input_count; i++)
+      reads_raw |= node->inputs[i].value && raw[node->inputs[i].value->id];
+    suits = !oxl_next_subgraph(&(oxl_subgraph_cursor){node});
+    if (!reads_raw || is_among(node, mixing)) continue;
+    suits &= is_among(node, harmless) || is_among(node, exact_operators) ||
+             (is_among(node, " Cast ") && oxl_dtype_is_valid(oxl_attr_int(node, "to", 0)) && oxl_dtype_is_float((oxl_dtype)oxl_attr_int(node, "to", 0)));
+    for (int i = 0; i < node->output_count; i++)
+      if (node->outputs[i]) raw[node->outputs[i]->id] = true;
+  }
+  oxl_free(raw);
+  return suits;
 }
 
 /* ---- Allowances ---- */

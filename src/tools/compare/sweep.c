@@ -92,8 +92,8 @@ oxl_status oxl_compute_pairs(oxl_comparer *c, int side, oxl_destination to, oxl_
                             oxl_part_result(&part, i), c->err);
   oxl_part_free(&part);
   if (status == OXL_OK || oxl_is_fatal(status)) return status;
-  if (count == 1) {
-    oxl_text why = {0};
+  if (count == 1 && c->in_helper) return OXL_OK;
+ if (count == 1) { oxl_text why = {0};
     oxl_text_printf(&why, "%s", c->err->message);
     (*pairs)->row.detail = oxl_comparer_text(c, &why);
     return OXL_OK;
@@ -243,6 +243,8 @@ oxl_status oxl_judge_pairs(oxl_comparer *c, oxl_pair *const *pairs, size_t count
 
 /* ---- Sweeping ---- */
 
+
+
 /* Gives the error with everything exposed. */
 static oxl_value_error measure_accumulated(oxl_comparer *c, oxl_pair *pair) {
   oxl_compared *row = &pair->row;
@@ -268,11 +270,15 @@ static oxl_value_error measure_accumulated(oxl_comparer *c, oxl_pair *pair) {
   return exposed;
 }
 
+static oxl_status expose(oxl_comparer *c, int side, const void *context) {
+  const oxl_pair_list *stretch = context;
+  return oxl_compute_pairs(c, side, OXL_TO_HELD, stretch->items, stretch->count);
+}
+
 static oxl_status sweep_stretch(oxl_comparer *c, const oxl_pair_list *stretch, bool fills_rows,
                                 bool *differs) {
-  OXL_TRY(oxl_compute_pairs(c, 0, OXL_TO_HELD, stretch->items, stretch->count));
+  OXL_TRY(fills_rows ? oxl_for_both_sides(c, expose, stretch) : expose(c, 0, stretch));
   size_t same = 0; /* Until something differs, the accumulated errors are the own errors. */
-  if (fills_rows) OXL_TRY(oxl_compute_pairs(c, 1, OXL_TO_HELD, stretch->items, stretch->count));
   for (size_t i = 0; fills_rows && i < stretch->count; i++) {
     oxl_pair *pair = stretch->items[i];
     oxl_value_error exposed = measure_accumulated(c, pair);
@@ -308,8 +314,7 @@ oxl_status oxl_sweep(oxl_comparer *c, bool fills_rows, const char *stage) {
   for (size_t next = 0; status == OXL_OK && next < c->pairs.count;) {
     status = oxl_comparer_tell(c, stage, (double)next / (double)c->pairs.count);
     stretch.count = 0;
-    /* Each value is held for both sides, and a back end in another process has a copy too. */
-    for (size_t bytes = 0; next < c->pairs.count && bytes < c->memory / 4; next++) {
+    for (size_t bytes = 0; next < c->pairs.count && bytes < oxl_stretch_bytes(c) && stretch.count < OXL_LONGEST_STRETCH; next++) {
       oxl_pair *pair = &c->pairs.items[next];
       pair->judged = (oxl_judgement){0};
       if (!pair->cut) continue;
