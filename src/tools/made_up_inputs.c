@@ -20,7 +20,7 @@ typedef struct {
   oxl_random random;
   oxl_label how; /* The values were chosen. */
   oxl_error *err;
-bool both_signs;
+  bool both_signs;
 } maker;
 
 static bool mentions(const char *name, const char *word) { return name && strcasestr(name, word); }
@@ -131,7 +131,8 @@ static void fill_numbers(maker *m, oxl_tensor *tensor) {
   if (r.low == r.high) {
     snprintf(m->how.text, sizeof m->how.text, "all %" PRId64, r.low);
   } else {
-    snprintf(m->how.text, sizeof m->how.text, "%s from %" PRId64 " to %" PRId64, r.kind == POSITIONS ? "counting" : "random", r.low, oxl_max(0, r.high));
+    snprintf(m->how.text, sizeof m->how.text, "%s from %" PRId64 " to %" PRId64,
+             r.kind == POSITIONS ? "counting" : "random", r.low, oxl_max(0, r.high));
   }
   oxl_dtype dtype = oxl_dtype_part(tensor->dtype);
   size_t size = oxl_dtype_size(dtype);
@@ -140,7 +141,8 @@ static void fill_numbers(maker *m, oxl_tensor *tensor) {
     double block[BLOCK];
     int64_t count = oxl_min(BLOCK, total - at);
     for (int64_t i = 0; i < count; i++)
-      block[i] = r.kind == FRACTIONS   ? (double)r.low + (double)(1 - r.low) * oxl_random_unit(&m->random)
+      block[i] = r.kind == FRACTIONS
+                     ? (double)r.low + (double)(1 - r.low) * oxl_random_unit(&m->random)
                  : r.kind == POSITIONS ? (double)((at + i) % (r.high + 1))
                                        : (double)oxl_random_between(&m->random, r.low, r.high);
     oxl_convert(dtype, (char *)tensor->data + (size_t)at * size, OXL_F64, block, count);
@@ -214,7 +216,7 @@ static oxl_status make_missing(maker *m, const oxl_model *model, const oxl_made_
   if (!asked) return oxl_no_memory(m->err);
   OXL_TRY(learn_what_is_given(m, model, options, inputs, asked));
   oxl_random seeds = {options->seed};
- m->both_signs = options->both_signs;
+  m->both_signs = options->both_signs;
   for (size_t i = 0; i < model->graph->input_count; i++) {
     m->input = model->graph->inputs[i];
     m->shape = asked[m->input->id];

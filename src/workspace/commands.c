@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "workspace/building/layers.h"
+#include "workspace/comparing.h"
 #include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
@@ -199,6 +200,12 @@ static const oxl_workspace_command commands[] = {
      "Tells what that would do to each layer, and changes nothing"},
     {"quantize-progress", "", 0, 0, oxl_command_quantize_progress, LOOKS,
      "Tells how far one of those two has come; 'stop' ends it"},
+    /* Comparing. */
+    {"compare", "[--backends A,B | --backend NAME] [--reference FILE | --other FILE | --against FILE] [--upload] [--rtol X] [--atol X]",
+     0, ANY, oxl_command_compare, LOOKS, "Finds the first node at which two runs part"},
+    {"reduce", "[-o FOLDER] [the options of compare]", 0, ANY, oxl_command_reduce, LOOKS,
+     "Shrinks a difference or a failure to a few nodes"},
+    {"comparing", "", 0, 0, oxl_command_comparing, LOOKS, "Tells how far compare or reduce has come"},
 
     /* Cutting and joining. */
     {"extract", "[--from VALUE...] --to VALUE... [--keep-inputs]", 2, ANY, oxl_command_extract, EDITS,

@@ -68,7 +68,10 @@ struct oxl_workspace {
       *debugger; /* Made on first use. It belongs to the thread that set `running`. */
   bool running;
   atomic_bool stop_asked, winding_down;
-  bool stop_fails;     /* The run that is stopped answers with an error. */
+  bool stop_fails;                     /* The run that is stopped answers with an error. */
+  const char *_Atomic comparing_stage; /* Or NULL. */
+  atomic_int comparing_share;          /* In thousandths. */
+
   bool inputs_changed; /* Since the last run began. */
   int64_t run_count;
   double run_seconds;

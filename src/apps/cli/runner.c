@@ -125,7 +125,8 @@ static oxl_status make_up_rest(cli_runner *runner, const cli_call *call,
                                const oxl_input_reader *reader, oxl_error *err) {
   int64_t seed = 0;
   OXL_TRY(cli_integer(call, &cli_seed, 0, INT64_MAX, &seed, err));
-  oxl_made_up_options options = {(uint64_t)seed, reader->shapes, reader->shape_count, runner->both_signs};
+  oxl_made_up_options options = {(uint64_t)seed, reader->shapes, reader->shape_count,
+                                 runner->both_signs};
   oxl_text notes = {0};
   oxl_text_printf(&notes, "made up random inputs (--seed %lld; --shape sets a shape):\n",
                   (long long)seed);

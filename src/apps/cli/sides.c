@@ -75,8 +75,9 @@ static oxl_status gather_inputs(cli_sides *s, const cli_call *call, oxl_error *e
   cli_runner *runner = &s->runners[0];
   const char *against = cli_value(call, &cli_against);
   /* With --random-inputs they are those that other commands make up from the same seed. */
-  runner->both_signs = !against && !cli_has(call, &cli_random_inputs) && oxl_takes_either_sign(runner->model) &&
-   (!s->runners[1].model || oxl_takes_either_sign(s->runners[1].model));
+  runner->both_signs = !against && !cli_has(call, &cli_random_inputs) &&
+                       oxl_takes_either_sign(runner->model) &&
+                       (!s->runners[1].model || oxl_takes_either_sign(s->runners[1].model));
   if (!against) return cli_runner_gather(runner, call, true, err);
   OXL_TRY(oxl_load_saved_values(runner->model, against, (oxl_bytes){0},
                                 cli_value(call, &cli_read_options[OXL_OPTION_ITERATION]), &s->saved,

@@ -54,7 +54,8 @@ oxl_status oxl_for_both_sides(oxl_comparer *c, oxl_side_fn *run, const void *con
   h.copy.err = &h.err;
   h.copy.in_helper = true;
   pthread_t thread;
-  if (c->first_side || backends[0] == backends[1] || (is_native(backends[0]) && is_native(backends[1])) ||
+  if (c->first_side || backends[0] == backends[1] ||
+      (is_native(backends[0]) && is_native(backends[1])) ||
       oxl_backend_settings(backends[0])->threads == 1 || pthread_create(&thread, NULL, help, &h)) {
     OXL_TRY(run(c, 0, context));
     return run(c, 1, context);
@@ -110,7 +111,7 @@ static oxl_status run_as_it_is(oxl_comparer *c, int side, const void *context) {
   watch w = {c, side, c->memory / 8};
   oxl_data_set outputs = {0};
   ++*s->run_count;
- oxl_status status =
+  oxl_status status =
       oxl_run_whole(s->backend, s->model, s->inputs,
                     settings->opt_level == OXL_OPT_NONE ? NULL : see, &w, &outputs, c->err);
   if (status == OXL_OK) status = keep_outputs(c, side, &outputs);
@@ -269,7 +270,7 @@ oxl_status oxl_compare(const oxl_compare_options *options, oxl_comparison *resul
   oxl_comparer c = {options, result, err, .first_side = options->saved != NULL,
                     .memory = options->memory ? options->memory : OXL_USUAL_COMPARE_MEMORY};
   oxl_status status = compare(&c);
- result->run_count += c.run_counts[0] + c.run_counts[1];
+  result->run_count += c.run_counts[0] + c.run_counts[1];
   oxl_release_held(&c);
   for (int side = 0; side < 2; side++) {
     for (size_t i = 0; i < c.pairs.count; i++) oxl_datum_release(&c.pairs.items[i].seen[side]);

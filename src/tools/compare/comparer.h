@@ -45,8 +45,8 @@ typedef struct {
   oxl_value_list paired_inputs[2];
   uint8_t *novelty; /* By the candidate's node id; NULL unless there are two models. */
   bool watched[2];
- int64_t run_counts[2];
- bool in_helper; /* This is a copy for another thread, which may not add to the result. */
+  int64_t run_counts[2];
+  bool in_helper; /* This is a copy for another thread, which may not add to the result. */
 
   /* By value id. */
   oxl_pair **pair_of[2];

@@ -185,11 +185,13 @@ bool oxl_takes_either_sign(const oxl_model *model) {
       " Add AveragePool BatchNormalization Elu GlobalAveragePool LeakyRelu Mul PRelu ReduceMean"
       " ReduceSum Sigmoid Softmax Sub Sum Tanh ";
   static const char mixing[] =
-      " Conv ConvTranspose Gemm GRU InstanceNormalization LayerNormalization LSTM MatMul RNN Shape ";
+      " Conv ConvTranspose Gemm GRU InstanceNormalization LayerNormalization LSTM MatMul RNN "
+      "Shape ";
   bool *raw = oxl_alloc(model->value_count + 1, sizeof *raw), suits = raw;
   for (size_t i = 0; raw && i < model->graph->input_count; i++) {
     const oxl_value *input = model->graph->inputs[i];
-    raw[input->id] = !input->initializer && (!input->declared || !input->declared->dtype || oxl_dtype_is_float(input->declared->dtype));
+    raw[input->id] = !input->initializer && (!input->declared || !input->declared->dtype ||
+                                             oxl_dtype_is_float(input->declared->dtype));
   }
   for (const oxl_node *node = model->graph->first; suits && node; node = node->next) {
     bool reads_raw = false;
@@ -198,7 +200,8 @@ bool oxl_takes_either_sign(const oxl_model *model) {
     suits = !oxl_next_subgraph(&(oxl_subgraph_cursor){node});
     if (!reads_raw || is_among(node, mixing)) continue;
     suits &= is_among(node, harmless) || is_among(node, exact_operators) ||
-             (is_among(node, " Cast ") && oxl_dtype_is_valid(oxl_attr_int(node, "to", 0)) && oxl_dtype_is_float((oxl_dtype)oxl_attr_int(node, "to", 0)));
+             (is_among(node, " Cast ") && oxl_dtype_is_valid(oxl_attr_int(node, "to", 0)) &&
+              oxl_dtype_is_float((oxl_dtype)oxl_attr_int(node, "to", 0)));
     for (int i = 0; i < node->output_count; i++)
       if (node->outputs[i]) raw[node->outputs[i]->id] = true;
   }

@@ -86,7 +86,9 @@ static oxl_status sketch_all(sketcher *k, size_t memory) {
       if (!OXL_PUSH(&k->cone.ends, node->outputs[i])) return oxl_no_memory(k->err);
       bytes += oxl_noted_bytes(note);
     }
-    if (!k->cone.ends.count || (node->next && bytes < memory && k->cone.ends.count < OXL_LONGEST_STRETCH)) continue;
+    if (!k->cone.ends.count ||
+        (node->next && bytes < memory && k->cone.ends.count < OXL_LONGEST_STRETCH))
+      continue;
     oxl_part part = {0};
     oxl_status status = sketch_stretch(k, node, &part);
     oxl_part_free(&part);

@@ -93,7 +93,8 @@ oxl_status oxl_compute_pairs(oxl_comparer *c, int side, oxl_destination to, oxl_
   oxl_part_free(&part);
   if (status == OXL_OK || oxl_is_fatal(status)) return status;
   if (count == 1 && c->in_helper) return OXL_OK;
- if (count == 1) { oxl_text why = {0};
+  if (count == 1) {
+    oxl_text why = {0};
     oxl_text_printf(&why, "%s", c->err->message);
     (*pairs)->row.detail = oxl_comparer_text(c, &why);
     return OXL_OK;
@@ -243,8 +244,6 @@ oxl_status oxl_judge_pairs(oxl_comparer *c, oxl_pair *const *pairs, size_t count
 
 /* ---- Sweeping ---- */
 
-
-
 /* Gives the error with everything exposed. */
 static oxl_value_error measure_accumulated(oxl_comparer *c, oxl_pair *pair) {
   oxl_compared *row = &pair->row;
@@ -314,7 +313,9 @@ oxl_status oxl_sweep(oxl_comparer *c, bool fills_rows, const char *stage) {
   for (size_t next = 0; status == OXL_OK && next < c->pairs.count;) {
     status = oxl_comparer_tell(c, stage, (double)next / (double)c->pairs.count);
     stretch.count = 0;
-    for (size_t bytes = 0; next < c->pairs.count && bytes < oxl_stretch_bytes(c) && stretch.count < OXL_LONGEST_STRETCH; next++) {
+    for (size_t bytes = 0; next < c->pairs.count && bytes < oxl_stretch_bytes(c) &&
+                           stretch.count < OXL_LONGEST_STRETCH;
+         next++) {
       oxl_pair *pair = &c->pairs.items[next];
       pair->judged = (oxl_judgement){0};
       if (!pair->cut) continue;

@@ -42,7 +42,7 @@ static oxl_status find_case(const oxl_reduce_options *options, oxl_reduction *re
   result->trials = result->comparison.run_count;
   if (status == OXL_OK) return take_difference(options, result, err);
   int side = !result->comparison.cannot_run[0];
- if (!result->comparison.cannot_run[side]) return status;
+  if (!result->comparison.cannot_run[side]) return status;
   oxl_error why = *err;
   OXL_TRY(oxl_reduce_failure(options, result, side,
                              side ? &result->comparison.inputs : options->sides.inputs, &fails,
