@@ -126,10 +126,13 @@ static oxl_status run_as_it_is(oxl_comparer *c, int side, const void *context) {
 
 /* ---- Pairs that are no pairs ---- */
 
+enum { MUCH_WORSE = 10 };
+
 static bool has_recovered(const oxl_pair *pair) {
-  oxl_row_verdict verdict = pair->judged.verdict;
-  return pair->row.accumulated.measured && !pair->strayed &&
-         (verdict == OXL_ROW_FAULT || verdict == OXL_ROW_UNMEASURED);
+  const oxl_judgement *own = &pair->judged;
+  if (!pair->row.accumulated.measured) return false;
+  if (own->verdict == OXL_ROW_UNMEASURED) return !pair->strayed;
+  return own->verdict == OXL_ROW_FAULT && own->error.relative > MUCH_WORSE * pair->row.accumulated.relative;
 }
 
 /* A value that is right when the candidate is left alone, and wrong when it is fed the reference's,
@@ -140,13 +143,15 @@ static oxl_status dissolve_false_pairs(oxl_comparer *c, bool *any) {
   for (size_t i = c->pairs.count; status == OXL_OK && i-- > 0;) {
     oxl_pair *pair = &c->pairs.items[i];
     if (!pair->cut || !(pair->dissolved || has_recovered(pair))) continue;
-    cone.ends.count = 0;
-    status = OXL_PUSH(&cone.ends, pair->row.values[1])
+    if (!pair->dissolved) pair->recovered_to = pair->row.accumulated.relative;
+ cone.ends.count = 0; status = OXL_PUSH(&cone.ends, pair->row.values[1])
                  ? oxl_find_cone(&c->sides[1], c->stops[1], &cone, c->err)
                  : oxl_no_memory(c->err);
     for (size_t k = 0; status == OXL_OK && k < cone.starts.count; k++) {
       oxl_pair *start = c->pair_of[1][cone.starts.items[k]->id];
-      if (start && start->strayed && !start->row.is_output) start->dissolved = *any = true;
+      if (!start || start->row.is_output || !start->strayed || start->row.accumulated.relative <= MUCH_WORSE * pair->recovered_to) continue;
+ start->dissolved = *any = true;
+ start->recovered_to = pair->recovered_to;
     }
   }
   oxl_cone_free(&cone);
@@ -160,7 +165,7 @@ static oxl_status measure(oxl_comparer *c) {
       c->pairs.items[i].cut = !c->pairs.items[i].dissolved;
     OXL_TRY(oxl_sweep(c, true, "Comparing every value"));
     again = false;
-    if (round == MOST_ROUNDS || !c->novelty) break;
+    if (round == MOST_ROUNDS || c->options->models[0] == c->options->models[1]) break;
     OXL_TRY(oxl_follow_cuts(c));
     OXL_TRY(dissolve_false_pairs(c, &again));
   }

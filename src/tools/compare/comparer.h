@@ -20,7 +20,8 @@ typedef struct {
   bool cut;           /* For now, its readers are fed the reference's value. */
   bool strayed;       /* Its accumulated error is past the rounding of all that came before. */
   bool disturbed;     /* Exposing it has made its error much smaller. */
-  size_t last_reader; /* The last pair that is computed from it, with no cut between. */
+  double recovered_to; /* The accumulated error, where it is small again after this pair. */
+ size_t last_reader; /* The last pair that is computed from it, with no cut between. */
   oxl_judgement judged;
   oxl_datum seen[2]; /* In the runs of the whole models, untouched. */
   oxl_datum held[2]; /* In the runs with values exposed. */

@@ -96,6 +96,13 @@ static oxl_status give_slice(oxl_inside *in, int index, oxl_error *err) {
   return status;
 }
 
+static oxl_status end_at_outputs(oxl_inside *in, oxl_error *err) {
+  in->cone.ends.count = 0;
+  for (size_t i = 0; i < in->body->output_count; i++)
+    if (!OXL_PUSH(&in->cone.ends, in->body->outputs[i].value)) return oxl_no_memory(err);
+  return OXL_OK;
+}
+
 /* Sets the body and the number of iterations, which stays 0 if it cannot be entered. */
 static oxl_status begin(oxl_inside *in, oxl_error *err) {
   const oxl_node *node = in->node;
@@ -120,11 +127,8 @@ static oxl_status begin(oxl_inside *in, oxl_error *err) {
     else
       iterations = oxl_min(iterations, input_of(in, i)->tensor.shape.dims[scan_axis(in, i)]);
   }
-  in->cone.ends.count = 0;
-  for (size_t i = 0; i < in->body->output_count; i++)
-    if (!OXL_PUSH(&in->cone.ends, in->body->outputs[i].value)) return oxl_no_memory(err);
   in->iterations = iterations;
-  return OXL_OK;
+ return end_at_outputs(in, err);
 }
 
 oxl_status oxl_inside_open(oxl_inside *in, const oxl_part *outer, oxl_backend *backend,
@@ -195,6 +199,12 @@ static oxl_status enter_iteration(oxl_inside *in, oxl_part *part, oxl_error *err
 }
 
 oxl_status oxl_inside_next(oxl_inside *in, oxl_part *part, oxl_error *err) {
+  if (in->other_branch && in->iteration == 1 && is_a(in->node, "If")) {
+    bool took_then = in->body == subgraph(in->node, "then_branch");
+    in->body = subgraph(in->node, took_then ? "else_branch" : "then_branch");
+    in->iterations = in->body && !in->body->input_count ? 2 : 0;
+    if (in->iterations) OXL_TRY(end_at_outputs(in, err));
+  }
   if (in->iteration >= in->iterations) return OXL_OK;
   oxl_status status = in->body ? enter_iteration(in, part, err) : inline_calls(in, part, err);
   in->iteration++;

@@ -16,7 +16,8 @@ typedef struct {
   const oxl_datum **data;
   bool *stops;
   oxl_cone cone;
-  int64_t iteration, iterations;
+  bool other_branch; /* Set after opening, to be given the branch that is not taken too. */
+ int64_t iteration, iterations;
   oxl_label place; /* Of the last part: "iteration 3 of the body". */
 } oxl_inside;
 

@@ -225,7 +225,8 @@ oxl_allowance oxl_allow(const oxl_work *reference, const oxl_work *candidate) {
   double tiniest = unit == oxl_rounding_unit(OXL_F16) ? 0x1p-22 : 16 * (double)FLT_MIN;
   a.absolute = fmax(tiniest, w->saturates ? (narrow ? 1 : 16) * unit : 0);
   a.nudge = fmin(0.125, (w->sums > 0 ? per_sum : per_rounding) / 2);
-  a.can_probe = w->roundings + w->sums > 0 || reference->unit != candidate->unit;
+  if (a.lossy) a.nudge = w->bits > 8 ? 0x1p-17 : 0x1p-9;
+ a.can_probe = w->roundings + w->sums > 0 || reference->unit != candidate->unit;
   return a;
 }
 
@@ -238,6 +239,12 @@ static bool is_a_few_levels(const oxl_work *w, const oxl_value_error *e) {
   return e->mean <= w->step * (flips + 0.5 * after_first + 1.01 / (double)e->count);
 }
 
+/* The mean error, where only one side is quantized. */
+static double quantizing_loss(const oxl_work *w, const oxl_value_error *e) {
+  double per_layer = w->bits > 8 ? 0.01 : w->bits > 4 ? 0.1 : 0.3;
+  return fmin(0.5, per_layer * sqrt(fmax(1, w->sums))) * e->mean_size + w->step;
+}
+
 bool oxl_is_within(const oxl_allowance *a, const oxl_value_error *e, bool whole_numbers) {
   const oxl_work *w = &a->work;
   if (e->unlike || e->relative == INFINITY) return false;
@@ -245,8 +252,7 @@ bool oxl_is_within(const oxl_allowance *a, const oxl_value_error *e, bool whole_
   if (!whole_numbers && (e->relative <= a->relative || e->largest <= a->absolute)) return true;
   if (whole_numbers && w->step != 1) return false;
   if (!a->lossy) return w->quantizers > 0 && is_a_few_levels(w, e);
-  double per_layer = w->bits > 8 ? 0.01 : w->bits > 4 ? 0.1 : 0.3;
-  return e->mean <= fmin(0.5, per_layer * sqrt(fmax(1, w->sums))) * e->mean_size + w->step;
+  return e->mean <= quantizing_loss(w, e);
 }
 
 /* ---- A second opinion ---- */
@@ -255,8 +261,14 @@ static bool is_real_tensor(const oxl_datum *datum) {
   return datum->kind == OXL_TENSOR && oxl_dtype_is_float(datum->tensor.dtype);
 }
 
-oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t seed, double share,
-                     float unit, oxl_error *err) {
+static double range_of(const double *x, int64_t count) {
+  double low = 0, high = 0;
+  for (int64_t i = 0; i < count; i++)
+    if (isfinite(x[i]) && x[i] >= OXL_MASK_LEVEL) low = fmin(low, x[i]), high = fmax(high, x[i]);
+  return high - low;
+}
+
+oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t seed, const oxl_allowance *allowance, oxl_error *err) {
   if (!is_real_tensor(in)) return oxl_datum_keep(out, in, err);
   oxl_datum wide = {OXL_TENSOR};
   OXL_TRY(oxl_tensor_create(&wide.tensor, OXL_F64, &in->tensor.shape, err));
@@ -264,12 +276,13 @@ oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t se
   int64_t count = oxl_tensor_count(&in->tensor);
   oxl_convert(OXL_F64, x, in->tensor.dtype, in->tensor.data, count);
   oxl_random random = {oxl_hash_mix(seed, (uint64_t)probe / 2)};
-  bool underflows = unit == oxl_rounding_unit(OXL_F16);
+  double share = allowance->nudge, level = allowance->lossy ? share * range_of(x, count) : 0;
+ bool underflows = allowance->work.unit == oxl_rounding_unit(OXL_F16);
   for (int64_t i = 0; i < count; i++) {
     bool up = probe < 2 ? (uint64_t)probe : (oxl_random_bits(&random) ^ (uint64_t)probe) & 1;
     /* A round number, such as the factor of a Resize, was not rounded. */
     if (fabs(x[i]) <= 1024 && 4 * x[i] == floor(4 * x[i])) continue;
-    x[i] *= up ? 1 + share : 1 - share;
+    x[i] += (up ? 1 : -1) * (allowance->lossy ? level : share * x[i]);
     if (underflows && fabs(x[i]) < 0x1p-14) x[i] = rint(x[i] * 0x1p24) * 0x1p-24;
   }
   oxl_status status = oxl_keep_as(out, &wide, in->tensor.dtype, err);
@@ -310,6 +323,7 @@ bool oxl_is_explained(const oxl_movement *movement, const oxl_allowance *allowan
     if (oxl_tensor_double(&want->tensor, i) >= OXL_MASK_LEVEL)
       usual += movement->by_element[i] / (double)error.count;
   bool whole = !is_real_tensor(want);
+  if (allowance->lossy && !whole) return error.mean <= quantizing_loss(&allowance->work, &error) + usual;
   for (int64_t i = 0; i < error.count; i++) {
     double wanted = oxl_tensor_double(&want->tensor, i);
     double gap = fabs(oxl_tensor_double(&got->tensor, i) - wanted), moved = movement->by_element[i];

@@ -32,7 +32,7 @@ typedef struct {
   bool can_probe;  /* Rounding may have been magnified, which nudging the inputs would show. */
   double relative; /* For oxl_value_error's. */
   double absolute; /* An error below this passes in any case. */
-  double nudge;    /* How far a second opinion moves the inputs. */
+  double nudge;    /* How far a second opinion moves an input: a share of it, or if `lossy` of the whole range. */
 } oxl_allowance;
 
 oxl_allowance oxl_allow(const oxl_work *reference, const oxl_work *candidate);
@@ -43,10 +43,10 @@ bool oxl_is_within(const oxl_allowance *allowance, const oxl_value_error *error,
  * nudged by no more than rounding: so it is with a near tie, or a sum that cancels. */
 enum { OXL_PROBES = 8 };
 
-/* Moves each float by up to `share` of itself, and rounds it as `unit` says. Each odd probe goes
- * the opposite way from the one before it. */
-oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t seed, double share,
-                     float unit, oxl_error *err);
+/* Moves each float as far as the allowance says. Each odd probe goes the opposite way from the one
+ * before it. */
+oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t seed,
+                     const oxl_allowance *allowance, oxl_error *err);
 
 /* How far each element has moved. Starts as {0}; free `by_element`. */
 typedef struct {

@@ -170,8 +170,7 @@ static oxl_status nudge_and_run(oxl_comparer *c, probe *p, oxl_part *part, int n
   oxl_status status = OXL_OK;
   for (size_t i = 0; status == OXL_OK && i < part->inputs.count; i++) {
     oxl_datum datum = {0};
-    status = oxl_nudge(&datum, &part->inputs.items[i].datum, number, i, p->first.nudge,
-                       p->first.work.unit, c->err);
+    status = oxl_nudge(&datum, &part->inputs.items[i].datum, number, i, &p->first, c->err);
     if (status == OXL_OK)
       status = oxl_data_set_add(&nudged, part->inputs.items[i].name, &datum, c->err);
   }
@@ -213,7 +212,7 @@ static oxl_status judge(oxl_comparer *c, oxl_pair *pair, const oxl_datum *want, 
   j->error = oxl_measure_error(&pair->own, want);
   if (!c->options->tolerance && !a.lossy && a.work.quantizers == 0 &&
       oxl_rounding_unit(want->tensor.dtype) > 0)
-    j->limit = a.relative;
+    j->limit = fmax(a.relative, j->error.scale > 0 ? a.absolute / j->error.scale : 0);
   j->verdict = oxl_passes_as(c, &a, &j->error, &pair->own, want) ? OXL_ROW_AGREES
                : a.work.random                                   ? OXL_ROW_RANDOM
                                                                  : OXL_ROW_FAULT;
@@ -222,7 +221,7 @@ static oxl_status judge(oxl_comparer *c, oxl_pair *pair, const oxl_datum *want, 
     return OXL_OK;
   if (p->count == MOST_IN_A_PROBE || a.nudge != p->first.nudge) OXL_TRY(ask_second_opinion(c, p));
   /* Two models that differ throughout would take long, and only the first fault must be sure. */
-  if (p->found_fault && !a.work.jumps && j->error.relative > 100 * a.relative) return OXL_OK;
+  if (p->found_fault && !a.work.jumps && !a.lossy && j->error.relative > 100 * a.relative) return OXL_OK;
   p->first = a;
   p->pairs[p->count] = pair;
   p->wanted[p->count++] = want;
