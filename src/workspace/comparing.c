@@ -170,7 +170,7 @@ static oxl_status reduce(job *j) {
 
 static oxl_status check_paths(const job *j) {
   const char *folder = j->given[FOLDER];
-  if (file_of(j) && !j->uploaded) OXL_TRY(oxl_check_files_allowed(j->call));
+  if (file_of(j) && !j->uploaded) OXL_TRY(oxl_check_path(j->call, file_of(j), OXL_TO_READ));
   if (!folder || j->call->workspace->files_allowed) return OXL_OK;
   /* A page may make a new folder wherever it may make a new model. */
   struct stat there;
@@ -179,7 +179,7 @@ static oxl_status check_paths(const job *j) {
                     folder);
   oxl_text beside = {0};
   oxl_text_printf(&beside, "%s.onnx", folder);
-  oxl_status status = oxl_check_files_allowed(j->call);
+  oxl_status status = oxl_check_path(j->call, oxl_text_string(&beside), OXL_TO_WRITE);
   oxl_text_free(&beside);
   return status;
 }

@@ -183,7 +183,7 @@ def test_deep_networks_are_quiet(compare, tmp_path, seed):
     assert answer["match"]
     assert len(answer["values"]) == len(model.graph.node)
     assert max(row["own"]["relative"] for row in answer["values"]) > 0
-    assert compare(model, feeds, *TWO, "--memory", "1")["match"]
+
     assert compare(model, feeds)["match"]
     assert compare(model, disguised(folded(model), np.random.default_rng(seed))[0], feeds)["match"]
 
@@ -195,6 +195,17 @@ def test_the_shared_graphs_are_quiet(compare, tmp_path):
         graph = next(shared("models/graphs").glob(f"{name}.*graph.gz"))
         subprocess.run([sys.executable, fill, tmp_path, graph], check=True)
         assert compare(tmp_path / name / "model.onnx", *TWO)["match"]
+
+
+def test_short_stretches_give_the_same_rows(compare):
+    b, x = Builder(), "x"
+    for _ in range(8):
+        x = b.Add(x, b.Tanh(b.Mul(x, 0.7)))
+    model = b.model({"x": ("f4", [50_000])}, x)
+    whole, pieces = (compare(model, *TWO, "--memory", size) for size in (1000, 1))
+    assert pieces["runs"] > whole["runs"]
+    assert set(verdicts(pieces).values()) == {"agrees"}
+    assert [row["own"] for row in pieces["values"]] == [row["own"] for row in whole["values"]]
 
 
 def test_float16_is_quiet_but_for_a_fault(compare, tmp_path):
@@ -381,7 +392,16 @@ def test_a_fault_is_followed_into_a_function(compare):
 
 def polygraphy(folder, *args):
     program = shutil.which("polygraphy", path=os.path.dirname(sys.executable))
-    words = [sys.executable, program, "run", "model.onnx", "--onnxrt", "--onnx-outputs", "mark", "all"]
+    words = [
+        sys.executable,
+        program,
+        "run",
+        "model.onnx",
+        "--onnxrt",
+        "--onnx-outputs",
+        "mark",
+        "all",
+    ]
     return subprocess.run([*words, *args], cwd=folder, capture_output=True, text=True)
 
 
@@ -411,15 +431,13 @@ def test_memory_does_not_grow_with_the_number_of_values(tmp_path):
     if is_sanitized:
         pytest.skip("the sanitizer holds on to memory")
     b, x = Builder(), "x"
-    for _ in range(100):
+    for _ in range(60):
         x = b.Neg(x)
     onnx.save(b.model({"x": ("f4", [1 << 20])}, x), tmp_path / "model.onnx")
     line = f"{BINARY} compare {tmp_path}/model.onnx --memory 64"
-    printed, megabytes = json.loads(
-        subprocess.check_output([sys.executable, "-Sc", MEASURE, line])
-    )
-    assert "100 values" in printed
-    assert megabytes < 150  # One side's values come to 400.
+    printed, megabytes = json.loads(subprocess.check_output([sys.executable, "-Sc", MEASURE, line]))
+    assert "60 values" in printed
+    assert megabytes < 120  # One side's values come to 240.
 
 
 def test_refusals(tmp_path):

@@ -24,6 +24,9 @@ static const oxl_node *choose_node(const oxl_comparer *c, const oxl_divergence *
     const oxl_node *node = fault->nodes[1].items[i];
     int rank =
         only_converts(node) ? 0 : 1 + (c->novelty && !fault->hidden ? c->novelty[node->id] : 0);
+    /* Against saved values nothing else tells. Its name was saved, with something else in it. */
+    const oxl_value *made = c->first_side ? oxl_node_output(node, 0) : NULL;
+    if (made && c->pair_of[1][made->id] && c->pair_of[1][made->id]->dissolved) rank = 2;
     if (rank >= highest) highest = rank, best = node;
     if (node == fault->row->values[1]->producer) break;
   }

@@ -52,7 +52,7 @@ oxl_status oxl_for_both_sides(oxl_comparer *c, oxl_side_fn *run, const void *con
   oxl_backend *const *backends = c->options->backends;
   helper h = {*c, run, context};
   h.copy.err = &h.err;
-  h.copy.in_helper = true;
+
   pthread_t thread;
   if (c->first_side || backends[0] == backends[1] ||
       (is_native(backends[0]) && is_native(backends[1])) ||
@@ -62,7 +62,9 @@ oxl_status oxl_for_both_sides(oxl_comparer *c, oxl_side_fn *run, const void *con
   }
   oxl_status status = run(c, 1, context);
   pthread_join(thread, NULL);
+  c->sides[0] = h.copy.sides[0];
   c->watched[0] = h.copy.watched[0];
+  c->troubles[0] = h.copy.troubles[0];
   return h.status == OXL_OK ? status : oxl_fail(c->err, h.status, "%s", h.err.message);
 }
 
@@ -132,7 +134,8 @@ static bool has_recovered(const oxl_pair *pair) {
   const oxl_judgement *own = &pair->judged;
   if (!pair->row.accumulated.measured) return false;
   if (own->verdict == OXL_ROW_UNMEASURED) return !pair->strayed;
-  return own->verdict == OXL_ROW_FAULT && own->error.relative > MUCH_WORSE * pair->row.accumulated.relative;
+  return own->verdict == OXL_ROW_FAULT &&
+         own->error.relative > MUCH_WORSE * pair->row.accumulated.relative;
 }
 
 /* A value that is right when the candidate is left alone, and wrong when it is fed the reference's,
@@ -144,14 +147,17 @@ static oxl_status dissolve_false_pairs(oxl_comparer *c, bool *any) {
     oxl_pair *pair = &c->pairs.items[i];
     if (!pair->cut || !(pair->dissolved || has_recovered(pair))) continue;
     if (!pair->dissolved) pair->recovered_to = pair->row.accumulated.relative;
- cone.ends.count = 0; status = OXL_PUSH(&cone.ends, pair->row.values[1])
+    cone.ends.count = 0;
+    status = OXL_PUSH(&cone.ends, pair->row.values[1])
                  ? oxl_find_cone(&c->sides[1], c->stops[1], &cone, c->err)
                  : oxl_no_memory(c->err);
     for (size_t k = 0; status == OXL_OK && k < cone.starts.count; k++) {
       oxl_pair *start = c->pair_of[1][cone.starts.items[k]->id];
-      if (!start || start->row.is_output || !start->strayed || start->row.accumulated.relative <= MUCH_WORSE * pair->recovered_to) continue;
- start->dissolved = *any = true;
- start->recovered_to = pair->recovered_to;
+      if (!start || start->row.is_output || !start->strayed ||
+          start->row.accumulated.relative <= MUCH_WORSE * pair->recovered_to)
+        continue;
+      start->dissolved = *any = true;
+      start->recovered_to = pair->recovered_to;
     }
   }
   oxl_cone_free(&cone);
@@ -219,6 +225,7 @@ static oxl_status list_rows(oxl_comparer *c) {
   oxl_comparison *result = c->result;
   if (!OXL_RESERVE(&result->rows, c->pairs.count + 1)) return oxl_no_memory(c->err);
   bool drawn = false;
+  size_t unmeasured = 0;
   for (const oxl_pair *pair = c->pairs.items; pair < c->pairs.items + c->pairs.count; pair++) {
     if (pair->dissolved) continue;
     const oxl_compared *row = &pair->row;
@@ -229,15 +236,16 @@ static oxl_status list_rows(oxl_comparer *c) {
       oxl_comparer_note(c, "'%s' is drawn at random, so after it only the own errors count",
                         row->values[1]->name);
     drawn |= row->verdict == OXL_ROW_RANDOM;
-    if (row->verdict == OXL_ROW_UNMEASURED && row->detail)
-      oxl_comparer_note(c, "'%s' could not be compared alone: %s", row->values[1]->name,
-                        row->detail);
+    unmeasured += row->verdict == OXL_ROW_UNMEASURED;
     if (row->is_output && pair->strayed && !result->fault && !c->options->measure_only)
       oxl_comparer_note(c,
                         "no node is at fault, but the model magnifies rounding. In the output "
                         "'%s', %s",
                         row->values[1]->name, row->detail ? row->detail : "it shows");
   }
+  if (unmeasured)
+    oxl_comparer_note(c, "%zu of the values could not be computed apart from the rest: %s",
+                      unmeasured, c->troubles[!*c->troubles[0].message].message);
   return OXL_OK;
 }
 

@@ -15,13 +15,13 @@ typedef struct {
 typedef struct {
   oxl_compared row;
   const oxl_datum *saved;
-  bool fixed;         /* It is compared, but never fed: its readers keep it as a constant. */
-  bool dissolved;     /* It has turned out to be two different things. */
-  bool cut;           /* For now, its readers are fed the reference's value. */
-  bool strayed;       /* Its accumulated error is past the rounding of all that came before. */
-  bool disturbed;     /* Exposing it has made its error much smaller. */
+  bool fixed;          /* It is compared, but never fed: its readers keep it as a constant. */
+  bool dissolved;      /* It has turned out to be two different things. */
+  bool cut;            /* For now, its readers are fed the reference's value. */
+  bool strayed;        /* Its accumulated error is past the rounding of all that came before. */
+  bool disturbed;      /* Exposing it has made its error much smaller. */
   double recovered_to; /* The accumulated error, where it is small again after this pair. */
- size_t last_reader; /* The last pair that is computed from it, with no cut between. */
+  size_t last_reader;  /* The last pair that is computed from it, with no cut between. */
   oxl_judgement judged;
   oxl_datum seen[2]; /* In the runs of the whole models, untouched. */
   oxl_datum held[2]; /* In the runs with values exposed. */
@@ -47,7 +47,7 @@ typedef struct {
   uint8_t *novelty; /* By the candidate's node id; NULL unless there are two models. */
   bool watched[2];
   int64_t run_counts[2];
-  bool in_helper; /* This is a copy for another thread, which may not add to the result. */
+  oxl_error troubles[2]; /* Why the first value that a side could not give was left out. */
 
   /* By value id. */
   oxl_pair **pair_of[2];

@@ -128,7 +128,7 @@ static oxl_status begin(oxl_inside *in, oxl_error *err) {
       iterations = oxl_min(iterations, input_of(in, i)->tensor.shape.dims[scan_axis(in, i)]);
   }
   in->iterations = iterations;
- return end_at_outputs(in, err);
+  return end_at_outputs(in, err);
 }
 
 oxl_status oxl_inside_open(oxl_inside *in, const oxl_part *outer, oxl_backend *backend,

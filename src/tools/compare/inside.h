@@ -17,7 +17,7 @@ typedef struct {
   bool *stops;
   oxl_cone cone;
   bool other_branch; /* Set after opening, to be given the branch that is not taken too. */
- int64_t iteration, iterations;
+  int64_t iteration, iterations;
   oxl_label place; /* Of the last part: "iteration 3 of the body". */
 } oxl_inside;
 

@@ -226,7 +226,7 @@ oxl_allowance oxl_allow(const oxl_work *reference, const oxl_work *candidate) {
   a.absolute = fmax(tiniest, w->saturates ? (narrow ? 1 : 16) * unit : 0);
   a.nudge = fmin(0.125, (w->sums > 0 ? per_sum : per_rounding) / 2);
   if (a.lossy) a.nudge = w->bits > 8 ? 0x1p-17 : 0x1p-9;
- a.can_probe = w->roundings + w->sums > 0 || reference->unit != candidate->unit;
+  a.can_probe = w->roundings + w->sums > 0 || reference->unit != candidate->unit;
   return a;
 }
 
@@ -268,7 +268,8 @@ static double range_of(const double *x, int64_t count) {
   return high - low;
 }
 
-oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t seed, const oxl_allowance *allowance, oxl_error *err) {
+oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t seed,
+                     const oxl_allowance *allowance, oxl_error *err) {
   if (!is_real_tensor(in)) return oxl_datum_keep(out, in, err);
   oxl_datum wide = {OXL_TENSOR};
   OXL_TRY(oxl_tensor_create(&wide.tensor, OXL_F64, &in->tensor.shape, err));
@@ -277,7 +278,7 @@ oxl_status oxl_nudge(oxl_datum *out, const oxl_datum *in, int probe, uint64_t se
   oxl_convert(OXL_F64, x, in->tensor.dtype, in->tensor.data, count);
   oxl_random random = {oxl_hash_mix(seed, (uint64_t)probe / 2)};
   double share = allowance->nudge, level = allowance->lossy ? share * range_of(x, count) : 0;
- bool underflows = allowance->work.unit == oxl_rounding_unit(OXL_F16);
+  bool underflows = allowance->work.unit == oxl_rounding_unit(OXL_F16);
   for (int64_t i = 0; i < count; i++) {
     bool up = probe < 2 ? (uint64_t)probe : (oxl_random_bits(&random) ^ (uint64_t)probe) & 1;
     /* A round number, such as the factor of a Resize, was not rounded. */
@@ -323,7 +324,8 @@ bool oxl_is_explained(const oxl_movement *movement, const oxl_allowance *allowan
     if (oxl_tensor_double(&want->tensor, i) >= OXL_MASK_LEVEL)
       usual += movement->by_element[i] / (double)error.count;
   bool whole = !is_real_tensor(want);
-  if (allowance->lossy && !whole) return error.mean <= quantizing_loss(&allowance->work, &error) + usual;
+  if (allowance->lossy && !whole)
+    return error.mean <= quantizing_loss(&allowance->work, &error) + usual;
   for (int64_t i = 0; i < error.count; i++) {
     double wanted = oxl_tensor_double(&want->tensor, i);
     double gap = fabs(oxl_tensor_double(&got->tensor, i) - wanted), moved = movement->by_element[i];

@@ -32,7 +32,8 @@ typedef struct {
   bool can_probe;  /* Rounding may have been magnified, which nudging the inputs would show. */
   double relative; /* For oxl_value_error's. */
   double absolute; /* An error below this passes in any case. */
-  double nudge;    /* How far a second opinion moves an input: a share of it, or if `lossy` of the whole range. */
+  double nudge;    /* How far a second opinion moves an input: a share of it, or if `lossy` of the
+                      whole range. */
 } oxl_allowance;
 
 oxl_allowance oxl_allow(const oxl_work *reference, const oxl_work *candidate);

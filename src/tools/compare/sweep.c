@@ -92,13 +92,8 @@ oxl_status oxl_compute_pairs(oxl_comparer *c, int side, oxl_destination to, oxl_
                             oxl_part_result(&part, i), c->err);
   oxl_part_free(&part);
   if (status == OXL_OK || oxl_is_fatal(status)) return status;
-  if (count == 1 && c->in_helper) return OXL_OK;
-  if (count == 1) {
-    oxl_text why = {0};
-    oxl_text_printf(&why, "%s", c->err->message);
-    (*pairs)->row.detail = oxl_comparer_text(c, &why);
-    return OXL_OK;
-  }
+  if (count == 1 && !*c->troubles[side].message) c->troubles[side] = *c->err;
+  if (count == 1) return OXL_OK;
   OXL_TRY(oxl_compute_pairs(c, side, to, pairs, count / 2));
   return oxl_compute_pairs(c, side, to, pairs + count / 2, count - count / 2);
 }
@@ -221,7 +216,8 @@ static oxl_status judge(oxl_comparer *c, oxl_pair *pair, const oxl_datum *want, 
     return OXL_OK;
   if (p->count == MOST_IN_A_PROBE || a.nudge != p->first.nudge) OXL_TRY(ask_second_opinion(c, p));
   /* Two models that differ throughout would take long, and only the first fault must be sure. */
-  if (p->found_fault && !a.work.jumps && !a.lossy && j->error.relative > 100 * a.relative) return OXL_OK;
+  if (p->found_fault && !a.work.jumps && !a.lossy && j->error.relative > 100 * a.relative)
+    return OXL_OK;
   p->first = a;
   p->pairs[p->count] = pair;
   p->wanted[p->count++] = want;
@@ -313,7 +309,7 @@ oxl_status oxl_sweep(oxl_comparer *c, bool fills_rows, const char *stage) {
     status = oxl_comparer_tell(c, stage, (double)next / (double)c->pairs.count);
     stretch.count = 0;
     for (size_t bytes = 0; next < c->pairs.count && bytes < oxl_stretch_bytes(c) &&
-                           stretch.count < OXL_LONGEST_STRETCH;
+                           stretch.count < OXL_LONGEST_STRETCH + c->pairs.count / 32;
          next++) {
       oxl_pair *pair = &c->pairs.items[next];
       pair->judged = (oxl_judgement){0};

@@ -328,7 +328,7 @@ static oxl_status enter(reducer *r, const oxl_part *outer, oxl_part *body) {
   oxl_inside inside = {0};
   oxl_status status = oxl_inside_open(&inside, outer, r->helpers[0], r->err);
   inside.other_branch = true; /* It may be loading that fails. */
- for (bool fails = false; status == OXL_OK && !fails;) {
+  for (bool fails = false; status == OXL_OK && !fails;) {
     oxl_part_free(body);
     status = oxl_inside_next(&inside, body, r->err);
     if (!body->model) break;
