@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from comparers import time_comparers
 from contenders import LARGEST_ERROR, Arrays, Job, Onnxlab, OnnxRuntime, largest_error, race
 from edits import time_edits
 from models import ROOT, Model, choose, large_graph
@@ -38,9 +39,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=0.3, help="time for each turn's runs (default: 0.3)")
     add(
         "--only",
-        choices=[*PARTS, "optimize"],
+        choices=[*PARTS, "optimize", "compare"],
         help="one part; with operators, the names are operators'; "
-        "optimize, which runs only when asked for, installs onnxslim and onnxsim",
+        "optimize and compare run only when asked for; the first installs onnxslim and onnxsim",
     )
     add("--binary", type=Path, default=os.environ.get("ONNXLAB_BINARY", ROOT / "build/onnxlab"))
     return parser.parse_args()
@@ -124,6 +125,9 @@ def main() -> None:
     parts = [args.only] if args.only else PARTS[:1] if args.models else PARTS
     version, isa, _, cores = (line.split()[-1] for line in ours.call("--version").splitlines())
     print(f"{processor()}, {cores} cores, {platform.system()} {platform.machine()}")
+    if args.only == "compare":
+        time_comparers(ours.binary, {m: inputs_of(m) for m in choose(args.models)}, args.rounds)
+        return
     if args.only == "optimize":
         models = {model: inputs_of(model) for model in choose(args.models)}
         sys.exit(0 if compare_simplifiers(ours.binary, models, args.rounds) else 1)
