@@ -23,14 +23,14 @@ CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 .NOTPARALLEL:
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
-        operator-table test-web test-models bench-quantize
+        screenshots operator-table test-web test-models bench-quantize
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
 	@$(call configure,release,$(RELEASE))
 	@cmake --build build/release --parallel $(JOBS) --target onnxlab
 
-run: setup all ## Install what is missing, build, and open the workbench on the example
+run: setup all ## Install what is missing, build, and open the workbench
 	build/onnxlab open $(ARGS)
 
 test: lint test-c test-e2e test-sanitized test-web ## Install what is missing, and run every check
@@ -89,6 +89,9 @@ test-sanitized: configure-sanitized ## The C tests and the quick end-to-end test
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent
+
+screenshots: setup all ## Take the pictures in docs/images again
+	cd web && npm run --silent screenshots
 
 operator-table: setup all ## Rewrite docs/operators.md from the operators that are built in
 	@$(SETUP) install python

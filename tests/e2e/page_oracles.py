@@ -24,11 +24,6 @@ def values_of(path, given, names):
     return [results[name].ravel().tolist() for name in names]
 
 
-def operators_of(path):
-    onnx.checker.check_model(path, full_check=True)
-    return [node.op_type for node in onnx.load(path).graph.node]
-
-
 def make_detectors():
     save_detectors(Path())
 

@@ -143,7 +143,9 @@ def test_bad_settings_are_refused():
         ("dense x units=1000000", "million numbers"),
         ("dense x x", "reads one value"),
     ]:
-        assert words in refusal("edit", "-e", "add-input x float32[1,9999]", "-e", f"add {settings}")
+        assert words in refusal(
+            "edit", "-e", "add-input x float32[1,9999]", "-e", f"add {settings}"
+        )
 
 
 @pytest.mark.parametrize(
@@ -157,12 +159,19 @@ def test_bad_settings_are_refused():
         ("float32[N,2,4]", ["add self-attention -> y"], "Connect 'x'"),
         ("float32[N,4]", ["weight w float32[5,3] he", "add MatMul x w -> y"], "Resize the weight"),
         ("float32[4,2]", ["weight w float32[4,3] he", "add MatMul x w -> y"], "Transpose"),
-        ("float32[N,8,8,3]", ["weight w float32[5,3,2,2] he", "add Conv x w -> y"], "channels first"),
+        (
+            "float32[N,8,8,3]",
+            ["weight w float32[5,3,2,2] he", "add Conv x w -> y"],
+            "channels first",
+        ),
         ("float32[N,1,8,8]", ["weight w float32[5,3,2,2] he", "add Conv x w -> y"], "Resize"),
         ("float32[3,8,8]", ["weight w float32[5,3,2,2] he", "add Conv x w -> y"], "for the batch"),
         (
             "float32[N,5,2,2]",
-            [*(f"weight {w} float32[3] 1" for w in "sbmv"), "add BatchNormalization x s b m v -> y"],
+            [
+                *(f"weight {w} float32[3] 1" for w in "sbmv"),
+                "add BatchNormalization x s b m v -> y",
+            ],
             "Resize the weights",
         ),
         ("int64[N,4]", ["weight w float32[4] 1", "add Add x w -> y"], "Convert 'x' to float32"),

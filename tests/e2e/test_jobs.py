@@ -102,7 +102,9 @@ def assert_deployable(folder):
     for name in "one", "four":
         frames = np.load(folder / f"{name}.npy")
         pictures = frames.transpose(0, 3, 1, 2).astype("f") / 255
-        each = [run_ort(head, run_ort(backbone_of(original), {"images": x[None]})) for x in pictures]
+        each = [
+            run_ort(head, run_ort(backbone_of(original), {"images": x[None]})) for x in pictures
+        ]
         wanted[name] = {f"face_{k}": np.concatenate([y[k] for y in each]) for k in each[0]}
         assert_close(run_ort(result, {"frames": frames}), wanted[name])
 

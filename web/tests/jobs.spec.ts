@@ -1,7 +1,39 @@
 /** Whole jobs, done with the mouse and keyboard, and judged by ONNX's checker and ONNX Runtime. */
 import { expect, type Page } from "@playwright/test";
+import { clickOn } from "./canvas";
+import { buildWithMistake, fixAndRun, ring } from "./firstNetwork";
 import { drawn, oracle, test } from "./fixtures";
 import { addFromPalette, button, enter, inspector, menu, saveAs, showModel, submit } from "./steps";
+
+/** The first cells of the wire's table, with all their digits. */
+async function shownOn(page: Page, wire: string): Promise<number[]> {
+  await clickOn(page, "wire", wire);
+  await expect(inspector(page).getByRole("heading", { level: 2 })).toHaveText(wire);
+  const cells = page.getByRole("region", { name: "Table of values" }).getByRole("cell");
+  await expect.poll(() => cells.count()).toBeGreaterThanOrEqual(wire === "dense_out" ? 3 : 4);
+  return cells.evaluateAll((all) => all.map((cell) => Number(cell.getAttribute("title"))));
+}
+
+function expectStartOf(whole: number[], shown: number[]): void {
+  expect(shown).toEqual(whole.slice(0, shown.length).map((value) => expect.closeTo(value, 5)));
+}
+
+test("a first network is built, mended, run and saved", async ({ page, serve }) => {
+  await page.goto((await serve()).url);
+  await buildWithMistake(page);
+  await fixAndRun(page);
+  const wires = ["input", "convolution_out", "Relu_out", "Flatten_out", "dense_out"];
+  const shown: number[][] = [];
+  for (const wire of wires) shown.push(await shownOn(page, wire));
+
+  await page.keyboard.press("ControlOrMeta+S");
+  await submit(page, "Save as", "Save", { Name: "first" });
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("first.onnx");
+  const picture = ring.split("\n").map((row) => row.split(" ").map(Number));
+  const wanted = oracle("values_of", "first.onnx", { input: [[picture]] }, wires) as number[][];
+  wanted.forEach((values, index) => expectStartOf(values, shown[index]));
+  expect(new Set(shown[4]).size).toBe(3);
+});
 
 async function rename(page: Page, old: string, name: string): Promise<void> {
   await button(inspector(page), new RegExp(`^${old} `)).click();
@@ -80,6 +112,10 @@ test("a downloaded detector is made deployable", async ({ page, serve }) => {
   await expect(button(page, "Make it an output")).toBeVisible();
   await page.keyboard.press("ControlOrMeta+Z");
   await expect(button(page, "Remove the output")).toBeVisible();
+  await menu(page, "View", "Show the changes since the last save");
+  const differences = page.getByRole("group", { name: "Differences" });
+  await expect(differences).toContainText("Cast");
+  await page.keyboard.press("Escape");
   await saveAs(page, "deployable.onnx");
   const largest = oracle("check_detector") as Record<string, number>;
 

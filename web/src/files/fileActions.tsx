@@ -59,7 +59,13 @@ export function useFileActions(): void {
   const file = { menu: "File", whileTyping: true } as const;
   useActions([
     { ...file, id: "new", label: "New model", run: () => openDocument("new") },
-    { ...file, id: "open", label: "Open…", keys: ["Mod+O"], run: () => openDialog(<OpenDialog />) },
+    {
+      ...file,
+      id: "open-file",
+      label: "Open…",
+      keys: ["Mod+O"],
+      run: () => openDialog(<OpenDialog />),
+    },
     { ...file, id: "close", label: "Start page", run: () => openDocument("close") },
     { ...file, id: "save", label: "Save", group: 1, keys: ["Mod+S"], run: save },
     {

@@ -76,6 +76,8 @@ function Contents({ value, path }: ContentsProps): JSX.Element {
 
 export function ValuePanel({ id, onClose }: { id: number; onClose: () => void }): JSX.Element {
   const { reply: value, error } = useReply("value", byId(id));
+  // An input or output is selected to be changed, and a wire to be looked at.
+  const isEnd = useWorkbench().selection.at(0)?.end !== undefined;
   useEffect(() => {
     if (error?.includes("there is no value")) onClose();
   }, [error, onClose]);
@@ -90,9 +92,10 @@ export function ValuePanel({ id, onClose }: { id: number; onClose: () => void })
       >
         <span class="mono">{value.type}</span>
       </Heading>
-      <ValueFields id={id} />
+      {isEnd && <ValueFields id={id} />}
       {!value.stored && <StaleNotice />}
       <Contents value={value} path={[]} />
+      {!isEnd && <ValueFields id={id} />}
       {(producer !== null || readerCount > 0) && (
         <Section
           title="Connections"

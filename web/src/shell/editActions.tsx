@@ -1,19 +1,15 @@
 import { byId, word } from "../core/core";
 import { GroupDialog } from "../dialogs/surgery";
-import { afterSelection, agreesToOpset } from "../palette/adding";
+import { agreesToOpset } from "../palette/adding";
 import { useWorkbench } from "../workbench";
 import { useActions } from "./actions";
 
 export function useEditActions(): void {
   const workbench = useWorkbench();
-  const { edit, selection, select, openDialog, pickNode, addNode, notify } = workbench;
+  const { edit, selection, select, openDialog, pickNode, notify } = workbench;
   const nodes = selection.filter(({ kind }) => kind === "node").map(({ id }) => id);
   const remove = (option: string) => async () =>
     (await edit(`delete ${nodes.map((id) => byId(id)).join(" ")} ${option}`)) && select([]);
-  const add = async (): Promise<void> => {
-    const item = await pickNode();
-    if (item) await addNode(item, await afterSelection(workbench));
-  };
   const replace = async (): Promise<void> => {
     const item = await pickNode();
     if (item && item.sort !== "operator")
@@ -49,7 +45,6 @@ export function useEditActions(): void {
       group: 2,
       run: remove("--dependents"),
     },
-    { id: "add-node", label: "Add a node…", menu: "Edit", group: 5, keys: ["Shift+A"], run: add },
     {
       ...onNodes,
       id: "replace",

@@ -19,7 +19,9 @@ export function Row(
   const id = useId();
   return (
     <div class="field">
-      <label for={id} title={props.about}>{props.label}</label>
+      <label for={id} title={props.about}>
+        {props.label}
+      </label>
       {props.children({ id, "aria-describedby": `${id}-about` })}
       {props.about && (
         <p id={`${id}-about`} class="muted">
