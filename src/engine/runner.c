@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/trace.h"
 #include "lower/binding.h"
 #include "ops/evaluation.h"
 
@@ -335,6 +336,16 @@ static oxl_status run_steps(oxl_runner *r, const oxl_segment *segment, oxl_error
   return OXL_OK;
 }
 
+static oxl_status trace_steps(oxl_runner *r, oxl_segment *segment, oxl_error *err) {
+  oxl_tracer *tracer = r->machine->tracer;
+  OXL_TRY(tracer->begin(tracer, r->binding, segment, err));
+  for (size_t i = segment->first_step; i < segment->end_step; i++) {
+    OXL_TRY(run_step(r, &r->binding->steps.items[i], err));
+    tracer->stepped(tracer, i - segment->first_step);
+  }
+  return OXL_OK;
+}
+
 oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
   oxl_binding *binding = r->binding;
   binding->tells_whereabouts = r->machine->watcher != NULL;
@@ -344,12 +355,14 @@ oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
   for (size_t index = 0;; index++) {
     if (index == binding->segments.count) OXL_TRY(oxl_bind_segment(binding, err));
     OXL_TRY(reserve_memory(r, index > 0, err));
-    const oxl_segment *segment = &binding->segments.items[index];
+    oxl_segment *segment = &binding->segments.items[index];
     for (size_t i = segment->first_port; i < segment->end_port; i++)
       OXL_TRY(connect_port(r, &binding->ports.items[i], err));
-    OXL_TRY(run_steps(r, segment, err));
+    oxl_tracer *tracer = r->machine->tracer;
+    OXL_TRY(tracer ? trace_steps(r, segment, err) : run_steps(r, segment, err));
     if (segment->stop == OXL_AT_END) return collect_outputs(r, err);
     OXL_TRY(segment->stop == OXL_AT_READ ? read_exports(r, index, err)
                                          : evaluate_node(r, index, err));
+    if (tracer && segment->stop == OXL_AT_EVALUATE) tracer->evaluated(tracer, segment);
   }
 }

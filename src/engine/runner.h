@@ -16,6 +16,7 @@ typedef struct {
   void *observer_context;
   oxl_watcher *watcher;
   void *watcher_context;
+  struct oxl_tracer *tracer;
 } oxl_machine;
 
 typedef struct oxl_runner oxl_runner;

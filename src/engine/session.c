@@ -5,6 +5,7 @@
 #include "engine/input_check.h"
 #include "engine/program.h"
 #include "engine/runner.h"
+#include "engine/trace.h"
 
 struct oxl_session {
   const oxl_program *program;
@@ -126,6 +127,10 @@ oxl_status oxl_session_run(oxl_session *s, const oxl_named_datum *inputs, size_t
 const oxl_named_datum *oxl_session_outputs(const oxl_session *session, size_t *count) {
   *count = session->program->outputs.count;
   return session->outputs;
+}
+
+void oxl_session_trace(oxl_session *session, oxl_tracer *tracer) {
+  session->machine.tracer = tracer;
 }
 
 void oxl_session_observe(oxl_session *session, oxl_observer *observer, void *context) {

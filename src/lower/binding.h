@@ -52,6 +52,7 @@ typedef struct {
   oxl_datum *results;
   int export_count, result_count;
   struct oxl_resume_point *resume;
+  void *note; /* For a tracer. It starts as NULL. */
 } oxl_segment;
 
 /* Work that is done while binding. It needs no scratch. */

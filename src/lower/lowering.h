@@ -17,6 +17,8 @@ typedef struct {
   const void *data;   /* Of a constant. */
   bool is_weight;     /* The data lasts as long as the program. */
   bool is_placed;
+  bool is_used; /* By steps, between these two moments: see usage.h. */
+  size_t first_moment, last_moment;
   bool is_fleeting; /* It passes between the stages of a chain, and is never whole. */
   int64_t last_step;
   size_t offset;

@@ -46,7 +46,7 @@ typedef struct {
 
 extern const cli_command cli_open, cli_info, cli_check, cli_run, cli_test, cli_bench, cli_convert;
 extern const cli_command cli_edit, cli_optimize, cli_extract, cli_merge, cli_diff;
-extern const cli_command cli_backends;
+extern const cli_command cli_profile, cli_backends;
 extern const cli_command cli_draw;
 extern const cli_command cli_compare, cli_reduce;
 extern const cli_command cli_debug;
