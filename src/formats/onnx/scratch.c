@@ -68,7 +68,8 @@ static oxl_status write_scratch(oxl_onnx_writer *w, const char *path, const side
 
 oxl_status oxl_onnx_write_scratch(const oxl_model *model, const char *path,
                                   const char **side_folder, oxl_error *err) {
-  oxl_onnx_writer w = {.model = model, .err = err};
+  /* Shape inference in other programs cannot read a size or an axis from a side file. */
+  oxl_onnx_writer w = {.model = model, .err = err, .small_in = true};
   side_path side = side_path_of(path);
   if (*side_folder && !oxl_onnx_side_folder(model, &w.arena)) *side_folder = NULL;
   oxl_status status = write_scratch(&w, path, &side, side_folder);

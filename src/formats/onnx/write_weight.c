@@ -97,9 +97,10 @@ static void put_dense(oxl_onnx_writer *w, const oxl_weight *weight, const char *
   tally(w, weight);
   oxl_file_skipped(weight->source.size);
   /* The onnx package does not load the parts of a sparse tensor from a side file. */
-  bool moved = goes_to_side_file(w, weight) && (weight->external || !is_part);
+  bool moves_in = weight->external && (w->move_in || (w->small_in && !is_large(weight)));
+  bool moved = !moves_in && goes_to_side_file(w, weight) && (weight->external || !is_part);
   bool is_new = !weight->source.data && weight->dtype != OXL_STRING;
-  bool inlined = !moved && (is_new || (weight->external && w->move_in));
+  bool inlined = !moved && (is_new || moves_in);
   if (!weight->source.data && !moved && !inlined) {
     const oxl_tensor *texts;
     if (w->status == OXL_OK) w->status = oxl_weight_tensor(weight, &texts, w->err);

@@ -22,6 +22,7 @@ typedef struct {
   /* The side file for external weights. With NULL they keep the references that they have. */
   const char *side_name;
   bool move_in;  /* External weights go into the model's own file. */
+  bool small_in; /* Only the small ones do. */
   bool move_out; /* Large weights in the model's own file go to the side file. */
   bool new_out;  /* So do large weights that a patch made. */
   /* What measuring met: bytes of external weights, and of large new ones. */

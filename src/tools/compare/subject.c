@@ -210,12 +210,6 @@ void oxl_cone_free(oxl_cone *cone) {
 
 /* ---- Parts ---- */
 
-size_t oxl_datum_bytes(const oxl_datum *datum) {
-  size_t bytes = datum->kind == OXL_TENSOR ? oxl_tensor_bytes(&datum->tensor) : 0;
-  for (size_t i = 0; i < datum->count; i++) bytes += oxl_datum_bytes(&datum->items[i]);
-  return bytes;
-}
-
 oxl_status oxl_keep_as(oxl_datum *out, const oxl_datum *in, oxl_dtype dtype, oxl_error *err) {
   const oxl_tensor *from = &in->tensor;
   if (in->kind != OXL_TENSOR || from->dtype == dtype || !oxl_dtype_is_numeric(from->dtype) ||

@@ -7,6 +7,7 @@
 #include "engine/watch.h"
 #include "formats/data_set.h"
 #include "graph/calls.h"
+#include "lower/usage.h"
 
 /* What inference finds of a value, for the inputs at hand. */
 typedef struct {
@@ -76,7 +77,6 @@ void oxl_part_free(oxl_part *part);
 
 /* Keeps `in`, as `dtype` if both are numeric. A float that is too large becomes the largest. */
 oxl_status oxl_keep_as(oxl_datum *out, const oxl_datum *in, oxl_dtype dtype, oxl_error *err);
-size_t oxl_datum_bytes(const oxl_datum *datum);
 
 /* A failure that says nothing of the model. */
 static inline bool oxl_is_fatal(oxl_status status) {
