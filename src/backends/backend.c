@@ -82,7 +82,7 @@ static oxl_status expose(oxl_prepared *p, const oxl_prepare_options *options, ox
   const oxl_graph *graph = p->clone->graph;
   output_list list = {.listed = oxl_alloc(p->clone->value_count + 1, sizeof(bool))};
   oxl_status status = list.listed ? list_outputs(graph, options, &list, err) : oxl_no_memory(err);
-  if (status == OXL_OK) {
+  if (status == OXL_OK && list.values.count > graph->output_count) {
     oxl_patch patch = oxl_patch_begin(p->clone, "expose", err);
     oxl_patch_set_outputs(&patch, graph, list.values.items, list.values.count);
     status = oxl_patch_apply(&patch);

@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "formats/reading.h"
 
-const oxl_adapter *const oxl_adapters[] = {&oxl_native_adapter, &oxl_ort_adapter, NULL};
+const oxl_adapter *const oxl_adapters[] = {&oxl_native_adapter, &oxl_ort_adapter, &oxl_mlir_adapter,
+                                           NULL};
 
 static const char all_options[] = "threads|opt-level|provider|library|compiler|timeout";
 

@@ -94,6 +94,9 @@ static bool place_step(oxl_lowering *l, gap_list *gaps, size_t index) {
   for (int i = 0; i < step->operand_count; i++) {
     oxl_buffer *buffer = &l->buffers.items[step->operands[i].region];
     if (buffer->region == OXL_REGION_ARENA && !buffer->is_placed) occupy(l, gaps, buffer);
+    buffer->last_moment = index + l->binding->segments.count;
+    if (!buffer->is_used) buffer->first_moment = buffer->last_moment;
+    buffer->is_used = true;
   }
   for (int i = 0; i < step->operand_count; i++) {
     oxl_buffer *buffer = &l->buffers.items[step->operands[i].region];

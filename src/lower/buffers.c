@@ -182,13 +182,8 @@ void oxl_add_step(oxl_lowering *l, const oxl_call *call, unsigned any_alignment,
     step.fault_subject = keep(l, call->fault_subject, strlen(call->fault_subject) + 1);
   }
   oxl_binding *binding = l->binding;
-  for (int i = 0; i < count; i++) {
-    oxl_buffer *buffer = &l->buffers.items[operands[i].region];
-    buffer->last_step = (int64_t)binding->steps.count;
-    buffer->last_moment = binding->steps.count + binding->segments.count;
-    if (!buffer->is_used) buffer->first_moment = buffer->last_moment;
-    buffer->is_used = true;
-  }
+  for (int i = 0; i < count; i++)
+    l->buffers.items[operands[i].region].last_step = (int64_t)binding->steps.count;
   if (step.scratch_bytes > binding->scratch_bytes) binding->scratch_bytes = step.scratch_bytes;
   if (!OXL_PUSH(&binding->steps, step)) oxl_lowering_no_memory(l);
 }

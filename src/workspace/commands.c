@@ -8,6 +8,7 @@
 #include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
 #include "workspace/picture/canvas.h"
+#include "workspace/profiling.h"
 #include "workspace/quantizing.h"
 
 enum { ANY = OXL_MAX_WORDS, LOOKS = false, EDITS = true };
@@ -180,6 +181,9 @@ static const oxl_workspace_command commands[] = {
      "Changes a value in this run; FILE holds tensors, or is another model to run on the same inputs"},
     {"restore", "[VALUE]", 0, 1, oxl_command_restore, LOOKS, "Takes back what was overwritten"},
     {"overwrites", "", 0, 0, oxl_command_overwrites, LOOKS, "Lists what is overwritten"},
+    {"profile", "[RUNS] [steps] [files]", 0, 3, oxl_command_profile, LOOKS, "Times every node"},
+    {"profile-progress", "", 0, 0, oxl_command_profile_progress, LOOKS, "Tells how far that has come"},
+    {"backends", "", 0, 0, oxl_command_backends, LOOKS, "Lists what can run models here"},
     {"backend", "[NAME[:OPTION=VALUE...]]", 0, 1, oxl_command_backend, LOOKS, "Shows or chooses what runs the nodes"},
     {"plan", "[optimized | unfused]", 0, 1, oxl_command_plan, LOOKS,
      "Shows or chooses whether runs are of the optimized plan, or of the nodes as they are written"},

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "apps/cli/command.h"
@@ -15,7 +16,8 @@ static void print_entry(const json_t *entry) {
   for (const char *end; problem && *problem; problem = *end ? end + 2 : end) { /* By sentences. */
     end = strstr(problem, ". ");
     if (!end) end = problem + strlen(problem);
-    cli_line("%20s%.*s.", "", (int)(end - problem), problem);
+    cli_line("%20s%c%.*s.", "", toupper((unsigned char)*problem), (int)(end - problem - 1),
+             problem + 1);
   }
   if (field(entry, "path")) cli_line("%20s%s", "", field(entry, "path"));
   const json_t *providers = json_object_get(entry, "providers");

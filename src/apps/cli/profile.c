@@ -3,6 +3,7 @@
 #include "apps/cli/profile_tables.h"
 #include "apps/cli/runner.h"
 #include "apps/cli/terminal.h"
+#include "base/file.h"
 
 static const cli_option by = {"--by", "VIEW", "Only one table, in full: node, operator or step"};
 static const cli_option top = {"--top", "N", "Show at most so many rows of a table"};
@@ -33,6 +34,18 @@ static oxl_status measure(profiling *p, const cli_call *call, oxl_error *err) {
                           : oxl_context(err, status, "cannot profile '%s'", p->runner.path);
 }
 
+static oxl_status save(const oxl_profile *profile, const cli_call *call, const cli_option *option,
+                       oxl_profile_view view, oxl_error *err) {
+  if (!cli_has(call, option)) return OXL_OK;
+  oxl_output_file file;
+  OXL_TRY(oxl_output_open(&file, cli_value(call, option), err));
+  oxl_status status = option == &trace ? oxl_profile_write_trace(file.stream, profile, err)
+                                       : oxl_profile_write_csv(file.stream, profile, view, err);
+  if (status == OXL_OK) status = oxl_output_commit(&file, err);
+  oxl_output_discard(&file);
+  return status;
+}
+
 static oxl_status measure_and_show(profiling *p, const cli_call *call, oxl_error *err) {
   const char *view_name = cli_value(call, &by);
   int view =
@@ -43,8 +56,8 @@ static oxl_status measure_and_show(profiling *p, const cli_call *call, oxl_error
   OXL_TRY(cli_integer(call, &top, 1, INT64_MAX, &rows, err));
   OXL_TRY(measure(p, call, err));
   const char *trace_path = cli_value(call, &trace), *csv_path = cli_value(call, &csv);
-  if (trace_path) OXL_TRY(oxl_profile_save_trace(&p->profile, trace_path, err));
-  if (csv_path) OXL_TRY(oxl_profile_save_csv(&p->profile, view % 3, csv_path, err));
+  OXL_TRY(save(&p->profile, call, &trace, view % 3, err));
+  OXL_TRY(save(&p->profile, call, &csv, view % 3, err));
   if (cli_has(call, &cli_json)) return cli_print_json(oxl_profile_json(&p->profile, true), 6, err);
   cli_print_profile(&p->profile, view_name ? view % 3 : CLI_PROFILE_OVERVIEW, (size_t)rows);
   if (trace_path) cli_line("Saved the trace to %s", trace_path);

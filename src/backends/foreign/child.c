@@ -16,8 +16,6 @@
 
 #include "base/file.h"
 
-extern char **environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it
-
 enum { CHILD_SOCKET = 3, CHILD_LIFELINE = 4, FIRST_SPARE = 10, MOST_INHERITED = 1024 };
 enum { SOCKET_BUFFER = 4 << 20, LAST_BYTES = 900 };
 static const char child_flag[] = "--serve-back-end";

@@ -8,6 +8,10 @@
 #include "backends/foreign/channel.h"
 #include "base/text.h"
 
+#ifdef __APPLE__
+extern char **environ;
+#endif
+
 enum { OXL_LONGEST_PATH = 4096 };
 
 typedef struct {
@@ -26,7 +30,7 @@ oxl_status oxl_child_give_up(oxl_child *child, const char *who, const char *doin
 bool oxl_become_child(int argc, char *const *argv, oxl_child *self);
 
 const char *oxl_program_path(void); /* Of the running program; "" if unknown. */
-/* Appends "was ended by signal 11 (Segmentation fault)" or the like, given what waitpid gave. */
+/* Appends "crashed (Segmentation fault)" or the like, given what waitpid gave. */
 void oxl_describe_ending(oxl_text *text, int wait_status);
 /* Appends `lead` and the last lines of a file, if it has any. */
 void oxl_append_last_lines(oxl_text *text, const char *lead, const char *path);

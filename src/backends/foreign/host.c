@@ -22,7 +22,7 @@ typedef struct {
   oxl_error err;
 } host;
 
-static void open_runtime(host *h) {
+static void open_runtime(host *h, const char *folder) {
   oxl_backend_options *options = &h->options;
   oxl_receive(h->channel, options, sizeof *options);
   options->should_stop = NULL;
@@ -36,7 +36,7 @@ static void open_runtime(host *h) {
   h->runtime = adapter->runtime;
   oxl_label version = {0};
   oxl_text details = {0};
-  oxl_status status = h->runtime->open(options, &version, &details, &h->err);
+  oxl_status status = h->runtime->open(options, folder, &version, &details, &h->err);
   if (oxl_send_outcome(h->channel, status, &h->err) == OXL_OK) {
     oxl_send_text(h->channel, version.text);
     oxl_send_text(h->channel, oxl_text_string(&details));
@@ -162,7 +162,7 @@ bool oxl_backend_serve(int argc, char *const *argv) {
   static oxl_child self;
   static host h = {&self.channel};
   if (!oxl_become_child(argc, argv, &self)) return false;
-  open_runtime(&h);
+  open_runtime(&h, self.folder);
   while (h.channel->status == OXL_OK) {
     oxl_ask ask = (oxl_ask)oxl_receive_number(h.channel, OXL_ASK_UNLOAD);
     if (h.channel->status == OXL_OK) answer(&h, ask);

@@ -23,6 +23,13 @@ typedef struct {
   oxl_arena arena;
 } remote_model;
 
+const char *oxl_next_search_folder(oxl_arena *arena, const char **list) {
+  size_t size = strcspn(*list, ":");
+  const char *folder = **list == '/' ? oxl_arena_string(arena, *list, size) : NULL;
+  *list += size + ((*list)[size] == ':');
+  return folder;
+}
+
 /* Ends an exchange. A failure of the channel is the end of the child. */
 static oxl_status settle(remote *r, oxl_status status, const char *doing, oxl_error *err) {
   if (r->child.channel.status == OXL_OK) return status;

@@ -9,6 +9,9 @@
 oxl_status oxl_remote_open(oxl_backend *backend, const char *who, oxl_error *err);
 void oxl_remote_close(oxl_backend *backend);
 
+/* Takes the next folder off a list such as PATH. NULL for one that is not absolute. */
+const char *oxl_next_search_folder(oxl_arena *arena, const char **list);
+
 /* The caller sets `weights`, `library` and `profiled`. */
 oxl_status oxl_remote_prepare(oxl_prepared *prepared, const oxl_prepare_options *options,
                               oxl_load_order order, oxl_error *err);

@@ -21,9 +21,9 @@ typedef struct {
 
 /* It has one instance in a process, which is never closed. */
 typedef struct oxl_runtime {
-  /* `options` last. The details are words with commas between them, such as providers. */
-  oxl_status (*open)(const oxl_backend_options *options, oxl_label *version, oxl_text *details,
-                     oxl_error *err);
+  /* `options` last, as does the temporary folder. The details are a list such as "CPU, CUDA". */
+  oxl_status (*open)(const oxl_backend_options *options, const char *folder, oxl_label *version,
+                     oxl_text *details, oxl_error *err);
   /* `model` has `model_size` zeros. `unload` is called even if this fails. */
   oxl_status (*load)(void *model, const oxl_load_order *order, oxl_error *warning, oxl_error *err);
   void (*unload)(void *model);

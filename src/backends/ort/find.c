@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backends/foreign/child.h"
+#include "backends/foreign/remote.h"
 #include "backends/ort/ort.h"
 #include "base/folder.h"
 #include "formats/onnx/paths.h"
@@ -51,11 +52,8 @@ static void look(search *s, const char *folder, const char *below) {
 /* Each absolute folder of a variable such as PATH. */
 static void look_along(search *s, const char *variable, const char *below) {
   for (const char *at = getenv(variable); at && *at;) {
-    size_t size = strcspn(at, ":");
-    const char *folder = oxl_arena_string(s->arena, at, size);
-    s->failed |= !folder;
-    if (folder && *folder == '/') look(s, folder, below);
-    at += size + (at[size] == ':');
+    const char *folder = oxl_next_search_folder(s->arena, &at);
+    if (folder) look(s, folder, below);
   }
 }
 

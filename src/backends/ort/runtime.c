@@ -91,8 +91,9 @@ static oxl_status find_functions(const char *path, oxl_label *version, oxl_error
                   version->text, ORT_OLDEST_VERSION);
 }
 
-static oxl_status open_runtime(const oxl_backend_options *options, oxl_label *version,
-                               oxl_text *providers, oxl_error *err) {
+static oxl_status open_runtime(const oxl_backend_options *options, const char *folder,
+                               oxl_label *version, oxl_text *providers, oxl_error *err) {
+  (void)folder;
   threads = options->threads;
   setenv("ORT_DISABLE_TELEMETRY", "1", 0);
   OXL_TRY(find_functions(options->library, version, err));

@@ -117,8 +117,9 @@ void oxl_profile_names(oxl_text *text, oxl_node_span nodes, size_t from);
 
 json_t *oxl_profile_json(const oxl_profile *profile, bool with_steps);
 typedef enum { OXL_BY_NODE, OXL_BY_OPERATOR, OXL_BY_STEP } oxl_profile_view;
-oxl_status oxl_profile_save_csv(const oxl_profile *profile, oxl_profile_view view, const char *path,
-                                oxl_error *err);
-oxl_status oxl_profile_save_trace(const oxl_profile *profile, const char *path, oxl_error *err);
+/* The caller checks the stream for errors. */
+oxl_status oxl_profile_write_csv(FILE *stream, const oxl_profile *profile, oxl_profile_view view,
+                                 oxl_error *err);
+oxl_status oxl_profile_write_trace(FILE *stream, const oxl_profile *profile, oxl_error *err);
 
 #endif

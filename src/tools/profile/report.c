@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/file.h"
 #include "formats/table.h"
 #include "tools/profile/profile.h"
 
@@ -252,18 +251,14 @@ static void put_row(sheet *s, const oxl_profile *profile, oxl_profile_view view)
   }
 }
 
-oxl_status oxl_profile_save_csv(const oxl_profile *profile, oxl_profile_view view, const char *path,
-                                oxl_error *err) {
+oxl_status oxl_profile_write_csv(FILE *stream, const oxl_profile *profile, oxl_profile_view view,
+                                 oxl_error *err) {
   const size_t rows[] = {profile->nodes.count, profile->operators.count, profile->steps.count};
   sheet s = {.rows = (int64_t)rows[view], .err = err};
   for (; !s.row || s.row < s.rows; s.row++, s.column = 0) put_row(&s, profile, view);
-  oxl_output_file file = {0};
   oxl_status status = s.cell.failed ? oxl_no_memory(err) : s.status;
-  if (status == OXL_OK) status = oxl_output_open(&file, path, err);
   if (status == OXL_OK)
-    status = oxl_table_write(file.stream, ',', s.columns.items, s.columns.count, err);
-  if (status == OXL_OK) status = oxl_output_commit(&file, err);
-  oxl_output_discard(&file);
+    status = oxl_table_write(stream, ',', s.columns.items, s.columns.count, err);
   oxl_data_set_free(&s.columns);
   oxl_text_free(&s.cell);
   return status;
@@ -303,23 +298,20 @@ static void print_event(FILE *stream, const oxl_profile_step *step, const oxl_pr
           start / 1e3, step->cost.live_bytes);
 }
 
-oxl_status oxl_profile_save_trace(const oxl_profile *profile, const char *path, oxl_error *err) {
-  oxl_output_file file;
-  OXL_TRY(oxl_output_open(&file, path, err));
+oxl_status oxl_profile_write_trace(FILE *stream, const oxl_profile *profile, oxl_error *err) {
   oxl_text text = {0};
   print_field(
-      file.stream,
+      stream,
       "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"name\":\"process_name\",\"ph\":\"M\","
       "\"pid\":1,\"tid\":1,\"ts\":0,\"args\":{\"name\":",
       &text, profile->backend.text);
-  fputs("}}", file.stream);
+  fputs("}}", stream);
   for (size_t i = 0; i < profile->timeline.count; i++) {
     const oxl_profile_event *event = &profile->timeline.items[i];
-    print_event(file.stream, &profile->steps.items[event->step], event, &text);
+    print_event(stream, &profile->steps.items[event->step], event, &text);
   }
-  fputs("\n]}\n", file.stream);
-  oxl_status status = text.failed ? oxl_no_memory(err) : oxl_output_commit(&file, err);
-  oxl_output_discard(&file);
+  fputs("\n]}\n", stream);
+  oxl_status status = text.failed ? oxl_no_memory(err) : OXL_OK;
   oxl_text_free(&text);
   return status;
 }

@@ -13,8 +13,9 @@ typedef struct {
   const oxl_node **clone_nodes; /* The rest by the clone's ids. */
   size_t *order;
   oxl_profile_step **main_steps;
-  const oxl_gauge **gauges; /* For each step. */
-  int64_t *live_bytes;      /* For each moment. */
+  const oxl_gauge **gauges;         /* For each step. */
+  int64_t *live_bytes;              /* For each moment. */
+  const oxl_profile_step **step_at; /* Likewise. */
   oxl_node_list found, nodes, within;
 } summary;
 
@@ -157,12 +158,28 @@ static double typical_seconds(const oxl_gauge *gauge, int64_t timed_runs) {
   return gauge->calls % timed_runs ? sum / (double)count : oxl_median(samples, count);
 }
 
+/* What timing adds is about the same for each call, so that much goes first. The rest is scaled. */
+static void fit_to_total(oxl_profile *profile, double total) {
+  oxl_profile_step *steps = profile->steps.items;
+  double measured = 0, calls = 0, left = 0;
+  for (size_t i = 0; i < profile->steps.count; i++) {
+    measured += steps[i].cost.seconds;
+    calls += steps[i].cost.calls;
+  }
+  for (size_t i = 0; i < profile->steps.count; i++) {
+    oxl_cost *cost = &steps[i].cost;
+    double excess = fmax(measured - total, 0) * cost->calls / calls;
+    left += cost->seconds = fmax(cost->seconds - excess, cost->seconds / 4);
+  }
+  for (size_t i = 0; left > 0 && i < profile->steps.count; i++)
+    steps[i].cost.seconds *= total / left;
+}
+
 static oxl_status make_steps(summary *m) {
   oxl_survey *s = m->survey;
   oxl_profile *profile = m->profile;
   size_t *step_of = OXL_NEW(&s->arena, size_t, s->gauges.count + 1), count = 0;
   if (!step_of || !OXL_RESERVE(&profile->steps, s->gauges.count)) return oxl_no_memory(s->err);
-  double sum = 0;
   for (size_t i = 0; i < s->gauges.count; i++) {
     const oxl_gauge *gauge = s->gauges.items[i];
     if (!gauge->calls) continue;
@@ -170,14 +187,14 @@ static oxl_status make_steps(summary *m) {
     oxl_cost cost = {typical_seconds(gauge, profile->timed_runs),
                      .calls = (double)gauge->calls / (double)profile->timed_runs,
                      .live_bytes = m->live_bytes[gauge->moment]};
-    sum += cost.seconds;
+    m->step_at[gauge->moment] = &profile->steps.items[count];
     profile->steps.items[count++] =
         (oxl_profile_step){gauge->kernel, gauge->passes, .cost = cost, .tasks = gauge->tasks};
   }
   profile->steps.count = count;
-  profile->step_seconds = s->step_seconds && sum ? s->step_seconds : sum;
+  if (s->step_seconds) fit_to_total(profile, s->step_seconds);
   for (size_t i = 0; i < count; i++) {
-    if (sum) profile->steps.items[i].cost.seconds *= profile->step_seconds / sum;
+    profile->step_seconds += profile->steps.items[i].cost.seconds;
     OXL_TRY(place_step(m, m->gauges[i], &profile->steps.items[i]));
   }
   for (size_t i = 0; i < profile->timeline.count; i++)
@@ -265,9 +282,14 @@ static oxl_status hold(summary *m, const oxl_surveyed_block *block) {
     return oxl_no_memory(s->err);
   if (block->value && block->value->id < s->clone->value_count)
     held.value = &s->values[block->value->id];
-  for (size_t i = 0; i < m->profile->steps.count && !held.node && block->first_moment; i++)
-    if (m->gauges[i]->moment == block->first_moment && m->profile->steps.items[i].nodes.count)
-      held.node = m->profile->steps.items[i].nodes.items[0];
+  const oxl_profile_step *maker = m->step_at[block->first_moment];
+  if (maker && maker->nodes.count) held.node = maker->nodes.items[0];
+  const oxl_node *producer =
+      held.value && block->value->producer && block->value->producer->id < s->clone->node_count
+          ? m->clone_nodes[block->value->producer->id]
+          : NULL;
+  if (producer) OXL_TRY(trace_back(m, producer));
+  if (producer && found_row(m)) held.node = found_row(m)->node;
   return OXL_PUSH(&m->profile->peak, held) ? OXL_OK : oxl_no_memory(s->err);
 }
 
@@ -335,8 +357,10 @@ oxl_status oxl_survey_sum_up(oxl_survey *s) {
                OXL_NEW(&s->arena, size_t, nodes),
                OXL_NEW(&s->arena, oxl_profile_step *, nodes),
                OXL_NEW(&s->arena, const oxl_gauge *, s->gauges.count + 1),
-               OXL_NEW(&s->arena, int64_t, s->moment_count + 2)};
-  bool fits = m.rows && m.clone_nodes && m.order && m.main_steps && m.gauges && m.live_bytes;
+               OXL_NEW(&s->arena, int64_t, s->moment_count + 2),
+               OXL_NEW(&s->arena, const oxl_profile_step *, s->moment_count + 1)};
+  bool fits =
+      m.rows && m.clone_nodes && m.order && m.main_steps && m.gauges && m.live_bytes && m.step_at;
   oxl_status status = fits ? sum_up(&m) : oxl_no_memory(s->err);
   oxl_free((void *)m.found.items);
   oxl_free((void *)m.nodes.items);
