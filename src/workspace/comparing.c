@@ -6,6 +6,7 @@
 
 #include "tools/load.h"
 #include "tools/reduce/reduce.h"
+#include "workspace/debug/debugging.h"
 
 enum { BACKENDS, BACKEND, REFERENCE, OTHER, AGAINST, RTOL, ATOL, FOLDER, OPTION_COUNT };
 static const char *const option_names[OPTION_COUNT] = {
@@ -83,9 +84,10 @@ static oxl_status read_backends(job *j) {
     OXL_TRY(oxl_backend_parse(names[side], call->scratch, options, call->err));
     /* These name code to be run, or files for a provider to write. */
     bool names_files = options->library || options->compiler ||
-                       (options->provider && strchr(options->provider, '='));
+                       (options->provider && strchr(options->provider, ':'));
     if (names_files) OXL_TRY(oxl_check_files_allowed(call));
-    options->should_stop = should_stop;
+    if (!j->given[BACKENDS] && !j->given[BACKEND]) OXL_TRY(oxl_current_backend(call, options));
+ options->should_stop = should_stop;
     options->stop_context = call->workspace;
   }
   if (!file_of(j) && !j->given[BACKENDS]) j->backends[0].opt_level = OXL_OPT_NONE;
@@ -188,9 +190,8 @@ static oxl_status work(job *j, oxl_status (*run)(job *)) {
   oxl_request *call = j->call;
   oxl_workspace *workspace = call->workspace;
   OXL_TRY(read_words(j, run == reduce));
-  OXL_TRY(read_backends(j));
-  OXL_TRY(check_paths(j));
   if (workspace->running) return oxl_fail(call->err, OXL_BAD_USAGE, "the model is running already");
+OXL_TRY(read_backends(j)); OXL_TRY(check_paths(j));
   OXL_TRY(oxl_feeds_gather(call, &j->inputs));
   workspace->running = true;
   workspace->stop_asked = false;

@@ -90,7 +90,7 @@ def test_another_failure_does_not_count(reduce, other):
     check = f'if grep -q Tanh "$1"; then echo Tanh is not supported >&2; exit 3; else {other}; fi'
     answer, _ = reduce(parsed(CHAIN), *script(check))
     assert operators(answer) == ["Tanh"]
-    assert answer["what"] == "exit status 3: Tanh is not supported"
+    assert answer["what"] == "quit with status 3: Tanh is not supported"
 
 
 def test_a_message_can_be_asked_for(reduce):

@@ -50,7 +50,7 @@ static oxl_status read_command(const cli_call *call, oxl_arena *arena, oxl_reduc
 }
 
 static void print_reduction(const oxl_reduction *result, const char *folder) {
-  static const char *const symptoms[] = {"The difference", "The failure", "The command's failure"};
+  static const char *const symptoms[] = {"The difference:", "The failure:", "The command"};
   cli_line("Reduced %s node%s to %s in %s trials.", cli_count_label(result->nodes_before).text,
            cli_plural(result->nodes_before), cli_count_label(result->nodes_after).text,
            cli_count_label(result->trials).text);
@@ -60,7 +60,7 @@ static void print_reduction(const oxl_reduction *result, const char *folder) {
     if (shown++ == MOST_NODES_SHOWN) cli_line("  ...");
   }
   if (result->place.size) cli_line("They come from %s.", result->place.data);
-  cli_line("%s: %s", symptoms[result->symptom], oxl_text_string(&result->what));
+  cli_line("%s %s", symptoms[result->symptom], oxl_text_string(&result->what));
   if (result->made_up_inputs)
     cli_line("Some inputs are made up, since nothing here can compute their real values.");
   cli_line("Saved %s/model.onnx%s, with its inputs%s in test_data_set_0.", folder,

@@ -6,11 +6,12 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "backends/foreign/child.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "tools/reduce/reducer.h"
 
-extern char **environ;
+extern char **environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it
 
 static const struct {
   const char *name, *path;
@@ -95,13 +96,13 @@ static oxl_status await(const oxl_reduce_options *options, pid_t child, oxl_outc
   }
   if (stopped) return oxl_fail(err, OXL_STOPPED, "the reduction was stopped");
   outcome->failed = !WIFEXITED(ending) || WEXITSTATUS(ending);
-  char *text = outcome->ending.text;
+  oxl_text text = {0};
   if (hangs)
-    snprintf(text, sizeof outcome->ending.text, "no end within %g seconds", options->timeout);
-  else if (WIFSIGNALED(ending))
-    snprintf(text, sizeof outcome->ending.text, "signal %d", WTERMSIG(ending));
+    oxl_text_printf(&text, "did not end within %g s", options->timeout);
   else
-    snprintf(text, sizeof outcome->ending.text, "exit status %d", WEXITSTATUS(ending));
+    oxl_describe_ending(&text, ending);
+  snprintf(outcome->ending.text, sizeof outcome->ending.text, "%s", oxl_text_string(&text));
+  oxl_text_free(&text);
   return OXL_OK;
 }
 

@@ -7,7 +7,7 @@
 /* How one trial went. Starts as {0}; free the text. */
 typedef struct {
   bool failed;
-  oxl_label ending; /* "exit status 3". It must stay the same. */
+  oxl_label ending; /* "quit with status 3". It must stay the same. */
   oxl_text said;    /* It must stay much the same. */
   bool has_message; /* The user's text is in all that it said. */
 } oxl_outcome;
