@@ -4,6 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "base/heap.h"
 
 enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20, HUGE_PAGE = 2 << 20 };
 
@@ -33,6 +38,13 @@ void *oxl_realloc(void *block, size_t count, size_t size) {
 }
 
 void oxl_free(void *block) { free(block); }
+
+void oxl_keep_freed_memory(void) {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+}
 
 struct oxl_arena_chunk {
   oxl_arena_chunk *previous;

@@ -87,7 +87,8 @@ static oxl_status read_backends(job *j) {
                        (options->provider && strchr(options->provider, ':'));
     if (names_files) OXL_TRY(oxl_check_files_allowed(call));
     if (!j->given[BACKENDS] && !j->given[BACKEND]) OXL_TRY(oxl_current_backend(call, options));
- options->should_stop = should_stop;
+    options->runs_once = true;
+    options->should_stop = should_stop;
     options->stop_context = call->workspace;
   }
   if (!file_of(j) && !j->given[BACKENDS]) j->backends[0].opt_level = OXL_OPT_NONE;
@@ -191,7 +192,8 @@ static oxl_status work(job *j, oxl_status (*run)(job *)) {
   oxl_workspace *workspace = call->workspace;
   OXL_TRY(read_words(j, run == reduce));
   if (workspace->running) return oxl_fail(call->err, OXL_BAD_USAGE, "the model is running already");
-OXL_TRY(read_backends(j)); OXL_TRY(check_paths(j));
+  OXL_TRY(read_backends(j));
+  OXL_TRY(check_paths(j));
   OXL_TRY(oxl_feeds_gather(call, &j->inputs));
   workspace->running = true;
   workspace->stop_asked = false;

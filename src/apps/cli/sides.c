@@ -5,6 +5,7 @@
 
 #include "apps/cli/terminal.h"
 #include "base/clock.h"
+#include "base/heap.h"
 #include "tools/inputs.h"
 
 const cli_option cli_two_backends = {"--backends", "A,B",
@@ -56,6 +57,7 @@ static oxl_status open_backends(cli_sides *s, const cli_call *call, const char *
   if (!other && !against && !cli_has(call, &cli_two_backends)) options[0].opt_level = OXL_OPT_NONE;
   for (int side = against; side < 2; side++) {
     options[side].should_stop = should_stop;
+    options[side].runs_once = true;
     OXL_TRY(oxl_backend_open(&options[side], &s->options.backends[side], err));
     bool native = !strcmp(oxl_backend_settings(s->options.backends[side])->name, "native");
     oxl_text title = {0};
@@ -115,6 +117,7 @@ oxl_status cli_sides_open(cli_sides *s, const cli_call *call, const char *other,
   s->options.models[1] = s->runners[other != NULL].model;
   s->options.inputs = &s->runners[0].inputs;
   s->options.progress = show_progress;
+  oxl_keep_freed_memory();
   begun = oxl_now();
   signal(SIGINT, interrupt);
   signal(SIGTERM, interrupt);

@@ -5,6 +5,7 @@
 #include "backends/foreign/child.h"
 #include "backends/foreign/runtime.h"
 #include "base/clock.h"
+#include "base/heap.h"
 
 typedef struct {
   oxl_load_order order;
@@ -34,6 +35,7 @@ static void open_runtime(host *h, const char *folder) {
   oxl_channel_fail(h->channel, oxl_find_adapter(options->name, &adapter, &h->err));
   if (h->channel->status != OXL_OK) return;
   h->runtime = adapter->runtime;
+  if (options->runs_once) oxl_keep_freed_memory();
   oxl_label version = {0};
   oxl_text details = {0};
   oxl_status status = h->runtime->open(options, folder, &version, &details, &h->err);

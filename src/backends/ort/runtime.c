@@ -24,6 +24,7 @@ typedef struct {
 ort_api oxl_ort;
 static ort_run_options *run_options;
 static int threads;
+static bool runs_once;
 
 /* It says where it failed as "/build/model.cc:187 onnxruntime::Model::Model(int, bool) ". */
 static const char *skip_source_place(const char *word) {
@@ -95,6 +96,7 @@ static oxl_status open_runtime(const oxl_backend_options *options, const char *f
                                oxl_label *version, oxl_text *providers, oxl_error *err) {
   (void)folder;
   threads = options->threads;
+  runs_once = options->runs_once;
   setenv("ORT_DISABLE_TELEMETRY", "1", 0);
   OXL_TRY(find_functions(options->library, version, err));
   ORT_TRY(CreateEnvWithCustomLogger(log_message, NULL, ORT_LOG_ERROR, "onnxlab", &oxl_ort.env));
@@ -110,6 +112,7 @@ static oxl_status set_options(ort_options *options, const oxl_load_order *order,
   static const int levels[] = {[OXL_OPT_BASIC] = 1, [OXL_OPT_EXTENDED] = 2, [OXL_OPT_ALL] = 99};
   ORT_TRY(SetSessionGraphOptimizationLevel(options, levels[order->opt_level]));
   ORT_TRY(SetIntraOpNumThreads(options, threads));
+  if (runs_once) ORT_TRY(AddSessionConfigEntry(options, "session.intra_op.allow_spinning", "0"));
   if (order->weights)
     ORT_TRY(AddSessionConfigEntry(options, "session.model_external_initializers_file_folder_path",
                                   order->weights));

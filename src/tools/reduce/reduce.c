@@ -20,8 +20,8 @@ static oxl_status take_difference(const oxl_reduce_options *options, oxl_reducti
   for (; fault->inside; fault = fault->inside->fault)
     oxl_text_printf(&result->place, "%s%s of %s", result->place.size ? ", and there " : "",
                     fault->place, oxl_node_label(fault->node).text);
-  oxl_text_printf(&result->what, "'%s' differs%s%s", fault->row->values[1]->name,
-                  fault->row->detail ? ": " : "", fault->row->detail ? fault->row->detail : "");
+  oxl_text_printf(&result->what, "in '%s'%s%s", fault->row->values[1]->name,
+                  fault->row->detail ? ", " : "", fault->row->detail ? fault->row->detail : "");
   result->part = &fault->parts[OXL_CANDIDATE];
   result->expected = &fault->expected;
   if (options->sides.saved || options->sides.models[0] == options->sides.models[1]) return OXL_OK;
