@@ -30,6 +30,11 @@ OXL_INLINE void vu32_store_bytes(void *p, vu32 x, int64_t n) {
     _mm_mask_storeu_epi8(p, first_lanes(n), bytes);
 }
 
+/* As a matrix of 4 by 4, transposed. Instructions that pack or unpack work within its rows. */
+OXL_INLINE vu32 vu32_across_lanes(vu32 x) {
+  return __builtin_shufflevector(x, x, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+}
+
 #else
 
 OXL_INLINE vu32 vu32_load_bytes(const void *p, int64_t n) {
@@ -77,18 +82,53 @@ OXL_INLINE vu32 vu32_signed_byte(vu32 x, int index) {
 typedef struct {
   vf32 low, high;
   vu32 zero;
+  int16_t above_lowest; /* The zero point, counted from the least number of the type. */
+  char flip;            /* Turns such a count into the type's bits. */
 } vbyte_range;
 
 /* `zero` points to one byte, or is NULL for 0. */
 OXL_INLINE vbyte_range vbyte_range_of(const void *zero, bool is_signed) {
   int byte = zero ? *(const uint8_t *)zero : 0, above_lowest = is_signed ? byte ^ 0x80 : byte;
   return (vbyte_range){vf32_splat((float)-above_lowest), vf32_splat((float)(255 - above_lowest)),
-                       vu32_splat((uint32_t)byte)};
+                       vu32_splat((uint32_t)byte), (int16_t)above_lowest,
+                       (char)(is_signed ? 0x80 : 0)};
 }
 
 /* Only the low byte of each lane counts. */
 OXL_INLINE vu32 vbyte_quantize(const vbyte_range *range, vf32 x) {
   return (vu32)(vf32_min(vf32_max(x, range->low), range->high) + 0x1.8p23F) + range->zero;
+}
+
+/* Quantizes the first n lanes of four vectors, to adjacent bytes. */
+OXL_INLINE void vbyte_store_4(const vbyte_range *range, void *p, const vf32 x[4], int64_t n) {
+#if defined(OXL_BUILD_AVX512)
+  __m512i whole[4], zero = _mm512_set1_epi16(range->above_lowest);
+  OXL_UNROLL for (int i = 0; i < 4; i++) whole[i] = _mm512_cvtps_epi32(vf32_min(range->high, x[i]));
+  __m512i bytes =
+      _mm512_packus_epi16(_mm512_adds_epi16(_mm512_packs_epi32(whole[0], whole[1]), zero),
+                          _mm512_adds_epi16(_mm512_packs_epi32(whole[2], whole[3]), zero));
+  bytes = (__m512i)vu32_across_lanes((vu32)bytes) ^ _mm512_set1_epi8(range->flip);
+  if (n >= 64)
+    _mm512_storeu_si512(p, bytes);
+  else
+    _mm512_mask_storeu_epi8(p, ((uint64_t)1 << n) - 1, bytes);
+#else
+#if defined(OXL_BUILD_AVX2)
+  if (n == 16 || n >= 32) {
+    __m256i whole[4], zero = _mm256_set1_epi16(range->above_lowest);
+    OXL_UNROLL for (int i = 0; i < 4; i++) whole[i] =
+        _mm256_cvtps_epi32(vf32_min(range->high, x[i]));
+    __m256i low = _mm256_adds_epi16(_mm256_packs_epi32(whole[0], whole[1]), zero);
+    __m256i high = n == 16 ? low : _mm256_adds_epi16(_mm256_packs_epi32(whole[2], whole[3]), zero);
+    vu32 bytes = (vu32)(_mm256_packus_epi16(low, high) ^ _mm256_set1_epi8(range->flip));
+    bytes = __builtin_shufflevector(bytes, bytes, 0, 4, 1, 5, 2, 6, 3, 7);
+    memcpy(p, &bytes, n == 16 ? 16 : 32);
+    return;
+  }
+#endif
+  OXL_UNROLL for (int64_t i = 0; i < 4; i++) if (n > i * VF32_LANES)
+      vu32_store_bytes((char *)p + i * VF32_LANES, vbyte_quantize(range, x[i]), n - i * VF32_LANES);
+#endif
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include "ops/formula.h"
 #include "ops/quantized.h"
 
-enum { QUAD = 4, SIGN = 0x80 };
+enum { QUAD = 4, SIGN = 0x80, WIDENED_BYTES = 12 << 10 };
 
 /* The kernel's A is unsigned. Adding 128 to signed bytes and to their zero point changes nothing.
  */
@@ -89,7 +89,11 @@ static oxl_view defer_product(oxl_lowering *l, oxl_view result, oxl_anchor ancho
   p->scale_per_column = !is_single(&terms->scale);
   anchor.kernel = &oxl_kernel_integer_gemm;
   anchor.params_size = sizeof *p;
-  anchor.own_scratch = OXL_INTEGER_OWN_SCRATCH;
+  if (!oxl_isa_has_quad_dot(l->target.isa) && !p->depthwise) {
+    int64_t fitting = oxl_min(OXL_GEMM_MAX_TASK_ROWS, WIDENED_BYTES / (8 * p->gemm.k + 1) + 1);
+    p->widened_rows = oxl_min(p->gemm.rows.count, oxl_round_up(fitting, OXL_GEMM_ROW_MULTIPLE));
+  }
+  anchor.own_scratch = oxl_integer_own_scratch(p);
   anchor.operand_count = OXL_INTEGER_OWN_OPERANDS;
   anchor.formula_only = true;
   anchor.casts = result.dtype == OXL_I32;

@@ -2,6 +2,8 @@
 
 #include "kernels/simd_bytes.h"
 
+enum { FOUR = 4 * VF32_LANES };
+
 OXL_KERNEL(find_range) {
   enum { SETS = 4 };
   const oxl_split *split = params;
@@ -114,19 +116,33 @@ OXL_INLINE vf32 load_steps(const term *t, int64_t row, int64_t col, int64_t lane
   return vf32_of_ints((bytes ^ t->flip) - t->zero);
 }
 
+/* In steps of the result. */
+OXL_INLINE vf32 combined(const oxl_opcode opcode, const term *a, const term *b,
+                         const float *factors, int64_t row, int64_t col, int64_t lanes) {
+  vf32 x = load_steps(a, row, col, lanes);
+  if (opcode == OXL_ADD) return x * factors[0] + load_steps(b, row, col, lanes) * factors[1];
+  if (opcode == OXL_MUL) return x * load_steps(b, row, col, lanes) * factors[0];
+  return x * a->factor / factors[0];
+}
+
 OXL_INLINE void combine(const oxl_opcode opcode, const oxl_walk *w, term y, term a, term b,
                         vbyte_range range) {
-  float both = a.factor * b.factor / y.factor, first = a.factor / y.factor,
-        second = b.factor / y.factor;
-  for (int64_t row = 0, cols = w->cols; row < w->rows; row++)
-    for (int64_t col = 0; col < cols; col += VF32_LANES) {
-      vf32 x = load_steps(&a, row, col, cols - col);
-      if (opcode == OXL_ADD) x = x * first + load_steps(&b, row, col, cols - col) * second;
-      if (opcode == OXL_MUL) x = x * load_steps(&b, row, col, cols - col) * both;
-      if (opcode == OXL_COPY) x = x * a.factor / y.factor;
-      vu32_store_bytes(y.plane.data + row * y.plane.row_stride + col, vbyte_quantize(&range, x),
-                       cols - col);
+  float factors[] = {a.factor / y.factor, b.factor / y.factor};
+  if (opcode == OXL_MUL) factors[0] = a.factor * b.factor / y.factor;
+  if (opcode == OXL_COPY) factors[0] = y.factor;
+  for (int64_t row = 0, cols = w->cols; row < w->rows; row++) {
+    char *to = y.plane.data + row * y.plane.row_stride;
+    int64_t col = 0;
+    for (vf32 x[4]; a.plane.col_stride && b.plane.col_stride && col + FOUR <= cols; col += FOUR) {
+      OXL_UNROLL for (int64_t i = 0; i < 4; i++) x[i] =
+          combined(opcode, &a, &b, factors, row, col + i * VF32_LANES, VF32_LANES);
+      vbyte_store_4(&range, to + col, x, FOUR);
     }
+    for (; col < cols; col += VF32_LANES)
+      vu32_store_bytes(
+          to + col, vbyte_quantize(&range, combined(opcode, &a, &b, factors, row, col, cols - col)),
+          cols - col);
+  }
 }
 
 OXL_KERNEL(combine_quantized) {
