@@ -46,7 +46,8 @@ def outputs_of(model: Path, folder: Path) -> list[Array]:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = 1
-    options.add_session_config_entry("session.x64quantprecision", "1")  # Or AVX2 saturates sums.
+    if model.name == "ours.onnx":  # Its uint8 sums would saturate on AVX2; the others are int8.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return [session.run(None, load(path))[0][0] for path in sorted(folder.iterdir())]
 

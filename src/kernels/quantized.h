@@ -44,4 +44,15 @@ enum { OXL_MEAN_COLUMNS = 512 };
 
 extern const oxl_kernel oxl_kernel_mean_of_bytes;
 
+/* Writes the border of channels-last maps of bytes, and can fill them from a few channels too.
+ * Operands: the dense maps; the byte of the border; the channels, or NULL. */
+typedef struct {
+  int64_t height, width, pixel; /* With the border; a pixel has so many bytes. */
+  int64_t top, left, inner_height, inner_width;
+  int64_t channels, strides[4]; /* Of the last operand, as [N, C, H, W]. Its pixels become quads. */
+  oxl_split rows;               /* Of all the maps. */
+} oxl_frame_params;
+
+extern const oxl_kernel oxl_kernel_frame_bytes;
+
 #endif

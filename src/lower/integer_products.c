@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernels/integer_gemm.h"
+#include "kernels/quantized.h"
 #include "lower/products.h"
 #include "ops/formula.h"
 #include "ops/quantized.h"
@@ -194,6 +195,31 @@ static oxl_view fit_channels(oxl_lowering *l, oxl_view x, int64_t groups, int64_
   return join_channels(l, oxl_dense(l, oxl_broadcast(x, &repeated)));
 }
 
+/* As oxl_convolution_input, with one step for all sides. A picture's pixels become quads in it. */
+static oxl_view add_border(oxl_lowering *l, oxl_view x, const oxl_window *w, oxl_view zero,
+                           bool is_picture) {
+  oxl_shape shape = oxl_bordered_shape(x.shape, w);
+  if (w->rank != 2 || !oxl_shape_count(&x.shape) ||
+      (!is_picture && oxl_shape_equal(&shape, &x.shape)))
+    return oxl_convolution_input(l, x, w, zero);
+  int64_t channels = is_picture ? QUAD : shape.dims[1];
+  /* Pixels a large power of two apart would all fall in the same few sets of the cache. */
+  shape.dims[1] = channels + (channels % 512 ? 0 : OXL_ALIGNMENT);
+  oxl_frame_params p = {shape.dims[2],    shape.dims[3],   shape.dims[1],   w->pad_before[0],
+                        w->pad_before[1], x.shape.dims[2], x.shape.dims[3], x.shape.dims[1]};
+  memcpy(p.strides, x.strides, sizeof p.strides);
+  p.rows = oxl_split_work(l, shape.dims[0] * p.height, is_picture ? p.width : p.pixel / 8 + 1);
+  oxl_view room = oxl_allocate_channels_last(l, OXL_U8, shape);
+  oxl_view operands[] = {room, zero, is_picture ? x : (oxl_view){0}};
+  oxl_call_kernel(
+      l, &(oxl_call){&oxl_kernel_frame_bytes, &p, sizeof p, operands, 3, oxl_split_tasks(p.rows)});
+  room.shape.dims[1] = channels;
+  if (!is_picture)
+    oxl_copy_into(
+        l, oxl_slice(oxl_slice(room, 2, p.top, p.inner_height, 1), 3, p.left, p.inner_width, 1), x);
+  return room;
+}
+
 oxl_view oxl_integer_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
                               const oxl_window *window, oxl_integer_terms terms) {
   int64_t filters = weights.shape.dims[0], channels = weights.shape.dims[1];
@@ -207,8 +233,11 @@ oxl_view oxl_integer_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int
   p->grouped = true;
   p->depthwise = groups > 1 && channels == 1;
   terms.a_zero = unsigned_zero(l, terms.a_zero, x.dtype);
-  x = fit_channels(l, make_unsigned(l, x), groups, filters, p->depthwise, terms.a_zero);
-  x = oxl_convolution_input(l, x, window, terms.a_zero);
+  x = make_unsigned(l, x);
+  bool is_picture =
+      window->rank == 2 && groups == 1 && oxl_shape_count(&x.shape) && channels < QUAD;
+  if (!is_picture) x = fit_channels(l, x, groups, filters, p->depthwise, terms.a_zero);
+  x = add_border(l, x, window, terms.a_zero, is_picture);
   if (p->depthwise) groups = 1;
   oxl_gemm_convolution c = oxl_describe_convolution(&p->gemm, x, filters, groups, window);
 

@@ -165,14 +165,18 @@ oxl_view oxl_matmul(oxl_lowering *l, oxl_view a, oxl_view b) {
   return dtype == OXL_I64 ? oxl_cast(l, result, given) : result;
 }
 
-oxl_view oxl_convolution_input(oxl_lowering *l, oxl_view x, const oxl_window *w, oxl_view fill) {
-  int64_t before[OXL_MAX_RANK] = {0}, channels = x.shape.dims[1];
-  oxl_shape shape = x.shape;
+oxl_shape oxl_bordered_shape(oxl_shape shape, const oxl_window *w) {
   for (int i = 0; i < w->rank; i++) {
     int64_t reach = (w->output[i] - 1) * w->stride[i] + (w->size[i] - 1) * w->dilation[i] + 1;
-    before[2 + i] = w->pad_before[i];
-    shape.dims[2 + i] = oxl_max(reach, before[2 + i] + shape.dims[2 + i]);
+    shape.dims[2 + i] = oxl_max(reach, w->pad_before[i] + shape.dims[2 + i]);
   }
+  return shape;
+}
+
+oxl_view oxl_convolution_input(oxl_lowering *l, oxl_view x, const oxl_window *w, oxl_view fill) {
+  int64_t before[OXL_MAX_RANK] = {0}, channels = x.shape.dims[1];
+  oxl_shape shape = oxl_bordered_shape(x.shape, w);
+  memcpy(before + 2, w->pad_before, (size_t)w->rank * sizeof *before);
   bool few = channels <= FEW_CHANNELS && oxl_dtype_size(x.dtype) > 1;
   if (oxl_shape_equal(&shape, &x.shape)) return few ? x : oxl_channels_last(l, x);
   /* Pixels a large power of two apart would all fall in the same few sets of the cache. */

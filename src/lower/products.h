@@ -11,6 +11,7 @@ oxl_shape oxl_product_shape(const oxl_shape *a, const oxl_shape *b);
 oxl_anchor oxl_describe_product(oxl_lowering *l, oxl_gemm_params *params, oxl_view *left,
                                 oxl_view *right);
 
+oxl_shape oxl_bordered_shape(oxl_shape shape, const oxl_window *w);
 /* Gives x its border, and puts its channels side by side unless they are a few floats. */
 oxl_view oxl_convolution_input(oxl_lowering *l, oxl_view x, const oxl_window *w, oxl_view fill);
 

@@ -54,6 +54,10 @@ def test_job_quantize_to_a_budget(tmp_path):
     first, *others = (run_onnxlab(result, feeds, isa=isa)["scores"] for isa in instruction_sets())
     for other in others:
         np.testing.assert_array_equal(other, first)
+    # Whether it is faster is for the benchmark. Here: that every layer runs on integers.
+    steps = onnxlab_json("profile", result, "--runs", 1, "--by", "step")["steps"]
+    kernels = [step["kernel"] for step in steps]
+    assert [kernel for kernel in kernels if "gemm" in kernel] == 4 * ["integer_gemm"]
 
 
 @pytest.mark.slow

@@ -214,3 +214,49 @@ OXL_KERNEL(mean_of_bytes) {
                     oxl_min(OXL_MEAN_COLUMNS, p->inner - col), flip, y + outer * p->inner + col);
   }
 }
+
+/* A short run is not worth a call. */
+OXL_INLINE void fill_bytes(uint8_t *to, uint8_t byte, int64_t count) {
+  if (count == 4) memset(to, byte, 4);
+  if (count == 16) memset(to, byte, 16);
+  if (count && count != 4 && count != 16) memset(to, byte, (size_t)count);
+}
+
+static void gather_quads(const oxl_frame_params *p, const uint8_t *from, uint8_t byte,
+                         uint8_t *to) {
+  int64_t width = p->inner_width, channels = p->channels, plane = p->strides[1],
+          step = p->strides[3];
+  uint32_t rest = byte * 0x01010101U << 8 * channels;
+  for (int64_t x = 0; step == 1 && x < width; x += VF32_LANES) {
+    vu32 quads = vu32_splat(rest);
+    for (int64_t c = 0; c < channels; c++)
+      quads |= vu32_load_bytes(from + c * plane + x, width - x) << (uint32_t)(8 * c);
+    vf32_store_n(to + 4 * x, (vf32)quads, width - x);
+  }
+  for (int64_t x = 0; step != 1 && x < width; x++, from += step) {
+    uint32_t quad = rest | *from;
+    if (channels > 1) quad |= (uint32_t)from[plane] << 8;
+    if (channels > 2) quad |= (uint32_t)from[2 * plane] << 16;
+    memcpy(to + 4 * x, &quad, sizeof quad);
+  }
+}
+
+OXL_KERNEL(frame_bytes) {
+  const oxl_frame_params *p = params;
+  const uint8_t byte = *(const uint8_t *)operands[1], *from = operands[2];
+  int64_t pitch = p->width * p->pixel, left = p->left * p->pixel,
+          right = left + p->inner_width * p->pixel;
+  int64_t row = oxl_split_begin(p->rows, task), image = row / p->height,
+          y = row % p->height - p->top;
+  for (int64_t end = oxl_split_end(p->rows, task); row < end; row++, y++) {
+    uint8_t *to = (uint8_t *)operands[0] + row * pitch;
+    if (y == p->height - p->top) y = -p->top, image++;
+    if (y < 0 || y >= p->inner_height) {
+      memset(to, byte, (size_t)pitch);
+      continue;
+    }
+    fill_bytes(to, byte, left);
+    fill_bytes(to + right, byte, pitch - right);
+    if (from) gather_quads(p, from + image * p->strides[0] + y * p->strides[2], byte, to + left);
+  }
+}

@@ -12,6 +12,8 @@
 /* The first opsets with a scale for each channel; and with blocks, 4 bits and 16 bits. */
 enum { USUAL_OPSET = 13, NEWER_OPSET = 21 };
 
+#define NOTABLE_ERROR 0.1
+
 oxl_status oxl_quantizer_tell(oxl_quantizer *q, const char *stage, int64_t done, int64_t total) {
   if (stage) q->stage = (__typeof__(q->stage)){stage, done, total};
   if (!q->request.progress ||
@@ -213,6 +215,11 @@ oxl_status oxl_quantizer_study(oxl_quantizer *q) {
                     s->quantized_inputs || s->quantized_outputs ? "; try it without --io" : "");
   if (s->sensitivity && q->trials < 2) OXL_TRY(oxl_measure_effects(q));
   if (!s->unchecked) OXL_TRY(oxl_measure_result(q));
+  if (q->score.error > NOTABLE_ERROR && !oxl_has_budget(s))
+    OXL_TRY(oxl_quantizer_note(q,
+                               "the outputs' error is %.0f%%; --max-error or --max-drop finds the "
+                               "layers to leave in float",
+                               q->score.error * 100));
   oxl_judge_free(q->judge);
   q->judge = NULL;
   return oxl_settle_scales(q);

@@ -130,6 +130,13 @@ static bool may_be_batch(const oxl_declared_dim *dim) {
   return true;
 }
 
+/* An open axis of another name may be nodes of a graph, say, whose rows belong together. */
+static bool is_surely_batch(const oxl_type *type) {
+  const char *name = type->dims[0].name;
+  return type->rank >= 4 || !name || strlen(name) == 1 || strcasestr(name, "batch") ||
+         !strncmp(name, "unk", 3);
+}
+
 /* Rows are cut only where every input agrees on them. */
 static void plan_runs(const oxl_samples *s, oxl_sample_file *file) {
   int64_t rows = 0, step = 0, elements = 0;
@@ -146,7 +153,10 @@ static void plan_runs(const oxl_samples *s, oxl_sample_file *file) {
     if (!stacked && !may_be_batch(type->dims)) return;
     rows = shape->dims[0];
     file->stacked = stacked;
-    if (stacked || type->dims[0].size > 0) step = stacked ? 1 : type->dims[0].size;
+    if (stacked || type->dims[0].size > 0)
+      step = stacked ? 1 : type->dims[0].size;
+    else if (!is_surely_batch(type))
+      step = rows;
     elements += oxl_shape_span(shape, 1, shape->rank);
   }
   if (step && rows % step) return;
