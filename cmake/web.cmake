@@ -20,7 +20,8 @@ function(embed name folder patterns)
   target_sources(onnxlab PRIVATE ${source})
 endfunction()
 
-set(examples digits/model.onnx digits/image.npy first-steps/arithmetic.txt first-steps/dense.txt)
+set(examples digits/model.onnx digits/image.npy digits/lesson.txt
+             first-steps/arithmetic.txt first-steps/dense.txt)
 list(JOIN examples "," example_patterns)
 list(TRANSFORM examples PREPEND ${PROJECT_SOURCE_DIR}/examples/)
 embed(example ${PROJECT_SOURCE_DIR}/examples ${example_patterns} ${examples})

@@ -92,6 +92,9 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
     return status;
   }
   if (step.change.edits.count) oxl_workspace_forget_runs(workspace);
+  const char *said =
+      json_string_value(json_array_get(json_object_get(call->reply->fields, "said"), 0));
+  if (said) step.said = oxl_arena_string(&workspace->arena, said, strlen(said));
   drop_steps_from(workspace, workspace->steps_done);
   workspace->history.items[workspace->history.count++] = step;
   workspace->steps_done++;
@@ -166,17 +169,18 @@ oxl_status oxl_command_redo(oxl_request *call) { return travel(call, false); }
 
 oxl_status oxl_command_history(oxl_request *call) {
   const oxl_workspace *workspace = call->workspace;
-  json_t *steps = json_array();
+  json_t *steps = json_array(), *effects = json_array();
   for (size_t i = 0; i < workspace->history.count; i++) {
     const char *line = workspace->history.items[i].line;
     if (workspace->history.items[i].joined) continue;
     oxl_json_append(&steps, oxl_json_text(line));
+    oxl_json_append(&effects, oxl_json_text(workspace->history.items[i].said));
     oxl_say(call, "%3zu  %s%s", json_array_size(steps), line,
             i < workspace->steps_done ? "" : "  (undone)");
   }
   if (!workspace->history.count) oxl_say(call, "Nothing has been edited");
   oxl_reply_merge(call->reply,
-                  json_pack("{s:o, s:I}", "steps", steps, "done",
+                  json_pack("{s:o, s:o, s:I}", "steps", steps, "effects", effects, "done",
                             (json_int_t)count_steps(workspace, 0, workspace->steps_done)));
   return OXL_OK;
 }

@@ -66,8 +66,11 @@ oxl_label oxl_slot_label(const oxl_node *node, bool output, int index) {
   const oxl_signature *signature = oxl_signature_find(node);
   const oxl_param *param =
       signature ? oxl_param_at(output ? signature->outputs : signature->inputs, index) : NULL;
+  const oxl_function *function = signature || output ? NULL : oxl_function_of(node);
   oxl_label label;
-  if (param && param->presence < OXL_ONE_OR_MORE)
+  if (function && (size_t)index < function->body->input_count)
+    snprintf(label.text, sizeof label.text, "%s", function->body->inputs[index]->name);
+  else if (param && param->presence < OXL_ONE_OR_MORE)
     snprintf(label.text, sizeof label.text, "%s", param->name);
   else
     snprintf(label.text, sizeof label.text, "%d", index);

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
   oxl_change change;
   const char *line;
-  bool joined; /* It is undone and redone with the step before it. */
+  const char *said; /* The first thing that it said, or NULL. */
+  bool joined;      /* It is undone and redone with the step before it. */
 } oxl_history_step;
 
 typedef struct oxl_desk oxl_desk;
@@ -56,7 +57,8 @@ struct oxl_workspace {
   size_t edits_followed; /* Of the change that is being made. */
   bool facts_lost;       /* Bringing them up to date has failed. */
   bool files_allowed;
-  oxl_desk *desk; /* Or NULL. */
+  uint32_t nodes_without_layer; /* The ids below this are of no ready-made layer. */
+  oxl_desk *desk;               /* Or NULL. */
 
   oxl_feed *feeds;
   size_t feed_count;

@@ -42,6 +42,7 @@ oxl_status oxl_workspace_replace_model(oxl_workspace *workspace, oxl_model *mode
   workspace->feeds = fresh.feeds;
   workspace->feed_count = fresh.feed_count;
   workspace->entered = NULL;
+  workspace->nodes_without_layer = 0;
   return OXL_OK;
 }
 

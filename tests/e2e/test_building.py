@@ -153,7 +153,7 @@ def test_bad_settings_are_refused():
     [
         ("float32[N,2,3,3]", ["add dense x -> y"], "Flatten"),
         ("uint8[N,4]", ["add dense x -> y"], "Convert 'x' to float32"),
-        ("float32[N,64]", ["add convolution x -> y"], "pictures of 8×8"),
+        ("float32[N,64]", ["add convolution x -> y"], "pictures of 8"),
         ("float32[N,10]", ["add pooling x -> y"], "axis of size 1"),
         ("float32[N,4]", ["add self-attention x -> y"], "axis of size 1"),
         ("float32[N,2,4]", ["add self-attention -> y"], "Connect 'x'"),
@@ -190,6 +190,30 @@ def test_the_first_fix_makes_the_model_valid(tmp_path, declared, lines, fix):
         lines.append(trouble["fixes"][0]["command"])
     assert last_reply(*lines, "diagnose")["total"] == 0
     build(tmp_path / "m.onnx", *lines)
+
+
+@pytest.mark.slow
+def test_no_operator_is_offered_a_fix_that_is_refused(catalog, rng):
+    lines = [f"new {onnx.defs.onnx_opset_version()}"]
+    types = ["float32[N,4]", "float32[1,8,8,3]", "uint8[N,3,5]", "int64[]", "sequence(float32[2])"]
+    lines += [f"add-input v{index} {declared}" for index, declared in enumerate(types)]
+    words = [w for w, i in catalog.items() if i["sort"] in ("operator", "layer")]
+    for word in words:
+        reads = [f"v{index}" for index in rng.integers(0, len(types), rng.integers(3))]
+        lines.append(" ".join(["add", word, *reads, *["float32:[[1,2,3]]"] * rng.integers(2)]))
+
+    def steps(more):
+        return onnxlab_json("edit", "-k", *options(lines + more), status=None)["steps"][
+            len(lines) :
+        ]
+
+    told = steps([f"diagnose #{node}" for node in range(len(words))])
+    troubles = [trouble for step in told for trouble in step.get("reply", {}).get("troubles", [])]
+    fixes = [fix["command"] for trouble in troubles for fix in trouble["fixes"]]
+    assert len(fixes) > 100
+    assert [
+        step for step in steps([x for fix in fixes for x in (fix, "undo")]) if "error" in step
+    ] == []
 
 
 def test_joined_edits_are_made_and_undone_as_one():

@@ -171,6 +171,25 @@ def test_leaving_a_model_keeps_its_edits(path, start):
         assert do(server, f"discard-draft {draft['id']}", "welcome")["drafts"] == []
 
 
+def test_a_damaged_journal_gives_an_error_or_a_model(path, state, rng):
+    with serving(path, killed=True) as server:
+        for line in [*EDITS[:3], "save", *EDITS[3:]]:
+            server.ask(line)
+    (journal,) = state.glob("*/journal")
+    whole, outcomes = journal.read_bytes(), set()
+    with serving() as server:
+        for attempt in range(150):
+            damaged = bytearray(whole)
+            for at in rng.integers(0, len(whole), rng.integers(1, 4)):
+                damaged[at] = rng.choice(list(b'\n "-09\\x\0'))
+            (state / f"draft-{attempt}").mkdir()
+            (state / f"draft-{attempt}/journal").write_bytes(damaged)
+            outcomes.add("error" in server.ask(f"recover draft-{attempt}"))
+            do(server, "graph", "close")
+        do(server, "welcome")
+    assert outcomes == {False, True}
+
+
 def test_a_file_changed_by_another_program_is_not_overwritten(path):
     with serving(path) as server:
         do(server, "insert Neg h")

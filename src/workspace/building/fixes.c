@@ -91,6 +91,11 @@ static bool advise_on_attributes(oxl_advice *a, const oxl_signature *signature) 
     oxl_offer(a, "Remove it", "unset #%u %.200s", node->id, name);
     return true;
   }
+  if (oxl_is_constant_node(node) && !node->attr_count) {
+    oxl_explain(a, "It has no value yet.");
+    oxl_offer(a, "Start with 1", "set #%u value=float32:1", node->id);
+    return true;
+  }
   for (int i = 0; i < signature->attrs.count; i++) {
     const char *name = signature->attrs.items[i].name;
     if (signature->attrs.items[i].presence != OXL_REQUIRED || oxl_attr_named(node, name)) continue;

@@ -89,13 +89,15 @@ static bool is_still_a(const oxl_layer_kind *kind, const oxl_node *node) {
          oxl_attr_int(node, "group", 1) == 1 && oxl_attr_int(node, "axis", -1) == -1;
 }
 
+static bool has_recipe(oxl_bytes doc) {
+  return doc.size > strlen(RECIPE) && !memcmp(doc.data, RECIPE, strlen(RECIPE));
+}
+
 bool oxl_read_layer(const oxl_node *node, oxl_layer *layer) {
   oxl_bytes doc = oxl_onnx_node_doc(node);
   oxl_label copy = {""};
   oxl_error ignored;
-  if (doc.size <= strlen(RECIPE) || doc.size >= sizeof copy.text ||
-      memcmp(doc.data, RECIPE, strlen(RECIPE)) != 0)
-    return false;
+  if (!has_recipe(doc) || doc.size >= sizeof copy.text) return false;
   memcpy(copy.text, doc.data, doc.size);
   char *rest, *word = strtok_r(copy.text + strlen(RECIPE), " ", &rest);
   const oxl_layer_kind *kind = word ? oxl_layer_kind_named(word) : NULL;
@@ -291,9 +293,17 @@ bool oxl_layer_misfits(const oxl_request *call, const oxl_node *node) {
          !(form_fits(&f) && weights_fit(&f));
 }
 
+/* Most models have none, and then an edit looks at its own new nodes only. */
+static bool may_have_layers(oxl_workspace *workspace) {
+  for (uint32_t *id = &workspace->nodes_without_layer; *id < workspace->nodes.count; ++*id)
+    if (workspace->nodes.items[*id] && has_recipe(oxl_onnx_node_doc(workspace->nodes.items[*id])))
+      return true;
+  return false;
+}
+
 oxl_status oxl_fit_layers(oxl_request *call) {
   OXL_TRY(oxl_catch_up(call));
-  return fit_graph(call, call->workspace->model->graph);
+  return may_have_layers(call->workspace) ? fit_graph(call, call->workspace->model->graph) : OXL_OK;
 }
 
 /* ---- Commands ---- */

@@ -90,7 +90,8 @@ static void survey_outputs(survey *s, const oxl_graph *graph) {
   if (graph->output_count || graph->owner || !graph->first || !counts_and_tells(s)) return;
   oxl_advice a = {s->call, .fixes = json_array()};
   oxl_explain(&a, "The network has no output, so a run would give no answer.");
-  for (const oxl_node *node = graph->last; node; node = node->previous) {
+  bool is_entered = graph == oxl_scope(s->call->workspace);
+  for (const oxl_node *node = graph->last; is_entered && node; node = node->previous) {
     const oxl_value *end = oxl_node_output(node, 0);
     if (end && !end->uses && !oxl_is_constant_node(node))
       oxl_offer(&a, OXL_LABEL("Make '%.60s' the output", end->name), "add-output #%u", end->id);

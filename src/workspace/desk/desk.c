@@ -152,8 +152,9 @@ static oxl_status run_and_record(oxl_request *call, const oxl_workspace_command 
   footing after = footing_of(workspace);
   /* A command that lets others take turns, as `run` does, has not made their changes. */
   bool moved = revision == desk->revision && memcmp(&before, &after, sizeof before) != 0;
-  /* A refused edit has still used up numbers and names. */
-  if (began && !is_own && (moved || c->edits)) {
+  /* A refused edit has still used up names, but one that was cut short cannot be repeated. */
+  bool repeats = began && status != OXL_STOPPED && status != OXL_NO_MEMORY;
+  if (repeats && !is_own && (moved || c->edits)) {
     step.nodes_after = workspace->model->node_count;
     step.values_after = workspace->model->value_count;
     step.refused = status != OXL_OK;

@@ -7,7 +7,7 @@
 
 typedef struct {
   const char *name, *title, *about;
-  const char *script, *model; /* One of them. */
+  const char *script, *model; /* The script starts from the model, if there is one. */
 } example;
 
 static const example examples[] = {
@@ -15,8 +15,8 @@ static const example examples[] = {
      "first-steps/arithmetic.txt"},
     {"dense", "A small dense network", "Two layers that tell whether exactly one switch is on.",
      "first-steps/dense.txt"},
-    {"digits", "Handwritten digits", "A trained convolutional network that reads pictures.", NULL,
-     "digits/model.onnx"},
+    {"digits", "Handwritten digits", "A trained convolutional network that reads pictures.",
+     "digits/lesson.txt", "digits/model.onnx"},
 };
 
 static const example *example_named(const char *name) {
@@ -87,8 +87,7 @@ static oxl_status make_model(const oxl_desk *desk, oxl_document *d, oxl_model **
                              oxl_error *err) {
   if (d->start == OXL_FROM_PATH) return load_source(desk, d, model, err);
   const example *e = d->start == OXL_FROM_EXAMPLE ? example_named(d->source) : NULL;
-  if (d->start == OXL_FROM_EXAMPLE &&
-      !(e && example_file(desk, e->model ? e->model : e->script).size))
+  if (d->start == OXL_FROM_EXAMPLE && !(e && example_file(desk, e->script).size))
     return oxl_fail(err, OXL_BAD_USAGE, "there is no example '%.80s'", d->source);
   if (e && e->model) return oxl_parse_model(example_file(desk, e->model), NULL, NULL, model, err);
   int64_t opset = OXL_USUAL_OPSET;
@@ -147,10 +146,9 @@ oxl_status oxl_begin_document(oxl_request *call, oxl_document *document) {
   document = &desk->document;
   oxl_journal_beginning(document);
   const example *e = document->start == OXL_FROM_EXAMPLE ? example_named(document->source) : NULL;
-  if (e && e->script) return run_script(call, example_file(desk, e->script));
-  for (size_t i = 0; (e || document->start == OXL_FROM_PATH) && i < workspace->feed_count; i++)
+  for (size_t i = 0; i < workspace->feed_count; i++)
     offer_sample(call, workspace->feeds[i].input->name, e ? e->model : document->source, e);
-  return OXL_OK;
+  return e ? run_script(call, example_file(desk, e->script)) : OXL_OK;
 }
 
 static const char *copy_of(oxl_document *d, const char *text, bool *failed) {

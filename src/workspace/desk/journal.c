@@ -283,8 +283,8 @@ static void carry_steps(oxl_document *document, oxl_bytes records, oxl_arena *ar
 static oxl_status restore(oxl_request *call, oxl_draft *draft, outline *o, bool onto_new_version) {
   oxl_desk *desk = call->workspace->desk;
   oxl_document *document = &desk->document;
-  const char *changed = changed_need(&o->document);
   if (!o->unsaved) return oxl_refuse(call, "that draft holds no unsaved edits");
+  const char *changed = changed_need(&o->document);
   if (changed && !onto_new_version)
     return oxl_refuse(call, "'%.400s' has changed since those edits were made", changed);
   oxl_stamp file = o->document.file;

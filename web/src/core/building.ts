@@ -143,7 +143,7 @@ export interface BuildingReplies {
   parts: Parts;
   values: { values: ValuePart[]; total: number };
   peek: { inputs: NamedText[] };
-  history: { steps: string[]; done: number };
+  history: { steps: string[]; effects: string[]; done: number };
   desk: DeskState;
   await: DeskState & { edited: boolean };
   welcome: { recent: FileEntry[]; drafts: Draft[]; examples: Example[] };

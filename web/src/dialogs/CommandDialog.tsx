@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
-import { quote } from "../core/core";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { messageOf, quote } from "../core/core";
 import type { EditReply } from "../core/types";
 import { IconButton } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -29,12 +29,23 @@ export function CommandDialog({
   children,
 }: Props): JSX.Element {
   const { attempt, notify, openDialog } = useWorkbench();
+  const isShown = useRef(true);
+  useLayoutEffect(
+    () => () => {
+      isShown.current = false;
+    },
+    [],
+  );
   const submit = async (): Promise<void> => {
     if (!line) return;
-    const reply = await attempt(line);
+    const reply = await attempt(line).catch((error: unknown) => {
+      // The dialog shows it, unless the user has not waited.
+      if (!isShown.current) notify(messageOf(error), "problem");
+      throw error;
+    });
     const said = reply.said ?? [];
     onDone?.(reply);
-    if (said.length <= mostToastLines) notify(said.join("\n") || "Done");
+    if (said.length <= mostToastLines || !isShown.current) notify(said.join("\n") || "Done");
     else
       openDialog(
         <Dialog title={title} action="Done" cancels={false} wide>

@@ -8,7 +8,7 @@ import { useWorkbench } from "../workbench";
 import { useCommit } from "./useCommit";
 
 function valueWord({ type }: AttributeField, text: string): string {
-  const typed = type === "a string" ? text : type.includes("strings") ? text : literalOf(text);
+  const typed = /float|integer|a tensor/.test(type) ? literalOf(text) : text;
   return /^[\w.+-]+$|^\[[\d\s,.+-]*\]$/.test(typed) ? typed : quote(typed);
 }
 

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { withoutListing } from "../shell/useEditor";
 import { useReply, useWorkbench } from "../workbench";
 
 /** The edits, as lines of the command language. Clicking one goes back or forward to it. */
@@ -6,10 +7,10 @@ export function HistoryPanel(): JSX.Element | null {
   const { edit } = useWorkbench();
   const { reply } = useReply("history", "");
   if (!reply) return null;
-  const { steps, done } = reply;
+  const { steps, effects, done } = reply;
   return (
     <ol class="history">
-      {["As it was opened", ...steps].map((line, index) => (
+      {["", ...steps].map((line, index) => (
         <li key={index}>
           <button
             class={index > done ? "link muted" : "link"}
@@ -19,7 +20,12 @@ export function HistoryPanel(): JSX.Element | null {
               void edit(`${index < done ? "undo" : "redo"} ${Math.abs(index - done)}`)
             }
           >
-            <span class={index ? "mono clipped" : ""}>{line}</span>
+            <span class="grow clipped">
+              {index ? withoutListing(effects[index - 1]) || line : "As it was opened"}
+            </span>
+            <span class="mono clipped muted" title={line}>
+              {line}
+            </span>
           </button>
         </li>
       ))}

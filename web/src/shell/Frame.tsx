@@ -51,8 +51,8 @@ export function Frame(props: Props): JSX.Element {
   const { sideTab, dockTab, onCloseDock } = props;
   const { theme, toggleTheme, showTab, openDialog, runError, takeFile, run, selection, busyWith } =
     useWorkbench();
-  const [hasPalette, setHasPalette] = useStored<boolean>("palette", innerWidth >= 1000);
-  const [sideWidth, setSideWidth] = useStored<number>("side-width", 360);
+  const [hasPalette, setHasPalette] = useStored<boolean>("palette", innerWidth >= 860);
+  const [sideWidth, setSideWidth] = useStored<number>("side-width", innerWidth >= 1200 ? 360 : 300);
   const [dockHeight, setDockHeight] = useStored<number>("dock-height", 220);
   const [toured, setToured] = useStored<boolean>("toured", false);
   const [touring, setTouring] = useState(props.offersTour && !toured);
@@ -130,7 +130,7 @@ export function Frame(props: Props): JSX.Element {
   return (
     <div class="app" onDrop={drop}>
       <TopBar />
-      {hasPalette && <Palette />}
+      {(hasPalette || touring) && <Palette />}
       <div class="middle">
         <Banners />
         <div class="stage">

@@ -15,6 +15,8 @@ export interface Action {
   keys?: string[];
   /** The keys work in a text field too. */
   whileTyping?: boolean;
+  /** They work in a `LiveField` whose text has taken effect. */
+  inSettledField?: boolean;
   enabled?: boolean;
   checked?: boolean;
   run: () => unknown;
@@ -46,10 +48,11 @@ export class ActionList {
   press(event: KeyboardEvent): void {
     if (event.defaultPrevented || document.querySelector("dialog[open]")) return;
     const typing = isTextField(event.target);
+    const isSettled = event.target instanceof Element && event.target.matches("[data-settled]");
     const action = this.all().find(
       (one) =>
         isEnabled(one) &&
-        (!typing || one.whileTyping) &&
+        (!typing || one.whileTyping === true || (isSettled && one.inSettledField)) &&
         one.keys?.some((keys) => matches(keys, event)),
     );
     if (!action) return;

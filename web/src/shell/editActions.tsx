@@ -23,9 +23,17 @@ export function useEditActions(): void {
   };
   const onNodes = { menu: "Edit", enabled: nodes.length > 0 } as const;
   useActions([
-    { id: "undo", label: "Undo", menu: "Edit", keys: ["Mod+Z"], run: () => edit("undo") },
+    {
+      id: "undo",
+      inSettledField: true,
+      label: "Undo",
+      menu: "Edit",
+      keys: ["Mod+Z"],
+      run: () => edit("undo"),
+    },
     {
       id: "redo",
+      inSettledField: true,
       label: "Redo",
       menu: "Edit",
       keys: ["Mod+Shift+Z", "Mod+Y"],
@@ -35,14 +43,14 @@ export function useEditActions(): void {
       ...onNodes,
       id: "delete-open",
       label: "Delete, leaving a gap",
-      group: 2,
+      group: 2.5,
       run: remove("--open"),
     },
     {
       ...onNodes,
       id: "delete-dependents",
       label: "Delete with all that follows",
-      group: 2,
+      group: 2.5,
       run: remove("--dependents"),
     },
     {
@@ -63,6 +71,7 @@ export function useEditActions(): void {
     },
     {
       id: "deselect",
+      inSettledField: true,
       label: "Select nothing",
       keys: ["Escape"],
       enabled: selection.length > 0,

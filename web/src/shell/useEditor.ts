@@ -20,14 +20,14 @@ export interface Editor {
   busyWith: string | undefined;
 }
 
-/** Without the listing of a node and its problem, which the picture shows better. */
+/** "Added #3 fc = Gemm x w -> y" becomes "Added fc": the picture shows the rest better. */
+export function withoutListing(line: string): string {
+  return line.replace(/^([\w ]+) #\d+ ("(?:\\.|[^"])*"|\S+) .*->.*/s, "$1 $2");
+}
+
+/** The same goes for the node's problem, on an indented line. */
 function briefly({ said = [], node }: EditReply): string[] {
-  if (!node) return said;
-  return said
-    .filter((line) => !line.startsWith("  "))
-    .map((line) =>
-      line.replace(/^([\w ]+) #\d+ .*/s, (_, verb) => `${verb} ${node.name || node.operator}`),
-    );
+  return node ? said.filter((line) => !line.startsWith("  ")).map(withoutListing) : said;
 }
 
 /** Edits are made strictly in the order that the user asked for them. */

@@ -81,7 +81,7 @@ export function ranked<Option>(
       name === wanted,
       name.startsWith(wanted),
       words.every((word) => name.includes(word)),
-      words.every((word) => `${name} ${more}`.includes(word)),
+      words.every((word) => name.includes(word) || ` ${more}`.includes(` ${word}`)),
     ].indexOf(true);
   };
   return options

@@ -20,7 +20,7 @@ export function Row(
   return (
     <div class="field">
       <label for={id} title={props.about}>
-        {props.label}
+        {props.label.split(/(?<=_)/).flatMap((part, index) => [part, <wbr key={index} />])}
       </label>
       {props.children({ id, "aria-describedby": `${id}-about` })}
       {props.about && (
@@ -45,6 +45,7 @@ function TextRow(
   props: TextProps & {
     error?: string;
     first?: boolean;
+    settled?: boolean;
     lines?: number;
     onInput: (text: string) => void;
     onBlur?: () => void;
@@ -57,6 +58,7 @@ function TextRow(
     autocomplete: "off",
     spellcheck: false,
     "data-first": props.first,
+    "data-settled": props.settled ? "" : undefined,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
       props.onInput(currentTarget.value),
     ...{ value, placeholder, onFocus, onBlur, onKeyDown },
@@ -115,7 +117,10 @@ export function LiveField(
       );
   };
   const press = (event: KeyboardEvent): void => {
-    if (event.key === "Escape") setDraft(undefined);
+    if (event.key === "Escape" && draft) {
+      event.preventDefault();
+      setDraft(undefined);
+    }
     if (event.key === "Enter" && !(props.lines && event.shiftKey)) {
       if (!event.ctrlKey && !event.metaKey) event.preventDefault();
       commit();
@@ -125,6 +130,7 @@ export function LiveField(
     <TextRow
       {...props}
       value={draft?.text ?? props.value}
+      settled={!draft || (draft.sent && !draft.error)}
       error={draft?.error}
       onInput={(text) => {
         setDraft({ text });
