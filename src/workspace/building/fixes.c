@@ -49,7 +49,8 @@ static void offer_constant(oxl_advice *a, int slot, const char *name) {
                {"Slice", "ends", "[1]"},
                {"Greater Less Equal", "B", "0"}};
   for (size_t i = 0; i < OXL_COUNT(usual); i++)
-    if (!strcmp(usual[i].slot, name) && oxl_is_among(a->node->op_type, usual[i].operators))
+    if (!strcmp(usual[i].slot, name) && oxl_is_among(a->node->op_type, usual[i].operators) &&
+        !(strchr(usual[i].value, '.') && oxl_dtype_is_integer(fact_in(a, 0)->dtype)))
       oxl_offer(a, OXL_LABEL("Start with %s", usual[i].value), "connect %s #%u %d", usual[i].value,
                 a->node->id, slot + 1);
 }
