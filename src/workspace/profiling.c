@@ -46,7 +46,8 @@ static oxl_status measure(const oxl_request *call, const oxl_backend_options *ch
   oxl_backend_close(backend);
   pthread_mutex_lock(&workspace->turn);
   workspace->profile_progress = 0;
-  workspace->running = workspace->stop_asked = false;
+  workspace->running = false;
+  workspace->stop_asked = false;
   return status == OXL_STOPPED ? oxl_fail(call->err, status, "profiling was stopped") : status;
 }
 

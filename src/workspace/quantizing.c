@@ -79,7 +79,8 @@ static oxl_status study(oxl_workspace *workspace, oxl_quantizer *quantizer) {
   oxl_status status = oxl_quantizer_study(quantizer);
   pthread_mutex_lock(&workspace->turn);
   note_progress(workspace, NULL, 0, 0);
-  workspace->running = workspace->stop_asked = false;
+  workspace->running = false;
+  workspace->stop_asked = false;
   return status;
 }
 

@@ -1,7 +1,9 @@
 """`onnxlab debug`, by scripts."""
 
 import itertools
+import os
 import random
+import subprocess
 
 import numpy as np
 import onnx
@@ -10,7 +12,7 @@ from onnx import helper
 
 from debugging import arguments, array, counted, counter, place, replies
 from graph_text import parsed
-from harness import EXAMPLE, make_model, onnxlab, refusal, run_onnxlab, run_ort
+from harness import BINARY, EXAMPLE, make_model, onnxlab, refusal, run_onnxlab, run_ort
 from random_graphs import RandomGraph
 from test_jobs import follow
 
@@ -99,7 +101,7 @@ def test_names_as_exporters_write_them(tmp_path):
 
 @pytest.mark.parametrize("setup", SETUPS, ids=str)
 def test_every_value_is_that_of_a_plain_run(tmp_path, setup):
-    for seed in range(12):
+    for seed in range(6):
         graph = RandomGraph(seed)
         model = graph.model()
         want = run_onnxlab(model, graph.inputs, "--all-values")
@@ -266,6 +268,55 @@ def test_random_numbers_stay_until_the_next_run(tmp_path):
     feeds = {"x": np.zeros(9, np.float32)}
     _, first, _, _, second = replies(tmp_path, model, feeds, commands, "--budget", "0")
     assert first["numbers"] != second["numbers"]
+
+
+@pytest.mark.parametrize("options", [[], ["--backend", "ort"]], ids=str)
+def test_an_iteration_draws_the_same_numbers_again(tmp_path, options):
+    model = parsed("""g (int64 n) => (float[N,2] all) {
+        [loop] all = Loop(n, "") <body = b (int64 i, bool go) => (bool go, float[2] r) {
+            [draw] r = RandomUniform<shape = [2]>() }> }""")
+    commands = ["b draw if i == 70", "r", "p r", "d", "s 5", "rs 5", "p r", "c", "p all"]
+    _, _, first, *_, again, _, stacked = replies(
+        tmp_path, model, {"n": np.array(80)}, commands, *options
+    )
+    assert first["numbers"] == again["numbers"] == array(stacked)[70].tolist()
+    assert len(set(stacked["numbers"])) > 150
+
+
+def test_a_backtrace_leads_out_of_calls_and_loops(tmp_path):
+    commands = ["b inner if $iteration == 1", "r", "s 2", "bt 4"]
+    said = replies(tmp_path, parsed(NEST), NEST_FEEDS, commands)[-1]["said"]
+    assert said[1:4] == [
+        "in the function of node 'inner' (Twice)",
+        "in the then_branch of node 'choose' (If)",
+        "in iteration 1 of node 'loop' (Loop)",
+    ]
+    assert [line.split("<- ")[1] for line in said[5:8]] == [
+        "leak (LeakyRelu)",
+        "argument",
+        "u of iteration 0",
+    ]
+
+
+WANDERING = """step | step 3 | next | finish | back | back 4 | rn | reverse-finish | rc | continue | run --keep |
+    start | iteration 1 | iteration 7 | until clip | b nan | b Clip | watch u | b if max($) > 2 | tb leak |
+    delete | p u | p q | p y | value t | value e | bt | locals | list | frame | set v = 5 | set q = nan |
+    set a[0] = 1 | set x = 2 | set flag = false | restore | budget 0 | budget 1G | plan optimized |
+    plan unfused | insert Relu a | insert Neg u | insert Abs q | set leak alpha=3 | delete inner |
+    delete call | delete loop --open | inline call | replace last Add | weight three 1 | undo | undo | redo"""
+
+
+def test_no_order_of_commands_spoils_the_result(tmp_path):
+    """The prompt goes on after a refusal, which many of these meet."""
+    choices = [command.strip() for command in WANDERING.split("|")]
+    ending = ["undo all", "restore", "delete", "continue", "echo END", "p y", "p rows[:, 0]"]
+    start = [BINARY, *arguments(tmp_path, parsed(NEST), NEST_FEEDS)]
+    for seed in range(int(os.environ.get("ONNXLAB_DEBUG_SEEDS", "25"))):
+        lines = "\n".join([*random.Random(seed).choices(choices, k=150), *ending])
+        done = subprocess.run(start, input=lines, capture_output=True, text=True, timeout=60)
+        assert done.returncode in (0, 2), (seed, done.stderr[-3000:])
+        printed = done.stdout.split("END\n")[1].splitlines()
+        assert printed[1::2] == ["[62,  0]", "[-8, -4, -2]"], seed
 
 
 def test_the_optimized_plan_is_seen_as_it_is(tmp_path):

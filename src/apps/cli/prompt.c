@@ -100,7 +100,7 @@ cli_prompt *cli_prompt_open(oxl_workspace *workspace) {
   el_set(prompt->editor, EL_EDITOR, "emacs");
   el_set(prompt->editor, EL_SIGNAL, 1);
   el_set(prompt->editor, EL_HIST, history, prompt->history);
-  el_set(prompt->editor, EL_ADDFN, "complete", "Completes a command or a name", complete);
+  el_wset(prompt->editor, EL_ADDFN, L"complete", L"Completes a name", complete); /* el_set leaks. */
   el_set(prompt->editor, EL_BIND, "^I", "complete", NULL);
   el_set(prompt->editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
   el_set(prompt->editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);

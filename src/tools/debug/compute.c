@@ -93,6 +93,8 @@ void oxl_let_go(oxl_debugger *d, oxl_frame *frame, const oxl_value *const *value
 static oxl_status share(oxl_debugger *d, const oxl_cell *cell, oxl_datum *datum) {
   const oxl_tensor *weight;
   *datum = (oxl_datum){0};
+  bool is_weight = cell->datum.kind == OXL_TENSOR && !cell->datum.tensor.storage;
+  if (cell->kept && is_weight) return *datum = cell->datum, OXL_OK; /* A function's argument. */
   if (cell->kept) return oxl_datum_keep(datum, &cell->datum, d->err);
   if (cell->absent) return OXL_OK;
   OXL_TRY(oxl_weight_tensor(cell->value->initializer, &weight, d->err));
@@ -202,7 +204,7 @@ static oxl_status keep_results(oxl_debugger *d, const oxl_work *work, int index,
       return oxl_fail(d->err, OXL_BAD_MODEL, "%s: it does not make its output %d",
                       oxl_node_label(stage->node).text, i);
     if (work->widened) OXL_TRY(narrow(d, stage->node, i, &results[i], &wide));
-    oxl_cell_fill(d, cell, &results[i], stage->is_random);
+    oxl_cell_fill(d, cell, &results[i], stage->is_random && !work->frame->parent);
     cell->widened = wide;
     cell->recomputed = oxl_runs_whole(d);
   }
@@ -223,7 +225,8 @@ oxl_status oxl_end_work(oxl_debugger *d, oxl_work *work, oxl_status status) {
   for (size_t i = 0; work->results && i < work->result_count + work->given_count; i++)
     if (work->results[i].kind) oxl_datum_release(&work->results[i]);
   oxl_free(work->results);
-  if (!work->frame->repeats) oxl_station_release(&work->frame->stations[work->first]);
+  oxl_station *station = &work->frame->stations[work->first];
+  if (!work->frame->repeats || station->seed) oxl_station_release(station);
   return status;
 }
 

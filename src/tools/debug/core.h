@@ -19,7 +19,7 @@ typedef struct {
   const oxl_function *function;
   bool opens;     /* The run goes into its subgraph or function. */
   bool needed;    /* By an output of its graph. */
-  bool is_random; /* So its results cannot be computed again. */
+  bool is_random; /* Then each run computes it anew. */
 } oxl_stage;
 
 static inline bool oxl_stage_iterates(const oxl_stage *stage) {
@@ -74,11 +74,12 @@ typedef struct oxl_stretch oxl_stretch;
 
 /* What a frame has for each stage. Only a frame that repeats holds on to `lone` and `stretch`. */
 typedef struct {
-  const oxl_stage *stage; /* In a function: with the call's attributes in place. */
+  const oxl_stage *stage; /* With a call's attributes, or a seed, in place. */
   oxl_lone_node *lone;
   oxl_stretch *stretch;
   uint64_t key; /* Of the inputs that those two were made for. */
   oxl_visit *visit;
+  oxl_attr *seed; /* Given to a random node, so that an iteration can be done again. */
 } oxl_station;
 
 /* One run of a graph. The frame of a loop's body serves each iteration in turn. */
@@ -133,7 +134,8 @@ typedef struct {
   oxl_prepared *prepared;
   bool *gives;   /* By value id; NULL until it has run. */
   void *harvest; /* While it runs. */
-  int fails_at;  /* The first stage that has no result, if `status` is a failure. */
+  size_t given_bytes;
+  int fails_at; /* The first stage that has no result, if `status` is a failure. */
   oxl_status status;
   oxl_error failure;
 } oxl_whole_run;
@@ -161,6 +163,7 @@ struct oxl_debugger {
   oxl_cell *oldest, *newest; /* Those that can be dropped. */
   size_t budget, kept_bytes, largest;
   int64_t computed;
+  uint64_t seed; /* Of this run. */
   OXL_ARRAY(oxl_overwrite) overwrites;
   OXL_ARRAY(const oxl_node *) widened_nodes;
 
@@ -183,6 +186,12 @@ static inline bool oxl_runs_whole(const oxl_debugger *d) {
   return d->optimized || d->is_precompiled;
 }
 
+/* Each refill runs the whole plan, so a tiny budget would make one pass take quadratic time. */
+static inline size_t oxl_usable_budget(const oxl_debugger *d) {
+  size_t least = oxl_runs_whole(d) ? d->whole.given_bytes / 16 : 0;
+  return d->budget > least ? d->budget : least;
+}
+
 /* `owner` is a visit of `parent`; both are NULL for the main graph. */
 oxl_status oxl_frame_create(oxl_debugger *d, const oxl_graph *graph, oxl_frame *parent,
                             const oxl_visit *owner, oxl_frame **frame);
@@ -190,7 +199,6 @@ oxl_status oxl_frame_refit(oxl_debugger *d, oxl_frame *root); /* To a new survey
 void oxl_frame_free(oxl_debugger *d, oxl_frame *frame);
 void oxl_frame_clear(oxl_debugger *d, oxl_frame *frame); /* For another iteration. */
 void oxl_station_release(oxl_station *station);          /* Its `lone` and `stretch`. */
-oxl_status oxl_stage_at(oxl_debugger *d, oxl_frame *frame, int index, const oxl_stage **stage);
 
 /* The frame, or the one around it, that has the value; or NULL. */
 static inline oxl_frame *oxl_home_of(oxl_frame *frame, const oxl_value *value) {
@@ -210,6 +218,10 @@ bool oxl_outputs_are(const oxl_debugger *d, oxl_frame *frame, const oxl_node *no
 /* Forgets all in the frame that depends on the values that are marked as changed. */
 void oxl_forget_downstream(oxl_debugger *d, oxl_frame *frame);
 void oxl_forget_outputs(oxl_debugger *d, oxl_frame *frame, int index); /* And marks them. */
+
+/* ---- calls.c ---- */
+
+oxl_status oxl_stage_at(oxl_debugger *d, oxl_frame *frame, int index, const oxl_stage **stage);
 
 /* ---- compute.c ---- */
 

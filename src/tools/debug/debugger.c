@@ -1,6 +1,7 @@
 /* A debugger's life: its back end, its inputs, and keeping up with edits of the model. */
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cpu.h"
 #include "tools/debug/core.h"
 
@@ -237,6 +238,7 @@ oxl_status oxl_debugger_start(oxl_debugger *d, const oxl_named_datum *inputs, si
   oxl_datum_release(&d->halt.previous);
   d->halt = (oxl_halt){OXL_AT_START};
   d->is_fresh = true;
+  d->seed += (uint64_t)(oxl_now() * 1e9) + 1;
   d->done = 0;
   d->iteration = -1;
   return status;

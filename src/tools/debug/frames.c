@@ -1,5 +1,4 @@
 /* The values that are kept, and forgetting them: to stay within the budget, or after a change. */
-#include "graph/inline.h"
 #include "tools/debug/core.h"
 
 enum { MOST_PASSED_OVER = 8 };
@@ -28,7 +27,8 @@ oxl_status oxl_cell_for(oxl_debugger *d, oxl_frame *frame, const oxl_value *valu
 
 /* A sequence may grow in each of a million iterations, so its last item stands for all. */
 size_t oxl_estimate_bytes(const oxl_datum *datum) {
-  if (datum->kind == OXL_TENSOR) return oxl_tensor_bytes(&datum->tensor);
+  if (datum->kind == OXL_TENSOR)
+    return datum->tensor.storage ? oxl_tensor_bytes(&datum->tensor) : 0;
   return datum->count ? datum->count * oxl_estimate_bytes(&datum->items[datum->count - 1]) : 0;
 }
 
@@ -81,7 +81,8 @@ static bool is_in_use(const oxl_debugger *d, const oxl_cell *cell) {
 
 void oxl_keep_to_budget(oxl_debugger *d, bool thoroughly) {
   const oxl_cell *first_passed = NULL;
-  for (int passed = 0; d->kept_bytes > d->budget && d->oldest && d->oldest != first_passed;) {
+  for (int passed = 0;
+       d->kept_bytes > oxl_usable_budget(d) && d->oldest && d->oldest != first_passed;) {
     oxl_cell *cell = d->oldest;
     if (is_in_use(d, cell)) {
       unlink_cell(d, cell);
@@ -205,53 +206,4 @@ void oxl_frame_clear(oxl_debugger *d, oxl_frame *frame) {
   for (int i = 0; i < frame->survey->count; i++)
     if (frame->stations[i].visit) oxl_visit_reset(d, frame->stations[i].visit);
   for (size_t i = 0; i < frame->cell_count; i++) oxl_cell_clear(d, frame->cells[i]);
-}
-
-static const oxl_attr *resolved(const oxl_stage *call, const oxl_attr *attr) {
-  if (!attr->reference) return attr;
-  const oxl_attr *given =
-      oxl_attr_among(call->node->attrs, (size_t)call->node->attr_count, attr->reference);
-  if (given && !given->reference) return given;
-  return oxl_attr_among(call->function->defaults, call->function->default_count, attr->reference);
-}
-
-/* The node as it is in this call: with the call's attributes, and less the inputs left out. */
-static const oxl_node *as_called(const oxl_debugger *d, oxl_frame *frame, const oxl_node *from) {
-  oxl_node *node = oxl_arena_copy(&frame->arena, from, sizeof *from);
-  oxl_attr *attrs = OXL_NEW(&frame->arena, oxl_attr, (size_t)from->attr_count);
-  oxl_use *inputs = OXL_NEW(&frame->arena, oxl_use, (size_t)from->input_count);
-  if (!node || !attrs || !inputs) return NULL;
-  node->attrs = attrs;
-  node->inputs = inputs;
-  node->attr_count = node->input_count = 0;
-  if (!node->opset) node->opset = oxl_graph_opset(d->model->graph, node->domain);
-  for (int i = 0; i < from->attr_count; i++) {
-    const oxl_attr *attr = resolved(frame->call, &from->attrs[i]);
-    if (!attr) continue;
-    attrs[node->attr_count] = *attr;
-    attrs[node->attr_count].name = from->attrs[i].name;
-    if (attr != &from->attrs[i]) attrs[node->attr_count].source = (oxl_bytes){0};
-    node->attr_count++;
-  }
-  for (int i = 0; i < from->input_count; i++) {
-    const oxl_cell *cell =
-        from->inputs[i].value ? oxl_find_cell(d, frame, from->inputs[i].value) : NULL;
-    if (cell && cell->absent) continue;
-    inputs[i] = from->inputs[i];
-    node->input_count = i + 1;
-  }
-  return node;
-}
-
-oxl_status oxl_stage_at(oxl_debugger *d, oxl_frame *frame, int index, const oxl_stage **stage) {
-  const oxl_stage *written = &frame->survey->stages[index];
-  if ((*stage = frame->call ? frame->stations[index].stage : written)) return OXL_OK;
-  const oxl_node *node = as_called(d, frame, written->node);
-  oxl_stage *made = OXL_NEW(&frame->arena, oxl_stage, 1);
-  if (!node || !made) return oxl_no_memory(d->err);
-  OXL_TRY(oxl_describe_stage(node, &frame->arena, made, d->err));
-  made->needed = written->needed;
-  made->is_random |= written->is_random;
-  *stage = frame->stations[index].stage = made;
-  return OXL_OK;
 }

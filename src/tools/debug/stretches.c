@@ -150,7 +150,7 @@ static oxl_status run_work(oxl_debugger *d, oxl_work *work) {
 
 /* Whether it can run with the stages from `first` on, with nothing else computed. */
 static bool can_join(const oxl_debugger *d, oxl_frame *frame, int first, const oxl_stage *stage) {
-  if (stage->opens || (!stage->needed && stage != &frame->survey->stages[first])) return false;
+  if (stage->opens || stage->is_random || !stage->needed) return false;
   for (int i = 0; i < stage->node->output_count; i++) {
     const oxl_cell *cell =
         stage->node->outputs[i] ? oxl_find_cell(d, frame, stage->node->outputs[i]) : NULL;

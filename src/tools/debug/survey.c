@@ -3,17 +3,16 @@
  * never frees or changes a list of attributes or a weight. */
 #include <limits.h>
 
+#include "base/random.h"
 #include "ops/op.h"
 #include "passes/passes.h"
 #include "tools/debug/core.h"
 
-static uint64_t mix(uint64_t hash, uint64_t more) {
-  hash = (hash ^ more) * 0x9e3779b97f4a7c15U;
-  return (hash ^ hash >> 29) | 1;
-}
+/* Never 0. */
+static uint64_t mix(uint64_t hash, uint64_t more) { return oxl_hash_mix(hash, more) | 1; }
 
 static uint64_t mix_value(uint64_t hash, const oxl_value *value) {
-  return mix(hash, value ? 2 * ((uint64_t)value->id + 1) : 0);
+  return mix(hash, value ? (uint64_t)value->id + 1 : 0);
 }
 
 static oxl_status list_reads(const oxl_node *node, oxl_arena *arena, oxl_stage *stage,
@@ -66,8 +65,8 @@ static oxl_status survey_node(oxl_surveys *s, oxl_survey *survey, const oxl_node
   int index = s->stage_of[node->id] = survey->count++;
   oxl_stage *stage = &survey->stages[index];
   OXL_TRY(oxl_describe_stage(node, &s->arena, stage, err));
-  uint64_t print = mix(mix(node->id, (uintptr_t)node->attrs), 2 * (uint64_t)node->attr_count);
-  print = mix(mix(print, 2 * (uint64_t)node->opset), (uintptr_t)node->op_type);
+  uint64_t print = mix(mix(node->id, (uintptr_t)node->attrs), (uint64_t)node->attr_count);
+  print = mix(mix(print, (uint64_t)node->opset), (uintptr_t)node->op_type);
   for (int i = 0; i < node->input_count; i++) print = mix_value(print, node->inputs[i].value);
   for (int i = 0; i < node->output_count; i++) print = mix_value(print, node->outputs[i]);
   OXL_EACH_SUBGRAPH(inner, node) OXL_TRY(take_in(s, inner, depth, stage, &print, err));

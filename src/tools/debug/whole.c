@@ -8,7 +8,7 @@
 typedef struct {
   oxl_debugger *d;
   int from, last_seen; /* Stages. */
-  size_t taken_bytes;
+  size_t seen_bytes, taken_bytes;
 } harvest;
 
 void oxl_forget_whole(oxl_debugger *d, bool and_program) {
@@ -38,11 +38,13 @@ static oxl_status take(void *context, const oxl_sighting *seen, oxl_error *err) 
   oxl_cell *cell;
   if (!value) return OXL_OK;
   OXL_TRY(oxl_cell_for(d, d->root, value, &cell));
+  if (!d->whole.gives[id]) h->seen_bytes += oxl_tensor_bytes(&seen->datum.tensor);
   d->whole.gives[id] = true;
   if (note->maker > h->last_seen) h->last_seen = note->maker;
   bool is_asked_for =
       cell->holds || note->maker == h->from || note->last_read > d->surveys.main->count;
-  if (cell->kept || (!is_asked_for && (note->maker < h->from || h->taken_bytes >= d->budget / 2)))
+  if (cell->kept ||
+      (!is_asked_for && (note->maker < h->from || h->taken_bytes >= oxl_usable_budget(d) / 4)))
     return OXL_OK;
   oxl_datum datum;
   OXL_TRY(oxl_sighting_keep(&datum, seen, err));
@@ -134,6 +136,7 @@ static oxl_status run_whole(oxl_debugger *d, int from) {
   if (status == OXL_OK) status = whole->status = take_folded(d);
   whole->harvest = NULL;
   oxl_arena_free(&arena);
+  whole->given_bytes = h.seen_bytes;
   whole->fails_at = h.last_seen + 1;
   if (status != OXL_OK) whole->failure = *d->err;
   if (status != OXL_STOPPED && status != OXL_NO_MEMORY && whole->prepared) return OXL_OK;

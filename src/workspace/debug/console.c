@@ -114,7 +114,7 @@ static const char *meaning_of_set(oxl_request *call) {
   if (!sign &&
       (oxl_word_is(word, "budget") || oxl_word_is(word, "backend") || oxl_word_is(word, "plan")))
     return skip_word(call), word->text;
-  return "set";
+  return sign || call->argument_count < 2 ? "set" : "overwrite";
 }
 
 static oxl_status meaning_of_info(oxl_request *call, const char **name) {

@@ -74,9 +74,22 @@ oxl_status oxl_read_expression(const oxl_request *call, const char *text, bool i
 
 /* ---- Evaluating ---- */
 
+static oxl_status fetch_next_input(const oxl_request *call, const oxl_value *input,
+                                   oxl_datum *datum) {
+  oxl_data_set inputs = {0};
+  oxl_status status = oxl_feeds_gather(call, &inputs);
+  if (status == OXL_OK)
+    status = oxl_datum_keep(datum, &oxl_data_set_find(&inputs, input->name)->datum, call->err);
+  oxl_data_set_free(&inputs);
+  return status;
+}
+
 static oxl_status fetch(void *context, const oxl_value *value, oxl_datum *datum, oxl_error *err) {
   oxl_evaluator_state *state = context;
   const oxl_workspace *workspace = state->call->workspace;
+  if (!oxl_debugger_halt(workspace->debugger)->reason && value->is_input && !value->initializer &&
+      value->graph == workspace->model->graph)
+    return fetch_next_input(state->call, value, datum);
   const oxl_tensor *stored = NULL;
   oxl_look look;
   oxl_status status = oxl_debugger_look(workspace->debugger, value, true, &look, err);

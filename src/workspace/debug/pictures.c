@@ -23,7 +23,8 @@ void oxl_append_element(oxl_text *text, const oxl_tensor *tensor, int64_t index)
                    (size_t)oxl_min((int64_t)string.size, LONGEST_STRING));
     if (string.size > LONGEST_STRING) oxl_text_printf(text, "...");
   } else if (tensor->dtype == OXL_F64 && isfinite(oxl_tensor_double(tensor, index))) {
-    oxl_text_printf(text, "%.9g", oxl_tensor_double(tensor, index));
+    double number = oxl_tensor_double(tensor, index);
+    oxl_text_printf(text, "%.*g", number == floor(number) ? 15 : 9, number);
   } else {
     oxl_element_text(text, tensor, index);
   }

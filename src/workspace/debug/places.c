@@ -174,13 +174,34 @@ typedef struct {
   int count, most;
 } tracer;
 
-/* What the call around the run has passed for an input of its function; or NULL. */
-static const oxl_value *argument_for(const oxl_place *place, const oxl_value *input) {
-  for (int i = place->depth; i > 0 && !input->graph->owner; i--)
-    for (size_t k = 0; place->levels[i].graph == input->graph && k < input->graph->input_count; k++)
-      if (input->graph->inputs[k] == input)
-        return oxl_node_input(place->levels[i - 1].node, (int)k);
-  return NULL;
+/* Where an input of a graph that the run is in has come from. Gives the value outside, if any. */
+static const oxl_value *append_source(oxl_text *text, const oxl_place *place,
+                                      const oxl_value *input) {
+  const oxl_graph *graph = input->graph;
+  const oxl_level *level = &place->levels[place->depth];
+  int slot = 0;
+  while (level > place->levels && level->graph != graph) level--;
+  while ((size_t)slot < graph->input_count && graph->inputs[slot] != input) slot++;
+  if (level == place->levels) return oxl_text_printf(text, "input"), NULL;
+  const oxl_node *owner = level[-1].node;
+  bool is_loop = level->iterates && !strcmp(owner->op_type, "Loop");
+  if (is_loop && !slot) return oxl_text_printf(text, "the iteration's number"), NULL;
+  int64_t scanned = oxl_attr_int(owner, "num_scan_inputs", (int64_t)graph->input_count);
+  bool is_carried = is_loop || slot < (int64_t)graph->input_count - scanned;
+  size_t output = (size_t)(slot - is_loop);
+  if (is_carried && level->iteration && output < graph->output_count &&
+      graph->outputs[output].value) {
+    oxl_append_name(text, graph->outputs[output].value->name);
+    oxl_text_printf(text, " of iteration %" PRId64, level->iteration - 1);
+    return NULL;
+  }
+  oxl_text_printf(text, "%s",
+                  !level->iterates ? "argument"
+                  : is_carried     ? "start of the loop"
+                                   : "one slice");
+  if (level->iterates)
+    slot += owner->input_count - (int)graph->input_count; /* Scan 8 has one more. */
+  return slot < 0 ? NULL : oxl_node_input(owner, slot);
 }
 
 static oxl_status trace_value(tracer *t, const oxl_value *value, int depth, int deepest) {
@@ -188,21 +209,19 @@ static oxl_status trace_value(tracer *t, const oxl_value *value, int depth, int 
   if (t->count++ == t->most) return oxl_say(t->call, "  ... and more"), OXL_OK;
   t->shown[value->id] = true;
   const oxl_node *producer = value->producer;
-  const oxl_value *argument = value->is_input ? argument_for(t->place, value) : NULL;
+  const oxl_value *argument = NULL;
   oxl_text text = {0};
   oxl_text_printf(&text, "%*s", 2 + 2 * (int)oxl_min(depth, MOST_LISTED), "");
   OXL_TRY(append_value(t->call, &text, value));
+  oxl_text_printf(&text, "  <- ");
   if (producer && producer->name && *producer->name)
-    oxl_text_printf(&text, "  <- %s (%s)", producer->name, producer->op_type);
+    oxl_text_printf(&text, "%s (%s)", producer->name, producer->op_type);
   else if (producer)
-    oxl_text_printf(&text, "  <- #%u (%s)", producer->id, producer->op_type);
+    oxl_text_printf(&text, "#%u (%s)", producer->id, producer->op_type);
   else if (value->initializer)
-    oxl_text_printf(&text, "  <- weight");
+    oxl_text_printf(&text, "weight");
   else
-    oxl_text_printf(&text, "  <- %s",
-                    argument              ? "argument"
-                    : value->graph->owner ? "input of the body"
-                                          : "input");
+    argument = append_source(&text, t->place, value);
   oxl_say_and_free(t->call, &text);
   oxl_json_append(
       &t->list,
