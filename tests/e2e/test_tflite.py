@@ -111,6 +111,7 @@ def vision_net():
     x = n.op("STRIDED_SLICE", x, [0, 0, 0, 1], [9, 6, 6, 5], [1] * 4, options="StridedSlice")
     x = n.op("SUB", x, n.op("MEAN", x, [3], options="Reducer", keepDims=True), options="Sub")
     x = dense(n, x, 4, keepNumDims=True)
+    x = n.op("RESHAPE", dense(n, n.op("RESHAPE", x, [-1, 7]), 7), [-1, 6, 6, 7])
     x = n.op("EXPAND_DIMS", n.op("RESHAPE", x, [-1, 36, 7]), 1)
     x = conv(n, x, 3, (1, 3), channels=7)
     dense(
@@ -146,6 +147,13 @@ def test_shuffled_channels_cost_one_transpose(tmp_path):
     model = converted(written(n, tmp_path))
     assert operators(model)["Transpose"] == 2
     assert_close(run_ort(model, n.named_feeds()), run_litert(n))
+
+
+def test_a_convolution_between_blocks_becomes_a_dilated_one(tmp_path):
+    n = Net()
+    cases.dilated_by_blocks(n, conv)
+    model = converted(written(n, tmp_path), "--nchw")
+    assert [node.op_type for node in model.graph.node] == ["Conv", "Relu", "Slice", "Transpose"]
 
 
 def size_of(n, x, axis):

@@ -350,6 +350,15 @@ simple("SPACE_TO_BATCH_ND line", "", (2, 5, 3), [2], [[0, 1]])
 simple("BATCH_TO_SPACE_ND", "q", (12, 3, 2, 4), [2, 3], [[1, 0], [1, 2]])
 simple("BATCH_TO_SPACE_ND line", "", (4, 3, 2), [2], [[0, 1]])
 
+
+def dilated_by_blocks(n, build):
+    x = n.op("SPACE_TO_BATCH_ND", n.x(*MAP), [2, 3], [[2, 3], [1, 2]])
+    n.op("BATCH_TO_SPACE_ND", build(n, x, padding=VALID, activation=RELU), [2, 3], [[0, 1], [0, 0]])
+
+
+case("BATCH_TO_SPACE_ND dilates", "qd", dilated_by_blocks, conv)
+case("BATCH_TO_SPACE_ND dilates depthwise", "q", dilated_by_blocks, depthwise)
+
 # ---- Along axes ----
 
 for name, forms in {

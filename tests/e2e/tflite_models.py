@@ -8,7 +8,7 @@ import onnx
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from harness import onnxlab, run_onnxlab, run_ort
+from harness import onnxlab, ort_session, run_onnxlab, run_ort
 
 REFERENCE = OpResolverType.BUILTIN_REF
 OPTIMIZED = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
@@ -243,8 +243,13 @@ def converted(path, *options):
 
 
 def both_results(path, feeds, *options):
-    """Of onnxlab on the TFLite file, and of ONNX Runtime on the converted one."""
-    return run_onnxlab(path, feeds, *options), run_ort(converted(path, *options), feeds)
+    """Of onnxlab on the TFLite file, and of ONNX Runtime on the converted one.
+
+    With its rewrites on, that has to run it too, but may saturate sums of bytes on AVX2.
+    """
+    model = converted(path, *options)
+    run_ort(ort_session(model, optimize=True), feeds)
+    return run_onnxlab(path, feeds, *options), run_ort(model, feeds)
 
 
 # ---- Quantizing, by the rules of TFLite's quantization specification ----

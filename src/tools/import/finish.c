@@ -77,10 +77,44 @@ static void settle(naming *n, oxl_graph *graph) {
   }
 }
 
+static bool needs_opset_21(oxl_builder *b, const oxl_graph *graph) {
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    bool quantizes = !strcmp(node->op_type, "QuantizeLinear");
+    const oxl_value *value = quantizes ? node->outputs[0] : oxl_node_input(node, 0);
+    oxl_dtype dtype = oxl_build_dtype(b, value);
+    bool converts = quantizes || !strcmp(node->op_type, "DequantizeLinear");
+    if (dtype == OXL_I4 || dtype == OXL_U4 || oxl_attr_int(node, "block_size", 0) ||
+        (converts && oxl_dtype_bits(dtype) == 16))
+      return true;
+    OXL_EACH_SUBGRAPH(inner, node) {
+      if (needs_opset_21(b, inner)) return true;
+    }
+  }
+  return false;
+}
+
+static void set_node_opsets(oxl_graph *graph, int opset) {
+  for (oxl_node *node = graph->first; node; node = node->next) {
+    if (!*node->domain) node->opset = opset;
+    OXL_EACH_SUBGRAPH(inner, node) set_node_opsets(inner, opset);
+  }
+}
+
+static void set_opset(oxl_builder *b, int opset) {
+  oxl_model *model = b->patch.model;
+  oxl_opset *opsets = oxl_patch_list(&b->patch, model->opsets, model->opset_count, model->opset_count, sizeof *opsets);
+  if (!opsets) return;
+  opsets->version = opset;
+  model->opsets = model->graph->opsets = opsets;
+  model->ir_version = oxl_ir_version_for_opset(opset);
+  set_node_opsets(model->graph, opset);
+}
+
 oxl_status oxl_build_end(oxl_builder *b, oxl_model **model) {
   if (oxl_build_ok(b)) {
     oxl_graph *graph = b->patch.model->graph;
     drop_unneeded(graph);
+    if (b->prefers_opset_20 && !needs_opset_21(b, graph)) set_opset(b, 20);
     naming n = {b, .named = oxl_alloc(b->patch.model->value_count + 1, sizeof(bool))};
     if (oxl_patch_has_memory(&b->patch, n.named) && n.named) settle(&n, graph);
     oxl_free(n.named);

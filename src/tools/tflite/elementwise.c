@@ -140,7 +140,7 @@ static void quantize(tfl_context *c) {
 static void dequantize(tfl_context *c) {
   tfl_tensor *x = tfl_in(c, 0), *y = tfl_out(c, 0);
   if (!x->weight || y->dtype != OXL_F32 || !(x->is_quantized || oxl_dtype_is_float(x->dtype))) {
-    tfl_order order = tfl_best_order(c, x);
+    tfl_order order = y->is_port ? TFL_PLAIN : tfl_best_order(c, x); /* Bytes move faster. */
     tfl_give(c, oxl_build_cast(c->b, tfl_real(c, x, order), y->dtype), order);
     return;
   }

@@ -172,6 +172,8 @@ static void import(oxl_builder *b, const oxl_import_source *source,
                    {source->bytes},
                    .nothing = {""},
                    .work_left = FREE_WORK + WORK_PER_BYTE * (int64_t)source->bytes.size};
+  /* In opset 21, ONNX Runtime 1.32 breaks a graph that moves dequantized int8 around. */
+  b->prefers_opset_20 = true;
   translate(&c);
   if (c.file.damaged && b->patch.status != OXL_NO_MEMORY) /* Any other fault follows from that. */
     b->patch.status = oxl_fail(b->patch.err, OXL_BAD_FILE,

@@ -222,6 +222,8 @@ static void plan_reshape(tfl_context *c, const oxl_shape *from, tfl_order order,
 tfl_tensor *tfl_reshaped(tfl_context *c, tfl_tensor *t, const oxl_shape *shape) {
   oxl_shape from = tfl_shape(c, t), held = *shape;
   if (!tfl_ok(c) || oxl_shape_equal(&from, shape)) return t;
+  oxl_shape first = t->unreshaped ? tfl_shape(c, t->unreshaped) : from;
+  if (t->unreshaped && oxl_shape_equal(&first, shape)) return t->unreshaped;
   t = tfl_movable(c, t);
   if (t->weight && oxl_shape_is_numeric(shape)) {
     t = tfl_copy(c, t);

@@ -65,7 +65,22 @@ static bool is_pointwise(tfl_context *c, tfl_tensor *x, const tfl_tensor *w) {
   tfl_order planes = tfl_channels_first(4);
   oxl_shape shape = tfl_shape(c, x);
   return !memcmp(&x->order, &planes, sizeof planes) && tfl_span(c, &shape, 1, 3) != 1 &&
-         w->weight && !tfl_is_dynamic_range(c, x, w) && (tfl_is_per_tensor(w) || !w->scaling->axis);
+         w->weight && shape.dims[3] == w->weight->shape.dims[1] && !tfl_is_dynamic_range(c, x, w) &&
+         (tfl_is_per_tensor(w) || !w->scaling->axis);
+}
+
+static tfl_tensor *on_each_pixel(tfl_context *c, tfl_tensor *map, tfl_tensor *w, tfl_value bias,
+                                 int activation, bool keeps_axes) {
+  oxl_shape shape = tfl_shape(c, map), weights = tfl_shape(c, w);
+  w = tfl_copy(c, w);
+  w->weight = oxl_build_rearranged(c->b, w->weight,
+                                   &OXL_SHAPE(weights.dims[0], weights.dims[1], 1, 1), NULL, NULL);
+  tfl_tensor *y = tfl_copy(c, tfl_out(c, 0));
+  tfl_fill_activated(c, y,
+                     NODE("Conv", tfl_real(c, map, map->order), tfl_real(c, w, TFL_PLAIN), bias),
+                     map->order, activation);
+  return keeps_axes ? y
+                    : tfl_reshaped(c, y, &OXL_SHAPE(tfl_span(c, &shape, 0, 3), weights.dims[0]));
 }
 
 static void fully_connected(tfl_context *c) {
@@ -77,12 +92,9 @@ static void fully_connected(tfl_context *c) {
   int activation = tfl_byte_option(c, ACTIVATION);
   bool keeps = tfl_byte_option(c, KEEP_AXES) && shape.rank != 2;
   tfl_value bias = tfl_bias(c, tfl_optional(c, 2), x, w), product;
-  if (keeps && is_pointwise(c, x, w)) {
-    w = tfl_copy(c, w);
-    w->weight = oxl_build_rearranged(
-        c->b, w->weight, &OXL_SHAPE(weights.dims[0], weights.dims[1], 1, 1), NULL, NULL);
-    product = NODE("Conv", tfl_real(c, x, x->order), tfl_real(c, w, TFL_PLAIN), bias);
-    tfl_fill_activated(c, y, product, x->order, activation);
+  tfl_tensor *map = x->unreshaped && !keeps ? x->unreshaped : x;
+  if (is_pointwise(c, map, w)) {
+    tfl_adopt(c, y, on_each_pixel(c, map, w, bias, activation, keeps));
     return;
   }
   /* Only Gemm can take a bias into its integer sums. */

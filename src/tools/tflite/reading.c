@@ -206,6 +206,7 @@ tfl_tensor *tfl_copy(tfl_context *c, const tfl_tensor *t) {
   *copy = *t;
   copy->forms = NULL;
   copy->unreshaped = NULL;
+  copy->spread = NULL;
   copy->is_declared = copy->is_zero = false;
   return copy;
 }

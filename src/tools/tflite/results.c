@@ -50,6 +50,7 @@ static void hold(tfl_context *c, tfl_tensor *t, tfl_value value, tfl_order order
   t->order = order;
   t->forms = NULL;
   t->unreshaped = NULL;
+  t->spread = NULL;
 }
 
 void tfl_fill(tfl_context *c, tfl_tensor *t, tfl_value value, tfl_order order) {

@@ -58,8 +58,8 @@ static tfl_value slide(tfl_context *c, const char *op_type, window w, int64_t gr
   for (int i = 0; i < w.count; i++) {
     int64_t size = shape.dims[2 + i], total = same_padding(&w, i, oxl_max(size, 1));
     automatic |= w.same && size < 0 && w.strides[i] > 1 && w.kernel[i] > 1;
-    w.pads[i] = total / 2;
-    w.pads[w.count + i] = total - total / 2;
+    w.pads[i] += total / 2;
+    w.pads[w.count + i] += total - total / 2;
   }
   return oxl_build_op(c->b, op_type,
                       OXL_ATTRS(OXL_WITH_INTS("kernel_shape", w.kernel, w.count),
@@ -94,8 +94,9 @@ static bool scales_differ(tfl_context *c, const tfl_tensor *weights) {
   return false;
 }
 
-static void convolve(tfl_context *c, window w, tfl_order order, int activation) {
-  tfl_tensor *x = tfl_in(c, 0), *weights = tfl_weights_for(c, x, tfl_in(c, 1));
+static void convolve_into(tfl_context *c, tfl_tensor *result, tfl_tensor *x, window w,
+                          tfl_order order, int activation) {
+  tfl_tensor *weights = tfl_weights_for(c, x, tfl_in(c, 1));
   oxl_shape shape, kernel;
   if (!tfl_has_rank(c, x, order.rank, order.rank, &shape) ||
       !take_kernel(c, &w, weights, order, &kernel))
@@ -120,7 +121,32 @@ static void convolve(tfl_context *c, window w, tfl_order order, int activation) 
     if (r.bytes) floats = tfl_rounded_floats(c, r);
     y = slide(c, "Conv", w, groups, OXL_VALUES(floats, tfl_real(c, weights, order), bias));
   }
-  tfl_fill_activated(c, tfl_out(c, 0), y, planes, activation);
+  tfl_fill_activated(c, result, y, planes, activation);
+}
+
+/* Converters spell a dilated convolution as SPACE_TO_BATCH_ND, a plain one and BATCH_TO_SPACE_ND.
+ * So a tensor that is spread over the batch also knows what it would be in one piece. */
+typedef struct tfl_spread {
+  tfl_tensor *whole;
+  int64_t blocks[2], pads[4]; /* The pads are still to be added to it. */
+} tfl_spread;
+
+static void set_spread(tfl_context *c, tfl_spread spread) {
+  tfl_spread *kept = tfl_out(c, 0)->spread = tfl_alloc(c, 1, sizeof *kept);
+  if (kept) *kept = spread;
+}
+
+static void convolve(tfl_context *c, window w, tfl_order order, int activation) {
+  tfl_tensor *x = tfl_in(c, 0);
+  convolve_into(c, tfl_out(c, 0), x, w, order, activation);
+  if (!x->spread || w.same || !all_are(w.strides, 2, 1) || !all_are(w.dilations, 2, 1) ||
+      tfl_is_dynamic_range(c, x, tfl_in(c, 1)))
+    return;
+  memcpy(w.dilations, x->spread->blocks, sizeof x->spread->blocks);
+  memcpy(w.pads, x->spread->pads, sizeof x->spread->pads);
+  tfl_tensor *whole = tfl_copy(c, tfl_out(c, 0));
+  convolve_into(c, whole, x->spread->whole, w, order, activation);
+  set_spread(c, (tfl_spread){whole, {w.dilations[0], w.dilations[1]}});
 }
 
 static void convolution(tfl_context *c) {
@@ -348,37 +374,70 @@ static void depth_and_space(tfl_context *c) {
            tfl_channels_first(4));
 }
 
-static void space_and_batch(tfl_context *c) {
-  bool to_batch = c->call.kind->variant;
-  tfl_tensor *x = tfl_movable(c, tfl_in(c, 0));
-  int64_t blocks[2] = {1, 1};
-  int count = tfl_constant_list(c, 1, "block sizes", blocks, 2);
-  oxl_shape shape;
-  if (!count || blocks[0] < 1 || blocks[1] < 1) (void)tfl_fail(c, "its blocks are empty");
-  if (!tfl_has_rank(c, x, 2 + count, 2 + count, &shape)) return;
-  tfl_value edges = tfl_list(c, tfl_in(c, 2)), high = INTS(blocks[0]), wide = INTS(blocks[1]);
-  if (count == 1) {
-    x = tfl_with_axis(c, x, 2);
-    edges = JOIN(edges, INTS(0, 0));
+/* A line is taken as a picture of width 1. */
+typedef struct {
+  tfl_tensor *x;
+  bool is_line;
+  int64_t sizes[2];
+  tfl_value high, wide;    /* The same sizes. */
+  tfl_value before, after; /* What is padded or cropped. */
+} blocks;
+
+static blocks read_blocks(tfl_context *c) {
+  blocks b = {tfl_movable(c, tfl_in(c, 0)), .sizes = {1, 1}};
+  int count = tfl_constant_list(c, 1, "block sizes", b.sizes, 2);
+  if (!count || oxl_min(b.sizes[0], b.sizes[1]) < 1 || oxl_max(b.sizes[0], b.sizes[1]) > INT32_MAX)
+    (void)tfl_fail(c, "its block sizes are out of range");
+  tfl_has_rank(c, b.x, 2 + count, 2 + count, &(oxl_shape){0});
+  tfl_value edges = tfl_list(c, tfl_in(c, 2));
+  b.is_line = count == 1;
+  if (b.is_line) b.x = tfl_with_axis(c, b.x, 2);
+  if (b.is_line) edges = JOIN(edges, INTS(0, 0));
+  b.high = INTS(b.sizes[0]);
+  b.wide = INTS(b.sizes[1]);
+  b.before = ITEMS(edges, 0, 2);
+  b.after = ITEMS(edges, 1, 3);
+  return b;
+}
+
+static void give_blocks(tfl_context *c, const blocks *b, tfl_value y) {
+  tfl_tensor *result = tfl_holding(c, b->x, y, tfl_channels_first(4));
+  tfl_adopt(c, tfl_out(c, 0), tfl_without_axes(c, result, b->is_line ? 1U << 2 : 0));
+}
+
+static void space_to_batch(tfl_context *c) {
+  blocks b = read_blocks(c);
+  tfl_value y =
+      tfl_pad(c, b.x, tfl_channels_first(4), JOIN(INTS(0, 0), b.before, INTS(0, 0), b.after), NULL);
+  tfl_spread spread = {b.x, {b.sizes[0], b.sizes[1]}};
+  if (tfl_known(c, JOIN(b.before, b.after), spread.pads, 4) != 4)
+    spread.whole = tfl_holding(c, b.x, y, tfl_channels_first(4));
+  tfl_value channels = tfl_size(c, y, 1);
+  tfl_value height = NODE("Div", tfl_size(c, y, 2), b.high),
+            width = NODE("Div", tfl_size(c, y, 3), b.wide);
+  y = tfl_reshape(c, y, JOIN(INTS(-1), channels, height, b.high, width, b.wide));
+  y = oxl_build_transpose(c->b, y, (int64_t[]){3, 5, 0, 1, 2, 4});
+  give_blocks(c, &b, tfl_reshape(c, y, JOIN(INTS(-1), channels, height, width)));
+  if (!b.is_line) set_spread(c, spread);
+}
+
+static void batch_to_space(tfl_context *c) {
+  blocks b = read_blocks(c);
+  const tfl_spread *spread = b.x->spread;
+  bool is_at_hand =
+      spread && !memcmp(spread->blocks, b.sizes, sizeof b.sizes) && all_are(spread->pads, 4, 0);
+  tfl_value y = tfl_stored(c, is_at_hand ? spread->whole : b.x, tfl_channels_first(4));
+  if (!is_at_hand) {
+    tfl_value sizes = NODE("Mul", oxl_build_sizes(c->b, y, 1, 4), JOIN(INTS(1), b.high, b.wide));
+    y = tfl_reshape(c, y, JOIN(b.high, b.wide, INTS(-1), oxl_build_sizes(c->b, y, 1, 4)));
+    y = oxl_build_transpose(c->b, y, (int64_t[]){2, 3, 4, 0, 5, 1});
+    y = tfl_reshape(c, y, JOIN(INTS(-1), sizes));
   }
-  tfl_order planes = tfl_channels_first(4);
-  tfl_value before = ITEMS(edges, 0, 2), after = ITEMS(edges, 1, 3);
-  tfl_value y = to_batch ? tfl_pad(c, x, planes, JOIN(INTS(0, 0), before, INTS(0, 0), after), NULL)
-                         : tfl_stored(c, x, planes);
-  tfl_value channels = tfl_size(c, y, 1), height = tfl_size(c, y, 2), width = tfl_size(c, y, 3);
-  height = NODE(to_batch ? "Div" : "Mul", height, high);
-  width = NODE(to_batch ? "Div" : "Mul", width, wide);
-  y = tfl_reshape(c, y,
-                  to_batch ? JOIN(INTS(-1), channels, height, high, width, wide)
-                           : JOIN(high, wide, INTS(-1), oxl_build_sizes(c->b, y, 1, 4)));
-  y = oxl_build_transpose(c->b, y,
-                          to_batch ? (int64_t[]){3, 5, 0, 1, 2, 4} : (int64_t[]){2, 3, 4, 0, 5, 1});
-  y = tfl_reshape(c, y, JOIN(INTS(-1), channels, height, width));
-  if (!to_batch)
-    y = NODE("Slice", y, before, tfl_settled(c, NODE("Sub", JOIN(height, width), after)),
-             INTS(2, 3));
-  tfl_adopt(c, tfl_out(c, 0),
-            tfl_without_axes(c, tfl_holding(c, x, y, planes), count == 1 ? 1U << 2 : 0));
+  int64_t crops[4];
+  if (tfl_known(c, JOIN(b.before, b.after), crops, 4) != 4 || !all_are(crops, 4, 0))
+    y = NODE("Slice", y, b.before,
+             tfl_settled(c, NODE("Sub", oxl_build_sizes(c->b, y, 2, 4), b.after)), INTS(2, 3));
+  give_blocks(c, &b, y);
 }
 
 const tfl_operator tfl_spatial[] = {
@@ -396,7 +455,7 @@ const tfl_operator tfl_spatial[] = {
     {"LOCAL_RESPONSE_NORMALIZATION", local_normalization, .flags = TFL_PLANAR},
     {"DEPTH_TO_SPACE", depth_and_space, "DepthToSpace", .flags = TFL_PLANAR},
     {"SPACE_TO_DEPTH", depth_and_space, "SpaceToDepth", .flags = TFL_PLANAR},
-    {"SPACE_TO_BATCH_ND", space_and_batch, NULL, true, TFL_PLANAR},
-    {"BATCH_TO_SPACE_ND", space_and_batch, NULL, false, TFL_PLANAR},
+    {"SPACE_TO_BATCH_ND", space_to_batch, .flags = TFL_PLANAR},
+    {"BATCH_TO_SPACE_ND", batch_to_space, .flags = TFL_PLANAR},
     {0},
 };

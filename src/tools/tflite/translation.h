@@ -48,6 +48,7 @@ typedef struct tfl_tensor {
   struct tfl_tensor *imaginary; /* A complex tensor is its real part, and this. */
 
   struct tfl_tensor *unreshaped; /* What it is a reshape of. */
+  struct tfl_spread *spread;     /* See spatial.c. */
   struct tfl_form *forms;        /* The orders that it has been asked for. */
 } tfl_tensor;
 
