@@ -128,6 +128,20 @@ def test_find_a_wrong_rewrite(tmp_path):
     assert culprit(answer) == names[conv]
 
 
+@pytest.mark.parametrize("factor", [1.001, -3])
+def test_a_wrong_fold_among_hundreds_of_like_layers(compare, factor):
+    def layers(fold):
+        b, x, rng = Builder(), "x", np.random.default_rng(1)
+        for layer in range(250):
+            p, q, shift = rng.uniform(0.8, 1.25, 3)
+            x = b.Mul(x, p * q * (factor if layer == 170 else 1)) if fold else b.Mul(b.Mul(x, p), q)
+            b.nodes[-1].name = f"mul{layer}"
+            x = b.Tanh(b.Add(x, shift - 1))
+        return b.model({"x": ("f4", [2, 8])}, x)
+
+    assert culprit(compare(layers(False), layers(True))) == "mul170"
+
+
 def test_a_fault_is_seen_beside_an_attention_mask(compare):
     text = """g (float[8,8] x, float[8,8] mask) => (float[8,8] y) <float k = {{{}}}>
               {{ y = Sum(x, mask, k) }}"""
@@ -161,7 +175,8 @@ def test_large_integers_must_be_equal(compare):
 
 def test_a_changed_shape_is_a_fault(compare):
     text = """g (float[1,2,8,8] x) => (y) {{
-        a = Relu(x)\n b = MaxPool<kernel_shape=[{0},{0}]>(a)\n c = Tanh(b)\n y = GlobalMaxPool(c) }}"""
+        a = Relu(x)\n b = MaxPool<kernel_shape=[{0},{0}]>(a)
+        c = Tanh(b)\n y = GlobalMaxPool(c) }}"""
     answer = compare(parsed(text.format(2)), parsed(text.format(3)), {"x": noise(1, 2, 8, 8)})
     assert culprit(answer) == "b"
 

@@ -1,6 +1,7 @@
 """`onnxlab reduce`: few nodes, few trials, and the same failure."""
 
 import json
+import platform
 import sys
 
 import numpy as np
@@ -60,6 +61,16 @@ def test_a_failure_keeps_the_real_values_that_cause_it(reduce, tmp_path, backend
     assert numpy_helper.to_array(frozen).tolist() == [77] * 3
     words = "run", "case/model.onnx", "--inputs", "case/test_data_set_0", "--backend", backend
     assert "Gather" in refusal(*words, cwd=tmp_path)
+
+
+def test_a_crash_of_a_back_end(reduce):
+    if platform.machine() != "x86_64":
+        pytest.skip("this division traps only on x86")
+    text = """g (int32[3] x) => (y) <int32[3] k = {-2147483648, 1, 1}, int32 m = {-1}>
+      { i = Sign(x)\n n = Mul(i, k)\n d = Mul(i, m)\n q = Div(n, d)\n y = Neg(q) }"""
+    answer, _ = reduce(parsed(text), "--backend", "ort", "-i", "x=1,2,3")
+    assert operators(answer) == ["Div"]
+    assert "crashed" in answer["what"]
 
 
 def test_a_command_keeps_nodes_that_lie_far_apart(reduce, tmp_path):
@@ -129,7 +140,9 @@ def test_inputs_are_made_up_behind_an_unknown_operator(reduce):
 
 
 def test_no_shell_reads_the_command(reduce, tmp_path):
-    program = "import sys; assert sys.argv[1] == '$(touch x); {} *'; sys.exit(b'Erf' in {}.get(0, open(sys.argv[2], 'rb').read()))"
+    program = """import sys
+assert sys.argv[1] == '$(touch x); {} *'
+sys.exit(b'Erf' in {}.get(0, open(sys.argv[2], 'rb').read()))"""
     scratch = tmp_path / "a b;$c"
     scratch.mkdir()
     words = "--", sys.executable, "-Sc", program, "$(touch x); {} *"

@@ -156,6 +156,10 @@ static oxl_status dissolve_false_pairs(oxl_comparer *c, bool *any) {
       if (!start || start->row.is_output || !start->strayed ||
           start->row.accumulated.relative <= MUCH_WORSE * pair->recovered_to)
         continue;
+      /* What goes wrong by itself accounts for its own error, unless it was fed nonsense. */
+      if (pair->dissolved && pair->judged.verdict == OXL_ROW_FAULT &&
+          start->row.accumulated.relative < 0.5)
+        continue;
       start->dissolved = *any = true;
       start->recovered_to = pair->recovered_to;
     }

@@ -4,6 +4,7 @@
 
 #include "tools/compare/compare.h"
 #include "tools/compare/rounding.h"
+#include "tools/outline.h"
 
 typedef struct {
   oxl_value_error error;
@@ -75,9 +76,12 @@ oxl_status oxl_comparer_tell(const oxl_comparer *c, const char *stage, double sh
 typedef oxl_status oxl_side_fn(oxl_comparer *c, int side, const void *context);
 oxl_status oxl_for_both_sides(oxl_comparer *c, oxl_side_fn *run, const void *context);
 
-/* ---- pairs.c ---- */
+/* ---- input_pairs.c ---- */
 /* Fills result->inputs, before the subjects are opened. */
 oxl_status oxl_pair_inputs(oxl_comparer *c);
+oxl_status oxl_outline_both(const oxl_comparer *c, oxl_outline outlines[2]);
+
+/* ---- pairs.c ---- */
 oxl_status oxl_pair_values(oxl_comparer *c);
 
 /* ---- sketches.c ---- */

@@ -5,100 +5,6 @@
 #include <stdlib.h>
 
 #include "tools/compare/comparer.h"
-#include "tools/inputs.h"
-#include "tools/outline.h"
-
-/* ---- Inputs ---- */
-
-static bool is_listed(const oxl_value_list *list, const oxl_value *value) {
-  for (size_t i = 0; i < list->count; i++)
-    if (list->items[i] == value) return true;
-  return false;
-}
-
-static oxl_status pair_input(oxl_comparer *c, const oxl_value *from, const oxl_value *to) {
-  const oxl_named_datum *given = oxl_data_set_find(c->options->inputs, from->name);
-  if (!given) return OXL_OK;
-  oxl_datum kept;
-  oxl_dtype dtype = to->declared ? to->declared->dtype : OXL_NO_DTYPE;
-  bool rounds = oxl_dtype_is_float(dtype) && oxl_dtype_is_float(given->datum.tensor.dtype);
-  OXL_TRY(oxl_keep_as(&kept, &given->datum, rounds ? dtype : OXL_NO_DTYPE, c->err));
-  oxl_status status = from == to ? OXL_OK : oxl_fit_input(to, &kept, c->err);
-  if (status != OXL_OK) {
-    oxl_datum_release(&kept);
-    return oxl_context(c->err, status, "the second model cannot take the first one's input '%s'",
-                       from->name);
-  }
-  OXL_TRY(oxl_data_set_add(&c->result->inputs, to->name, &kept, c->err));
-  return OXL_PUSH(&c->paired_inputs[0], from) && OXL_PUSH(&c->paired_inputs[1], to)
-             ? OXL_OK
-             : oxl_no_memory(c->err);
-}
-
-static oxl_status outline_both(const oxl_comparer *c, oxl_outline outlines[2]) {
-  for (int side = 0; side < 2; side++)
-    OXL_TRY(oxl_outline_model(c->options->models[side], true, &outlines[side], c->err));
-  return oxl_match_outlines(outlines, c->err);
-}
-
-/* By how they are used, and what that leaves open by position. */
-static oxl_status pair_renamed_inputs(oxl_comparer *c, const oxl_model *first,
-                                      const oxl_value_list *needed, const oxl_outline *second) {
-  for (size_t i = 0; i < needed->count; i++) {
-    const oxl_vertex *partner = second->of_value[needed->items[i]->id]->partner;
-    if (partner && !is_listed(&c->paired_inputs[1], needed->items[i]) &&
-        !is_listed(&c->paired_inputs[0], partner->value))
-      OXL_TRY(pair_input(c, partner->value, needed->items[i]));
-  }
-  for (size_t i = 0, next = 0; i < needed->count; i++) {
-    const oxl_value *to = needed->items[i];
-    for (; !is_listed(&c->paired_inputs[1], to) && next < first->graph->input_count; next++)
-      if (!is_listed(&c->paired_inputs[0], first->graph->inputs[next]))
-        OXL_TRY(pair_input(c, first->graph->inputs[next], to));
-    if (!is_listed(&c->paired_inputs[1], to))
-      return oxl_fail(c->err, OXL_BAD_INPUT,
-                      "the second model has an input '%s', and the first has none to match it",
-                      to->name);
-  }
-  return OXL_OK;
-}
-
-oxl_status oxl_pair_inputs(oxl_comparer *c) {
-  const oxl_model *first = c->options->models[c->first_side], *second = c->options->models[1];
-  for (size_t i = 0; i < second->graph->input_count; i++) {
-    const oxl_value *to = second->graph->inputs[i];
-    const oxl_value *from = first == second ? to : oxl_input_named(first, to->name);
-    if (from) OXL_TRY(pair_input(c, from, to));
-  }
-  size_t by_name = c->paired_inputs[1].count;
-  oxl_value_list needed = {0};
-  oxl_outline outlines[2] = {0};
-  oxl_status status = oxl_required_inputs(second, &needed, c->err);
-  bool complete = true;
-  for (size_t i = 0; first != second && i < needed.count; i++)
-    complete &= is_listed(&c->paired_inputs[1], needed.items[i]);
-  if (status == OXL_OK && !complete) status = outline_both(c, outlines);
-  if (status == OXL_OK && !complete) status = pair_renamed_inputs(c, first, &needed, &outlines[1]);
-  for (size_t i = by_name; i < c->paired_inputs[1].count; i++)
-    oxl_comparer_note(c, "the input '%s' is taken to be '%s'", c->paired_inputs[1].items[i]->name,
-                      c->paired_inputs[0].items[i]->name);
-  for (int side = 0; side < 2; side++) oxl_outline_free(&outlines[side]);
-  oxl_free((void *)needed.items);
-  return status;
-}
-
-oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, oxl_data_set *inputs,
-                            oxl_error *err) {
-  oxl_comparison result = {0};
-  oxl_comparer c = {&(oxl_compare_options){{from, to}, .inputs = inputs}, &result, err};
-  oxl_status status = oxl_pair_inputs(&c);
-  oxl_data_set old = *inputs;
-  *inputs = result.inputs;
-  result.inputs = old;
-  for (int side = 0; side < 2; side++) oxl_free((void *)c.paired_inputs[side].items);
-  oxl_comparison_free(&result);
-  return status;
-}
 
 /* ---- Making pairs ---- */
 
@@ -112,6 +18,8 @@ typedef struct {
   oxl_outline outlines[2];
   oxl_sketch *sketches[2];
   bool *taken[2]; /* By value id. */
+  /* By the candidate's value id: its likeliest partner; without any, the last such before it. */
+  const oxl_value **anchors;
   OXL_ARRAY(nomination) nominations;
   bool failed;
 } pairer;
@@ -236,6 +144,39 @@ static bool could_be_one(const pairer *p, const oxl_value *a, const oxl_value *b
                                         : !oxl_dtype_is_float(y->dtype)));
 }
 
+enum { MOST_AHEAD = 48, STEPS_AHEAD = 8 };
+
+typedef struct {
+  const oxl_value *values[MOST_AHEAD]; /* The nearest first, from the start itself. */
+  int count;
+} lookahead;
+
+static bool is_ahead(const lookahead *ahead, const oxl_value *value) {
+  for (int i = 0; i < ahead->count; i++)
+    if (ahead->values[i] == value) return true;
+  return false;
+}
+
+static lookahead look_ahead(const oxl_value *start) {
+  lookahead ahead = {{start}, 1};
+  for (int at = 0, step = 0, step_end = 1; at < ahead.count && step < STEPS_AHEAD; at++) {
+    int left = MOST_READERS;
+    for (const oxl_use *use = ahead.values[at]->uses; use && left--; use = use->next) {
+      const oxl_node *reader = oxl_use_reader(use);
+      for (int i = 0; reader && i < reader->output_count && ahead.count < MOST_AHEAD; i++)
+        if (reader->outputs[i] && !is_ahead(&ahead, reader->outputs[i]))
+          ahead.values[ahead.count++] = reader->outputs[i];
+    }
+    if (at + 1 == step_end) step++, step_end = ahead.count;
+  }
+  return ahead;
+}
+
+static double distance(const pairer *p, const oxl_value *a, const oxl_value *b) {
+  return p->sketches[0] ? oxl_sketch_distance(&p->sketches[0][a->id], &p->sketches[1][b->id])
+                        : INFINITY;
+}
+
 /* `lone_twin` is the only value of the reference with the same elements, or NULL. */
 static void nominate(pairer *p, const oxl_value *a, const oxl_value *b,
                      const oxl_value *lone_twin) {
@@ -245,8 +186,13 @@ static void nominate(pairer *p, const oxl_value *a, const oxl_value *b,
   for (const oxl_use *use = b->uses; use && left--; use = use->next) read |= by_reader(p, use) == a;
   double votes = 1.4 * named + made + 3 * read + 7 * (named && read) + 3 * (a == lone_twin);
   if (made && p->c->novelty[b->producer->id] == OXL_NODE_SAME) votes += 2.5;
-  if (p->sketches[0] && oxl_sketch_distance(&p->sketches[0][a->id], &p->sketches[1][b->id]) < alike)
+  if (distance(p, a, b) < alike) {
     votes += 4;
+  } else if (lone_twin) {
+    /* Only a node that is left out could make other signs right and the elements wrong. */
+    lookahead ahead = look_ahead(lone_twin);
+    if (!is_ahead(&ahead, a)) return;
+  }
   /* A fault can change a shape, but so can a new layout. Only strong signs outweigh that. */
   const oxl_shape *x = &p->c->sides[0].notes[a->id].shape, *y = &p->c->sides[1].notes[b->id].shape;
   if (x->rank >= 0 && y->rank >= 0 && !oxl_shape_equal(x, y) && made + named + read < 2) return;
@@ -288,7 +234,64 @@ static const oxl_value *find_lone_twin(const pairer *p, const sketch_key *keys, 
   return twin;
 }
 
+static const oxl_value *anchor_before(const pairer *p, const oxl_node *node) {
+  const oxl_subject *sides = p->c->sides;
+  const oxl_value *latest = NULL;
+  for (int i = 0; i < node->input_count; i++) {
+    const oxl_value *input = node->inputs[i].value;
+    if (!input || sides[1].notes[input->id].fixed) continue;
+    const oxl_value *anchor = p->anchors[input->id];
+    if (!anchor) return NULL;
+    if (!latest || !latest->producer ||
+        (anchor->producer &&
+         sides[0].positions[anchor->producer->id] > sides[0].positions[latest->producer->id]))
+      latest = anchor;
+  }
+  return latest;
+}
+
+/* Among many like layers, a match by structure can slip. So a value's partner is sought just after
+ * the partners of those that it is made from.
+ * The nominations from `first` on are those of `b`. */
+static void keep_in_step(pairer *p, const oxl_value *b, size_t first) {
+  const oxl_value *anchor = anchor_before(p, b->producer);
+  lookahead ahead = anchor ? look_ahead(anchor) : (lookahead){0};
+  nomination *in_step = NULL;
+  const oxl_value *far_twin = NULL; /* After a large fusion, or by chance. */
+  const nomination *nearby = NULL;
+  for (size_t i = first; i < p->nominations.count; i++) {
+    nomination *n = &p->nominations.items[i];
+    bool near = is_ahead(&ahead, n->values[0]), agrees = distance(p, n->values[0], b) < alike;
+    if (agrees && !near) far_twin = n->values[0];
+    if (agrees && near && (!in_step || n->votes > in_step->votes)) in_step = n;
+    if (near && n->values[0] != anchor && (!nearby || n->votes > nearby->votes)) nearby = n;
+    if (n->votes > 11 && distance(p, n->values[0], b) < 0.01 && !near) far_twin = n->values[0];
+  }
+  p->anchors[b->id] = in_step                         ? in_step->values[0]
+                      : first == p->nominations.count ? anchor
+                      : nearby                        ? nearby->values[0]
+                                                      : far_twin;
+  if (in_step && in_step->votes < 9) in_step->votes = 9;
+  if (in_step || nearby || first == p->nominations.count) return;
+
+  const oxl_value *nearest = NULL, *of_its_type = NULL;
+  double least = 0.1;
+  for (int i = ahead.count - 1; i > 0; i--) {
+    const oxl_value *a = ahead.values[i];
+    if (!could_be_one(p, a, b)) continue;
+    if (distance(p, a, b) < least) least = distance(p, a, b), nearest = a;
+    if (!strcmp(a->producer->op_type, b->producer->op_type)) of_its_type = a;
+  }
+  if (!nearest && !far_twin) nearest = of_its_type;
+  if (!nearest) return;
+  p->anchors[b->id] = nearest;
+  p->nominations.count = first;
+  p->failed |= !OXL_PUSH(&p->nominations, (nomination){{nearest, b}, 8});
+}
+
 static void nominate_all(pairer *p) {
+  for (size_t i = 0; i < p->c->paired_inputs[1].count; i++)
+    p->anchors[p->c->paired_inputs[1].items[i]->id] = p->c->paired_inputs[0].items[i];
   const oxl_graph *first = p->c->sides[0].model->graph;
   OXL_ARRAY(sketch_key) keys = {0};
   for (const oxl_node *node = first->first; p->sketches[0] && node; node = node->next) {
@@ -306,12 +309,14 @@ static void nominate_all(pairer *p) {
       if (!b || !b->uses || p->c->sides[1].notes[b->id].fixed) continue;
       const oxl_value *twin =
           keys.count ? find_lone_twin(p, keys.items, keys.count, &p->sketches[1][b->id]) : NULL;
+      size_t before = p->nominations.count;
       nominate(p, twin, b, twin);
       nominate(p, oxl_graph_find_value(first, b->name), b, twin);
       nominate(p, by_producer(p, b), b, twin);
       int left = MOST_READERS;
       for (const oxl_use *use = b->uses; use && left--; use = use->next)
         nominate(p, by_reader(p, use), b, twin);
+      if (keys.count && p->nominations.items) keep_in_step(p, b, before);
     }
   }
   oxl_free(keys.items);
@@ -365,11 +370,12 @@ static oxl_status pair_two_models(pairer *p) {
   oxl_comparer *c = p->c;
   const oxl_model *const *models = c->options->models;
   oxl_arena *arena = &p->outlines[0].arena;
-  OXL_TRY(outline_both(c, p->outlines));
+  OXL_TRY(oxl_outline_both(c, p->outlines));
   c->novelty = oxl_alloc(models[1]->node_count + 1, 1);
   size_t *partners = OXL_NEW(arena, size_t, models[1]->graph->output_count + 1);
   bool *used = OXL_NEW(arena, bool, models[0]->graph->output_count + 1), congruent = true;
-  if (!c->novelty || !partners || !used) return oxl_no_memory(c->err);
+  p->anchors = OXL_NEW(arena, const oxl_value *, models[1]->value_count + 1);
+  if (!c->novelty || !p->anchors || !partners || !used) return oxl_no_memory(c->err);
   size_t matched = 0, changed = 0;
   for (const oxl_node *node = models[1]->graph->first; node; node = node->next) {
     const oxl_node *partner = partner_of(p, node);

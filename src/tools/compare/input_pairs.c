@@ -1,0 +1,93 @@
+/* Which input of the candidate stands for which of the reference. */
+#include "tools/compare/comparer.h"
+#include "tools/inputs.h"
+
+static bool is_listed(const oxl_value_list *list, const oxl_value *value) {
+  for (size_t i = 0; i < list->count; i++)
+    if (list->items[i] == value) return true;
+  return false;
+}
+
+static oxl_status pair_input(oxl_comparer *c, const oxl_value *from, const oxl_value *to) {
+  const oxl_named_datum *given = oxl_data_set_find(c->options->inputs, from->name);
+  if (!given) return OXL_OK;
+  oxl_datum kept;
+  oxl_dtype dtype = to->declared ? to->declared->dtype : OXL_NO_DTYPE;
+  bool rounds = oxl_dtype_is_float(dtype) && oxl_dtype_is_float(given->datum.tensor.dtype);
+  OXL_TRY(oxl_keep_as(&kept, &given->datum, rounds ? dtype : OXL_NO_DTYPE, c->err));
+  oxl_status status = from == to ? OXL_OK : oxl_fit_input(to, &kept, c->err);
+  if (status != OXL_OK) {
+    oxl_datum_release(&kept);
+    return oxl_context(c->err, status, "the second model cannot take the first one's input '%s'",
+                       from->name);
+  }
+  OXL_TRY(oxl_data_set_add(&c->result->inputs, to->name, &kept, c->err));
+  return OXL_PUSH(&c->paired_inputs[0], from) && OXL_PUSH(&c->paired_inputs[1], to)
+             ? OXL_OK
+             : oxl_no_memory(c->err);
+}
+
+oxl_status oxl_outline_both(const oxl_comparer *c, oxl_outline outlines[2]) {
+  for (int side = 0; side < 2; side++)
+    OXL_TRY(oxl_outline_model(c->options->models[side], true, &outlines[side], c->err));
+  return oxl_match_outlines(outlines, c->err);
+}
+
+/* By how they are used, and what that leaves open by position. */
+static oxl_status pair_renamed_inputs(oxl_comparer *c, const oxl_model *first,
+                                      const oxl_value_list *needed, const oxl_outline *second) {
+  for (size_t i = 0; i < needed->count; i++) {
+    const oxl_vertex *partner = second->of_value[needed->items[i]->id]->partner;
+    if (partner && !is_listed(&c->paired_inputs[1], needed->items[i]) &&
+        !is_listed(&c->paired_inputs[0], partner->value))
+      OXL_TRY(pair_input(c, partner->value, needed->items[i]));
+  }
+  for (size_t i = 0, next = 0; i < needed->count; i++) {
+    const oxl_value *to = needed->items[i];
+    for (; !is_listed(&c->paired_inputs[1], to) && next < first->graph->input_count; next++)
+      if (!is_listed(&c->paired_inputs[0], first->graph->inputs[next]))
+        OXL_TRY(pair_input(c, first->graph->inputs[next], to));
+    if (!is_listed(&c->paired_inputs[1], to))
+      return oxl_fail(c->err, OXL_BAD_INPUT,
+                      "the second model has an input '%s', and the first has none to match it",
+                      to->name);
+  }
+  return OXL_OK;
+}
+
+oxl_status oxl_pair_inputs(oxl_comparer *c) {
+  const oxl_model *first = c->options->models[c->first_side], *second = c->options->models[1];
+  for (size_t i = 0; i < second->graph->input_count; i++) {
+    const oxl_value *to = second->graph->inputs[i];
+    const oxl_value *from = first == second ? to : oxl_input_named(first, to->name);
+    if (from) OXL_TRY(pair_input(c, from, to));
+  }
+  size_t by_name = c->paired_inputs[1].count;
+  oxl_value_list needed = {0};
+  oxl_outline outlines[2] = {0};
+  oxl_status status = oxl_required_inputs(second, &needed, c->err);
+  bool complete = true;
+  for (size_t i = 0; first != second && i < needed.count; i++)
+    complete &= is_listed(&c->paired_inputs[1], needed.items[i]);
+  if (status == OXL_OK && !complete) status = oxl_outline_both(c, outlines);
+  if (status == OXL_OK && !complete) status = pair_renamed_inputs(c, first, &needed, &outlines[1]);
+  for (size_t i = by_name; i < c->paired_inputs[1].count; i++)
+    oxl_comparer_note(c, "the input '%s' is taken to be '%s'", c->paired_inputs[1].items[i]->name,
+                      c->paired_inputs[0].items[i]->name);
+  for (int side = 0; side < 2; side++) oxl_outline_free(&outlines[side]);
+  oxl_free((void *)needed.items);
+  return status;
+}
+
+oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, oxl_data_set *inputs,
+                            oxl_error *err) {
+  oxl_comparison result = {0};
+  oxl_comparer c = {&(oxl_compare_options){{from, to}, .inputs = inputs}, &result, err};
+  oxl_status status = oxl_pair_inputs(&c);
+  oxl_data_set old = *inputs;
+  *inputs = result.inputs;
+  result.inputs = old;
+  for (int side = 0; side < 2; side++) oxl_free((void *)c.paired_inputs[side].items);
+  oxl_comparison_free(&result);
+  return status;
+}
