@@ -19,6 +19,7 @@ static int rank_of(tfl_context *c, tfl_value x) { return oxl_build_shape(c->b, x
 /* Only the rows that are taken become floats, not the whole table. */
 static tfl_value real_rows(tfl_context *c, tfl_tensor *table, tfl_value indices) {
   table = tfl_copy(c, table);
+  if (!table->weight) return NULL;
   table->is_expanded = false;
   if (oxl_dtype_bits(table->weight->dtype) < 8)
     table->weight = oxl_build_converted(c->b, table->weight, OXL_I8);
