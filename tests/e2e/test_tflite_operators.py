@@ -64,7 +64,9 @@ def check(net, folder, *options, feeds=None):
         assert_agrees(net, got, want)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (" " in name)) for name in CASES]
+)
 def test_as_built(name, tmp_path):
     check(built(name), tmp_path)
 

@@ -121,8 +121,12 @@ void cli_print_help(const cli_command *command) {
   for (const cli_option *const *option = command->options; *option; option++) print_option(*option);
   print_option(&cli_help);
   if (*cli_import_options(command)) printf("\nFor a TFLite or Caffe2 model:\n");
-  for (const cli_option *const *option = cli_import_options(command); *option; option++)
-    print_option(*option);
+  for (const cli_option *const *option = cli_import_options(command); *option; option++) {
+    const cli_option *meant;
+    if (find_option(command, (*option)->name, &meant, &(oxl_error){0}) == OXL_OK &&
+        meant == *option)
+      print_option(meant);
+  }
   printf("\nExample:\n");
   for (const char *line = command->example; *line; line += strspn(line, "\n")) {
     printf("  %.*s\n", (int)strcspn(line, "\n"), line);
