@@ -23,7 +23,7 @@ CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 .NOTPARALLEL:
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
-        screenshots operator-table test-web test-models bench-quantize
+        screenshots operator-table bench-page test-web test-models bench-quantize
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
@@ -110,6 +110,10 @@ bench-quantize: setup all ## Quantize trained models beside ONNX Runtime; downlo
 	@$(SETUP) install python
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r scripts/requirements-models.txt
 	$(PYTHON) bench/quantizers.py build/onnxlab $(ARGS)
+bench-page: setup all ## Time the workbench beside Netron, in Chromium; about 3 minutes
+	@$(SETUP) install python
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade -r scripts/requirements-page.txt
+	$(PYTHON) bench/page.py $(ARGS)
 
 clean: ## Remove build/
 	rm -rf build

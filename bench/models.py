@@ -58,7 +58,7 @@ def choose(wanted: list[str]) -> list[Model]:
 
 
 def large_graph(count: int) -> Path:
-    """Residual blocks of four nodes and two weights each."""
+    """Residual blocks of four nodes and two weights each, and Relus to make up the count."""
     path = STORE / f"residual_{count}.onnx"
     if path.exists():
         return path
@@ -76,8 +76,10 @@ def large_graph(count: int) -> Path:
             helper.make_node("Tanh", [f"s{i}"], [f"t{i}"], f"tanh{i}"),
             helper.make_node("Add", [f"t{i}", f"x{i}"], [f"x{i + 1}"], f"skip{i}"),
         ]
+    end = count // 4 + count % 4
+    nodes += [helper.make_node("Relu", [f"x{i}"], [f"x{i + 1}"]) for i in range(count // 4, end)]
     first = helper.make_tensor_value_info("x0", TensorProto.FLOAT, ["batch", width])
-    last = helper.make_tensor_value_info(f"x{count // 4}", TensorProto.FLOAT, None)
+    last = helper.make_tensor_value_info(f"x{end}", TensorProto.FLOAT, None)
     graph = helper.make_graph(nodes, "residual", [first], [last], weights)
     STORE.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")

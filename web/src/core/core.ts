@@ -43,7 +43,9 @@ export class Core {
   }
 
   async send(line: string, attachment?: Blob): Promise<EditReply> {
-    const request = new Blob([`@${this.document}:${tab} ${line}\n`, attachment ?? ""]);
+    const text = `@${this.document}:${tab} ${line}\n`;
+    // Making a Blob takes the browser milliseconds.
+    const request = attachment ? new Blob([text, attachment]) : text;
     return decodeReply(await this.transport(request));
   }
 }

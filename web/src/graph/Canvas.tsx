@@ -279,14 +279,22 @@ export function Canvas(): JSX.Element {
       setError(outcome instanceof Error ? outcome.message : undefined);
       if (!(outcome instanceof Error)) setScene(outcome);
     };
-    setStage(new Stage(viewport, latest, take));
+    const made = Stage.mount(viewport, latest, take);
+    void made.refresh();
+    setStage(made);
     if (document.activeElement === document.body) canvas.current.focus();
     return () => viewport.close();
   }, []);
-  useLayoutEffect(
-    () => void stage?.refresh(),
-    [stage, workbench.revision, workbench.status.runCount],
-  );
+  const { revision, status } = workbench;
+  const shown = useRef({ revision, runCount: status.runCount });
+  useLayoutEffect(() => {
+    const { current } = shown;
+    if (!stage) return;
+    const isKnown = revision - current.revision <= Number(stage.hasOwnEdit);
+    if (!isKnown || status.runCount !== current.runCount) void stage.refresh();
+    stage.hasOwnEdit = false;
+    shown.current = { revision, runCount: status.runCount };
+  }, [stage, revision, status.runCount]);
 
   return (
     <main class="graph">

@@ -57,8 +57,8 @@ async function erase(stage: Stage): Promise<void> {
   const wire = selectedWire(stage);
   const lines = wire < 0 ? [`erase ${selectedWords(stage)}`] : unplugLines(stage, wire);
   if (!lines.length) stage.workbench.notify("That wire leads to no input that is on show.");
-  stage.select([]);
   await sendAll(stage, lines);
+  stage.select([]);
 }
 
 /** After the selected node, on the selected wire, or else at the pointer. */

@@ -75,6 +75,7 @@ function listenToPointers(viewport: Viewport, to: Gestures): void {
     if (state === "pressed") {
       if (Math.hypot(now.x - before.x, now.y - before.y) < dragThreshold) return;
       to.hover(undefined);
+      viewport.endWithScene = false;
       state = to.startDrag(before, event) ?? "panning";
     }
     canvas.classList.toggle("panning", state === "panning");
@@ -90,6 +91,7 @@ function listenToPointers(viewport: Viewport, to: Gestures): void {
     if (event.type === "pointercancel") cancel("cancelled");
     else if (ended === "pressed") to.click(viewport.pointOf(event), event);
     else if (typeof ended !== "string") ended.drop?.(viewport.pointOf(event));
+    viewport.endWithScene = true;
     state = pressed.size ? "panning" : "cancelled";
   };
   const type = (event: KeyboardEvent): void => {

@@ -17,7 +17,19 @@ export function preloadGraph(core: Core): void {
   preloaded.catch(() => undefined);
 }
 
+let mounted: Stage | undefined;
+
+/** Shows an edit on the canvas, before the rest of the page hears of it and asks its questions. */
+export async function updatePicture(): Promise<void> {
+  const stage = mounted;
+  await stage?.refresh();
+  await stage?.viewport.painted();
+  if (stage) stage.hasOwnEdit = true;
+}
+
 export class Stage {
+  /** The next revision is an edit that the picture shows already. */
+  hasOwnEdit = false;
   /** Where the pointer is in the scene, or was when it opened a menu. */
   pointer?: Point;
   /** The one reader of the selected wire that was clicked, if it was. */
@@ -32,6 +44,14 @@ export class Stage {
     private readonly latest: { current: Workbench },
     private readonly onScene: (scene: Scene | Error) => void,
   ) {}
+
+  static mount(...parts: ConstructorParameters<typeof Stage>): Stage {
+    const stage = (mounted = new Stage(...parts));
+    stage.viewport.listening.signal.addEventListener("abort", () => {
+      if (mounted === stage) mounted = undefined;
+    });
+    return stage;
+  }
 
   get workbench(): Workbench {
     return this.latest.current;
@@ -84,12 +104,8 @@ export class Stage {
     }));
   }
 
-  /** Makes an edit, and waits until the picture shows it. */
-  async edit(edit: Edit, attachment?: Blob): ReturnType<Workbench["edit"]> {
-    const reply = await this.workbench.edit(edit, attachment);
-    await new Promise((rendered) => setTimeout(rendered));
-    await this.fetching;
-    return reply;
+  edit(edit: Edit, attachment?: Blob): ReturnType<Workbench["edit"]> {
+    return this.workbench.edit(edit, attachment);
   }
 
   /** Sends a line that changes what is shown, and not the model. */

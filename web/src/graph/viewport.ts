@@ -14,6 +14,8 @@ export class Viewport {
   readonly camera = new Camera();
   look: Look = { palette: readPalette(), selected: { boxes: new Set(), values: new Set() } };
   scene?: Scene;
+  /** Something has been dropped, and is shown as it was dragged until the next scene has it. */
+  endWithScene = false;
   /** Each is told after every painting. */
   readonly watchers = new Set<() => void>();
   readonly listening = new AbortController();
@@ -45,6 +47,8 @@ export class Viewport {
     this.scene = scene;
     camera.bounds = scene.bounds;
     this.restyle({ hovered: undefined, aimed: undefined });
+    if (this.endWithScene) this.restyle({ carried: undefined, loose: undefined });
+    this.endWithScene = false;
     if (before?.sheet === scene.sheet) return;
     if (before) this.poses.set(before.sheet, { x: camera.x, y: camera.y, scale: camera.scale });
     camera.resize(this.canvas.clientWidth, this.canvas.clientHeight);
@@ -55,6 +59,14 @@ export class Viewport {
   restyle(changes: Partial<Look>): void {
     this.look = { ...this.look, ...changes };
     this.frame ||= requestAnimationFrame(() => this.paint());
+  }
+
+  /** After the frame that is due, or soon if the tab is hidden and has no frames. */
+  painted(): Promise<void> {
+    return new Promise((resolve) => {
+      requestAnimationFrame(() => setTimeout(() => setTimeout(resolve)));
+      setTimeout(resolve, 100);
+    });
   }
 
   move(change: (camera: Camera) => void): void {
@@ -110,7 +122,8 @@ export class Viewport {
     for (const watcher of this.watchers) watcher();
     if (scene === this.paintedScene) return;
     const name = this.paintedScene ? "graph-updated" : "graph-drawn";
-    requestAnimationFrame(() => {
+    // A task that is queued during a frame runs once that frame has gone to the screen.
+    setTimeout(() => {
       performance.clearMarks("graph-updated");
       performance.mark(name);
     });

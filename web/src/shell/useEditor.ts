@@ -2,6 +2,10 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../core/core";
 import type { EditReply, ModelSummary } from "../core/types";
 import type { Desk } from "../desk";
+import { updatePicture } from "../graph/stage";
+
+/** An edit that is done sooner than this does not render the page on its way. */
+const quickMilliseconds = 150;
 
 export type Send = (line: string, attachment?: Blob) => Promise<EditReply>;
 /** One line, or a function that sends several, which are then undone together. */
@@ -41,7 +45,6 @@ export function useEditor(desk: Desk, opened: ModelSummary): Editor {
   const revision = ownEdits + foreignEdits;
   const refresh = (): void => setOwnEdits((before) => before + 1);
 
-  // After the painting, so that the picture's own question is answered first.
   useEffect(() => {
     if (!revision) return undefined;
     let superseded = false;
@@ -57,8 +60,10 @@ export function useEditor(desk: Desk, opened: ModelSummary): Editor {
 
   const make = async (edit: Edit, attachment?: Blob): Promise<EditReply> => {
     const replies: EditReply[] = [];
+    let busyTimer = 0;
     const send: Send = async (line, file) => {
-      setBusyWith(line);
+      clearTimeout(busyTimer);
+      busyTimer = window.setTimeout(() => setBusyWith(line), quickMilliseconds);
       replies.push(await core.send(replies.length ? `also ${line}` : line, file));
       return replies[replies.length - 1];
     };
@@ -66,6 +71,8 @@ export function useEditor(desk: Desk, opened: ModelSummary): Editor {
       await (typeof edit === "string" ? send(edit, attachment) : edit(send));
       return { ...replies.at(-1), said: replies.flatMap(briefly) };
     } finally {
+      if (replies.length) await updatePicture();
+      clearTimeout(busyTimer);
       setBusyWith(undefined);
       if (replies.length) refresh();
     }
