@@ -91,6 +91,7 @@ typedef struct oxl_change {
   oxl_model *model;
   struct oxl_change *outer;
   OXL_ARRAY(oxl_edit) edits;
+  const _Atomic bool *stop; /* Optional. Once another thread sets it, every patch is refused. */
 } oxl_change;
 
 void oxl_change_begin(oxl_change *change, oxl_model *model);

@@ -144,7 +144,10 @@ void oxl_patch_undo(oxl_patch *patch) {
 /* A nested change borrows the list of the one around it. */
 void oxl_change_begin(oxl_change *change, oxl_model *model) {
   *change = (oxl_change){model, model->change};
-  if (change->outer) change->edits = change->outer->edits;
+  if (change->outer) {
+    change->edits = change->outer->edits;
+    change->stop = change->outer->stop;
+  }
   model->change = change;
 }
 
@@ -198,6 +201,8 @@ static const oxl_value *defined_twice(const oxl_edit *edit) {
 
 oxl_status oxl_patch_apply(oxl_patch *patch) {
   oxl_change *change = patch->model->change;
+  if (change && change->stop && *change->stop)
+    oxl_patch_refuse(patch, OXL_STOPPED, "it was stopped");
   if (change)
     oxl_patch_has_memory(patch,
                          OXL_RESERVE(&change->edits, change->edits.count + patch->edits.count));

@@ -85,7 +85,11 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
   if (!step.joined) OXL_TRY(oxl_canvas_begin_step(workspace, call->err));
   workspace->edits_followed = 0;
   oxl_change_begin(&step.change, workspace->model);
-  oxl_status status = oxl_change_end(&step.change, make_edit(call, run));
+  step.change.stop = &workspace->stop_asked;
+  oxl_status status = make_edit(call, run);
+  if (workspace->stop_asked)
+    status = oxl_fail(call->err, OXL_STOPPED, "cancelled; nothing was changed");
+  status = oxl_change_end(&step.change, status);
   if (status != OXL_OK) {
     if (workspace->edits_followed) infer_afresh(workspace, &(oxl_error){0});
     oxl_canvas_end_step(workspace, false);

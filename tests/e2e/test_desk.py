@@ -105,6 +105,7 @@ EDITS = [
     "add dense y units=oops",
     "add Relu x bad=1",
     "seed 5",
+    "move 40 50 clip",
     "add-input rows float32[N,4]",
     "add dense rows",
     "also add-output dense_out",
@@ -126,6 +127,7 @@ def test_unsaved_edits_survive_a_kill(path, state, start):
     with serving(path, killed=True) as server:
         if start == "upload":
             do(server, f"open '{upload(server, 'model', 'up.onnx', original)}'")
+        do(server, "graph")  # As the page does.
         if start == "saved":
             do(server, "insert Abs x", "save")
         if start == "part":
@@ -136,6 +138,7 @@ def test_unsaved_edits_survive_a_kill(path, state, start):
             part = upload(server, "part", "part.onnx", original)
             do(server, f"merge '{part}' --side-by-side --prefix b_")
         for line in EDITS:
+            do(server, "graph")
             server.ask(line)
         before = work_in(server)
         with serving() as neighbour:
@@ -250,6 +253,21 @@ def test_without_a_state_folder_it_says_so_and_loses_nothing(path, state):
         assert do(server, "insert Neg h", "desk")["notSafe"]
         assert "save the open model first" in server.ask("new")["error"]
         do(server, "save", "new")
+
+
+def test_a_cancelled_edit_changes_nothing_and_recovery_passes_over_it(path):
+    nodes = [make_node("Identity", [f"v{i}"], [f"v{i + 1}"]) for i in range(20_000)]
+    onnx.save(make_model(nodes, {"v0": ("float32", [2])}, {"v20000": ("float32", [2])}), path)
+    with serving(path, killed=True) as server, ThreadPoolExecutor() as pool:
+        work = pool.submit(server.ask, "optimize")
+        while not work.done():
+            server.ask("cancel")
+        assert "cancelled" in work.result()["error"]
+        assert download(server) == path.read_bytes()
+        do(server, "add Neg v5")
+    with serving() as server:
+        recover(server)
+        assert do(server, "model")["nodeCount"] == 20_001
 
 
 def test_a_tab_hears_of_the_others_edits_and_cannot_edit_a_model_that_has_gone(path):

@@ -76,7 +76,8 @@ static bool spell_attribute(oxl_text *text, const oxl_attr *attr, bool is_dtype)
 static json_t *list_choices(const char *choices, const oxl_signature *signature) {
   json_t *list = json_array();
   if (choices && !strcmp(choices, OXL_ELEMENT_TYPES)) {
-    uint32_t allowed = signature->outputs.count ? signature->outputs.items->types->tensors : 0;
+    uint32_t allowed =
+        signature && signature->outputs.count ? signature->outputs.items->types->tensors : 0;
     if (!(allowed & OXL_TYPE_BIT(OXL_F32))) allowed = UINT32_MAX;
     for (oxl_dtype dtype = OXL_F32; dtype < OXL_DTYPE_COUNT; dtype++)
       if (allowed & OXL_TYPE_BIT(dtype)) oxl_json_append(&list, json_string(oxl_dtype_name(dtype)));
@@ -101,7 +102,7 @@ static json_t *attribute_field(const oxl_node *node, const oxl_signature *signat
     snprintf(usual.text, sizeof usual.text, "%s",
              spec->integer ? oxl_dtype_name((oxl_dtype)spec->integer) : "");
   oxl_text text = {0};
-  bool editable = attr ? spell_attribute(&text, attr, is_dtype) : type != OXL_ATTR_SPARSE_TENSOR;
+  bool editable = !attr || spell_attribute(&text, attr, is_dtype);
   return json_pack("{s:o, s:s, s:s, s:o, s:s, s:o, s:b, s:b, s:b, s:b}", "name",
                    oxl_json_text(name), "about", note->about, "type", oxl_attr_type_name(type),
                    "text", take_text(&text), "usual", usual.text, "choices",

@@ -65,10 +65,17 @@ static oxl_status await(oxl_request *call) {
   return tell_state(call);
 }
 
+/* It does not wait for its turn, which the edit holds. */
+static oxl_status cancel(oxl_request *call) {
+  call->workspace->stop_asked = true;
+  return OXL_OK;
+}
+
 // clang-format off
 static const oxl_workspace_command commands[] = {
     {"desk", "", 0, 0, tell_state, false, "Tells which model is open, and whether it is saved"},
     {"await", "TAB REVISION DISK", 3, 3, await, false, "Waits until that has changed"},
+    {"cancel", "", 0, 0, cancel, false, "Stops the edit that is under way, which then changes nothing"},
     {"welcome", "", 0, 0, welcome, false, "Lists the recent files, the drafts and the examples"},
     {"browse", "[FOLDER]", 0, 1, oxl_command_browse, false, "Lists the models and tensor files of a folder"},
     {"open", "PATH", 1, 1, oxl_command_open, false, "Opens a model"},
@@ -189,6 +196,7 @@ oxl_status oxl_desk_dispatch(oxl_request *call, oxl_bytes line) {
   OXL_TRY(oxl_expand_console_line(call, &line));
   OXL_TRY(oxl_read_command(call, line, &c));
   if (!c) return OXL_OK;
+  if (c->run == cancel) return cancel(call);
   pthread_mutex_lock(&call->workspace->turn);
   oxl_status status = serial && serial != call->workspace->desk->serial
                           ? oxl_refuse(call, "another model has been opened meanwhile")

@@ -92,11 +92,11 @@ oxl_status oxl_desk_check_path(const oxl_request *call, const char *path, oxl_ac
   bool exists = !lstat(path, &link);
   const char *full = oxl_full_path(call->scratch, path);
   const char *real = exists ? oxl_path_real(call->scratch, path) : full;
-  if (real && (oxl_is_in_draft(&document->draft, real) || oxl_is_in_draft(&desk->inbox, real)))
-    return OXL_OK;
-  bool is_open = full && document->file.path && !strcmp(full, document->file.path);
+  if (!full || !real) return refuse_outside(call, path);
+  if (oxl_is_in_draft(&document->draft, real) || oxl_is_in_draft(&desk->inbox, real)) return OXL_OK;
+  bool is_open = document->file.path && !strcmp(full, document->file.path);
   if (!is_open && !is_in_opened_folder(desk, real)) return refuse_outside(call, path);
-  bool is_folder = access == OXL_TO_READ && real && oxl_is_folder(real);
+  bool is_folder = access == OXL_TO_READ && oxl_is_folder(real);
   if (!is_open && !is_folder && !is_model_name(real) && !is_data_name(real))
     return oxl_refuse(call, "'%.400s' is not named as a model or a file of tensors is", path);
   if (access == OXL_TO_WRITE && exists)

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf, quote } from "../core/core";
+import { quote } from "../core/core";
 import type { EditReply } from "../core/types";
 import { IconButton } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -28,24 +28,17 @@ export function CommandDialog({
   onDone,
   children,
 }: Props): JSX.Element {
-  const { attempt, notify, openDialog } = useWorkbench();
-  const isShown = useRef(true);
-  useLayoutEffect(
-    () => () => {
-      isShown.current = false;
-    },
-    [],
-  );
+  const { attempt, cancel, notify, openDialog } = useWorkbench();
+  // Closing the dialog while it works cancels the work.
+  const abandon = useRef<() => void>();
+  useLayoutEffect(() => () => abandon.current?.(), []);
   const submit = async (): Promise<void> => {
     if (!line) return;
-    const reply = await attempt(line).catch((error: unknown) => {
-      // The dialog shows it, unless the user has not waited.
-      if (!isShown.current) notify(messageOf(error), "problem");
-      throw error;
-    });
+    abandon.current = cancel;
+    const reply = await attempt(line).finally(() => (abandon.current = undefined));
     const said = reply.said ?? [];
     onDone?.(reply);
-    if (said.length <= mostToastLines || !isShown.current) notify(said.join("\n") || "Done");
+    if (said.length <= mostToastLines) notify(said.join("\n") || "Done");
     else
       openDialog(
         <Dialog title={title} action="Done" cancels={false} wide>

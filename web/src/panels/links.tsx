@@ -32,7 +32,12 @@ export function ValueText({ value }: { value: ValueLink }): JSX.Element {
 export function NodeRow({ node, slot }: { node: NodeLink; slot?: string }): JSX.Element {
   const { show } = useWorkbench();
   return (
-    <button class="link" title={node.name} onClick={() => show({ kind: "node", id: node.id })}>
+    <button
+      type="button"
+      class="link"
+      title={node.name}
+      onClick={() => show({ kind: "node", id: node.id })}
+    >
       {slot && <span class="link-slot muted">{slot}</span>}
       <NodeText node={node} />
     </button>
@@ -48,6 +53,7 @@ export function ValueRow(props: {
   const { show } = useWorkbench();
   return (
     <button
+      type="button"
       class="link"
       title={`${value.name}\n${value.type}`}
       onClick={() => show({ kind: "value", id: value.id, end })}

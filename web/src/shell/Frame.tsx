@@ -49,8 +49,18 @@ interface Props {
 
 export function Frame(props: Props): JSX.Element {
   const { sideTab, dockTab, onCloseDock } = props;
-  const { theme, toggleTheme, showTab, openDialog, runError, takeFile, run, selection, busyWith } =
-    useWorkbench();
+  const {
+    theme,
+    toggleTheme,
+    showTab,
+    openDialog,
+    runError,
+    takeFile,
+    run,
+    selection,
+    busyWith,
+    cancel,
+  } = useWorkbench();
   const [hasPalette, setHasPalette] = useStored<boolean>("palette", innerWidth >= 860);
   const [sideWidth, setSideWidth] = useStored<number>("side-width", innerWidth >= 1200 ? 360 : 300);
   const [dockHeight, setDockHeight] = useStored<number>("dock-height", 220);
@@ -138,7 +148,13 @@ export function Frame(props: Props): JSX.Element {
           <FirstSteps />
           {touring && <Tour onEnd={endTour} />}
           {props.news}
-          {busyWith && <Busy key={busyWith} text={`Working on “${busyWith}”`} />}
+          {busyWith && (
+            <Busy
+              key={busyWith}
+              text={`Working on “${busyWith}”`}
+              onCancel={/^(save|export|undo|redo)\b/.test(busyWith) ? undefined : cancel}
+            />
+          )}
         </div>
         <div class="dock" style={{ height: dockTab && dockHeight }}>
           {dockTab && (

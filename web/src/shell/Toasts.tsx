@@ -33,7 +33,13 @@ export function useToast(): [JSX.Element, Notify, dismiss: () => void] {
 const patienceMilliseconds = 400;
 
 /** Shows only once the work has taken long enough to notice. */
-export function Busy({ text }: { text: string }): JSX.Element | null {
+export function Busy({
+  text,
+  onCancel,
+}: {
+  text: string;
+  onCancel?: () => void;
+}): JSX.Element | null {
   const [ticks, setTicks] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setTicks((before) => before + 1), patienceMilliseconds);
@@ -42,10 +48,11 @@ export function Busy({ text }: { text: string }): JSX.Element | null {
   const seconds = Math.floor((ticks * patienceMilliseconds) / 1000);
   if (!ticks) return null;
   return (
-    <div class="busy toast" role="progressbar" aria-label={text}>
-      <span class="spinner" />
+    <div class="busy toast">
+      <span class="spinner" role="progressbar" aria-label={text} />
       <span class="clipped">{text}</span>
       {seconds > 1 && <span class="muted">{seconds} s</span>}
+      {onCancel && <button onClick={onCancel}>Cancel</button>}
     </div>
   );
 }

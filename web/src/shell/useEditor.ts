@@ -22,6 +22,8 @@ export interface Editor {
   refresh: () => void;
   /** The line that the core is working on. */
   busyWith: string | undefined;
+  /** Makes that fail soon and change nothing, if it is an edit. */
+  cancel: () => void;
 }
 
 /** "Added #3 fc = Gemm x w -> y" becomes "Added fc": the picture shows the rest better. */
@@ -97,5 +99,7 @@ export function useEditor(desk: Desk, opened: ModelSummary): Editor {
     }
   };
 
-  return { model, revision, edit, attempt, refresh, busyWith };
+  const cancel = (): void => void core.send("cancel").catch(() => undefined);
+
+  return { cancel, model, revision, edit, attempt, refresh, busyWith };
 }
