@@ -50,6 +50,7 @@ def compare(tmp_path):
                 words.append(arg)
         result = onnxlab(command, "--json", *words, status=None, **options)
         assert result.returncode in (0, 1), result.stderr
+        assert "Sanitizer" not in result.stderr, result.stderr  # It exits with 1 too.
         answer = json.loads(result.stdout)
         assert answer["match"] == (answer["first_divergence"] is None) == (result.returncode == 0)
         return answer
@@ -306,6 +307,12 @@ def test_a_scale_that_is_moved_is_no_fault(compare):
     text = """g (float[99] x) => (y) <float p = {{{}}}, float q = {{{}}}>
               {{ a = Mul(x, p)\n b = Relu(a)\n c = Mul(b, q)\n y = Tanh(c) }}"""
     assert compare(parsed(text.format(2, 3)), parsed(text.format(3, 2)))["match"]
+
+
+def test_a_shape_may_be_said_in_another_way(compare):
+    text = """g (float[N,6] x) => (y) <int64[1] k = {{{}}}>
+      {{ n = Shape<end=1>(x)\n s = Concat<axis=0>(n, k)\n y = Reshape(x, s) }}"""
+    assert compare(parsed(text.format(6)), parsed(text.format(-1)))["match"]
 
 
 def test_inputs_and_outputs_may_be_renamed_and_reordered(compare):

@@ -70,7 +70,7 @@ def test_a_crash_of_a_back_end(reduce):
       { i = Sign(x)\n n = Mul(i, k)\n d = Mul(i, m)\n q = Div(n, d)\n y = Neg(q) }"""
     answer, _ = reduce(parsed(text), "--backend", "ort", "-i", "x=1,2,3")
     assert operators(answer) == ["Div"]
-    assert "crashed" in answer["what"]
+    assert "while running the model" in answer["what"]
 
 
 def test_a_command_keeps_nodes_that_lie_far_apart(reduce, tmp_path):

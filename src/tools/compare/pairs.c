@@ -95,23 +95,23 @@ static oxl_status pair_with_saved(pairer *p) {
 /* Sketches this near are of one value, but for rounding. */
 static const double alike = 3e-5;
 
-static const oxl_node *partner_of(const pairer *p, const oxl_node *node) {
-  for (int i = 0; node && i < node->output_count; i++) {
-    const oxl_vertex *vertex =
-        node->outputs[i] ? p->outlines[1].of_value[node->outputs[i]->id] : NULL;
-    if (!vertex) continue;
-    const oxl_node *partner = vertex->partner ? vertex->partner->node : NULL;
-    return partner && !strcmp(partner->op_type, node->op_type) ? partner : NULL;
-  }
+static const oxl_vertex *vertex_of(const pairer *p, const oxl_node *node) {
+  for (int i = 0; node && i < node->output_count; i++)
+    if (node->outputs[i]) return p->outlines[1].of_value[node->outputs[i]->id];
   return NULL;
+}
+
+static const oxl_node *partner_of(const pairer *p, const oxl_node *node) {
+  const oxl_vertex *vertex = vertex_of(p, node);
+  const oxl_node *partner = vertex && vertex->partner ? vertex->partner->node : NULL;
+  return partner && !strcmp(partner->op_type, node->op_type) ? partner : NULL;
 }
 
 /* In its attributes and the constants that it reads. */
 static bool is_unchanged(const pairer *p, const oxl_node *node, const oxl_node *partner) {
-  const oxl_value *made = NULL;
-  for (int i = 0; !made && i < node->output_count; i++) made = node->outputs[i];
-  const oxl_vertex *vertex = p->outlines[1].of_value[made->id];
-  if (vertex->exact != vertex->partner->exact || node->input_count != partner->input_count)
+  const oxl_vertex *vertex = vertex_of(p, node);
+  if (!vertex || vertex->exact != vertex->partner->exact ||
+      node->input_count != partner->input_count)
     return false;
   for (int i = 0; i < node->input_count; i++) {
     const oxl_value *a = partner->inputs[i].value, *b = node->inputs[i].value;
@@ -138,6 +138,8 @@ enum { MOST_READERS = 8, MOST_NEIGHBOURS = 64 };
 
 static bool could_be_one(const pairer *p, const oxl_value *a, const oxl_value *b) {
   const oxl_value_note *x = &p->c->sides[0].notes[a->id], *y = &p->c->sides[1].notes[b->id];
+  /* Sizes can be said in several ways, as with the -1 of a Reshape. Their readers will show. */
+  if (y->of_sizes && y->dtype == OXL_I64) return false;
   return a->producer && !a->graph->owner && !x->fixed &&
          (!x->dtype || !y->dtype ||
           (oxl_dtype_is_float(x->dtype) ? oxl_dtype_is_float(y->dtype)
@@ -436,8 +438,8 @@ static void put_in_order(oxl_comparer *c) {
 oxl_status oxl_pair_values(oxl_comparer *c) {
   const oxl_model *const *models = c->options->models;
   pairer p = {c};
-  for (int side = 0; side < 2; side++)
-    p.taken[side] = oxl_alloc(models[side] ? models[side]->value_count + 1 : 1, sizeof(bool));
+  p.taken[0] = oxl_alloc(models[c->first_side]->value_count + 1, sizeof(bool));
+  p.taken[1] = oxl_alloc(models[1]->value_count + 1, sizeof(bool));
   oxl_status status = !p.taken[0] || !p.taken[1] ? oxl_no_memory(c->err)
                       : c->options->saved        ? pair_with_saved(&p)
                       : models[0] == models[1]   ? pair_with_itself(&p)

@@ -153,6 +153,8 @@ static void add_node(const oxl_subject *s, const oxl_node *node, oxl_work *w, in
              is_named(node, "Resize") || is_named(node, "QLinearMul");
   w->saturates |= is_among(node, saturating_operators);
   if (whole && node->output_count == 1) return;
+  /* A rounded angle may be hundreds of times the size of its sine. */
+  if (w->roundings > 0 && is_among(node, " Cos Sin ")) w->sums += ROUGH_SUMS;
   const oxl_op *op = oxl_op_find(node);
   if (is_among(node, arithmetic_operators))
     w->roundings++;

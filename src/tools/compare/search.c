@@ -132,13 +132,14 @@ static oxl_status list_nodes(const search *s, int side, oxl_node_list *nodes) {
 }
 
 static oxl_status expect(search *s, oxl_divergence *fault) {
+  const oxl_part *part = &fault->parts[1];
   oxl_comparer *c = s->c;
   /* Where the reference is the side at fault, it is right only when it does not optimize. */
   OXL_TRY(oxl_compute_pairs(c, 0, fault->blamed == 0 ? OXL_TO_HELD_UNOPTIMIZED : OXL_TO_HELD,
                             s->sinks.items, s->sinks.count));
-  const oxl_graph *graph = fault->parts[1].model->graph;
+  const oxl_graph *graph = part->model->graph;
   for (size_t i = 0; i < s->sinks.count && s->sinks.items[i]->held[0].kind; i++) {
-    if (fault->parts[1].output_slots[i] < fault->expected.count) continue;
+    if (part->output_slots[i] < fault->expected.count) continue;
     const oxl_pair *sink = s->sinks.items[i];
     oxl_datum kept;
     OXL_TRY(oxl_keep_as(&kept, &sink->held[0], c->sides[1].notes[sink->row.values[1]->id].dtype,
@@ -161,7 +162,7 @@ static oxl_status cut_out(search *s, bool hidden) {
   for (int side = c->first_side; side < 2; side++)
     OXL_TRY(oxl_cone_of(c, side, 0, s->sinks.items, s->sinks.count, &s->cones[side]));
   if (!c->first_side) OXL_TRY(align_starts(s));
-  for (int side = c->first_side; side < 2; side++) {
+  for (int side = c->first_side != 0; side < 2; side++) {
     OXL_TRY(list_nodes(s, side, &fault->nodes[side]));
     OXL_TRY(oxl_part_make(&c->sides[side], &s->cones[side], c->data[side], &fault->parts[side],
                           c->err));

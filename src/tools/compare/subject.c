@@ -53,15 +53,18 @@ static oxl_status note_graph(oxl_subject *s, const oxl_facts *facts, const oxl_g
     bool fixed = !oxl_may_be_random(node) && !oxl_next_subgraph(&(oxl_subgraph_cursor){node}) &&
                  !oxl_function_of(node);
     int64_t guess = 1;
+    bool of_sizes = fixed;
     for (size_t i = 0; i < reads.count; i++) {
       const oxl_value_note *read = &s->notes[reads.items[i]->id];
       fixed &= read->fixed;
+      of_sizes &= read->fixed || read->of_sizes;
       if (!read->fixed) guess = oxl_max(guess, read->count);
     }
     for (int i = 0; i < node->output_count; i++) {
       if (!node->outputs[i]) continue;
       note_value(s, facts, node->outputs[i], guess);
       s->notes[node->outputs[i]->id].fixed = fixed;
+      s->notes[node->outputs[i]->id].of_sizes = of_sizes || !strcmp(node->op_type, "Shape");
     }
   }
   oxl_free((void *)reads.items);

@@ -15,6 +15,7 @@ typedef struct {
   bool fixed;      /* It depends on no input. */
   oxl_shape shape; /* Its rank is OXL_UNKNOWN_RANK unless all of it is known. */
   int64_t count;   /* Of its elements; a guess when the shape is not known. */
+  bool of_sizes;   /* It depends only on the shapes of other values. */
 } oxl_value_note;
 
 static inline size_t oxl_noted_bytes(const oxl_value_note *note) {

@@ -87,9 +87,10 @@ oxl_status oxl_compute_pairs(oxl_comparer *c, int side, oxl_destination to, oxl_
   oxl_part part = {0};
   oxl_status status = prepare_pairs(c, side, to, pairs, count, &part);
   if (status == OXL_OK) status = oxl_part_run(&part, NULL, c->err);
-  for (size_t i = 0; status == OXL_OK && i < count; i++)
-    status = oxl_datum_keep(to == OXL_TO_OWN ? &pairs[i]->own : &pairs[i]->held[side],
-                            oxl_part_result(&part, i), c->err);
+  for (size_t i = 0; status == OXL_OK && i < count; i++) {
+    oxl_datum *result = to == OXL_TO_OWN ? &pairs[i]->own : &pairs[i]->held[side];
+    if (!result->kind) status = oxl_datum_keep(result, oxl_part_result(&part, i), c->err);
+  }
   oxl_part_free(&part);
   if (status == OXL_OK || oxl_is_fatal(status)) return status;
   if (count == 1 && !*c->troubles[side].message) c->troubles[side] = *c->err;
@@ -291,6 +292,7 @@ static oxl_status sweep_stretch(oxl_comparer *c, const oxl_pair_list *stretch, b
 }
 
 static void release_before(oxl_comparer *c, size_t next) {
+  if (!c->pairs.count) return;
   for (oxl_pair *pair = c->pairs.items; pair < c->pairs.items + c->pairs.count; pair++) {
     oxl_datum_release(&pair->own);
     for (int side = 0; side < 2 && pair->last_reader < next; side++)
@@ -317,7 +319,8 @@ oxl_status oxl_sweep(oxl_comparer *c, bool fills_rows, const char *stage) {
       if (!OXL_PUSH(&stretch, pair)) status = oxl_no_memory(c->err);
       bytes += oxl_noted_bytes(&c->sides[1].notes[pair->row.values[1]->id]);
     }
-    if (status == OXL_OK) status = sweep_stretch(c, &stretch, fills_rows, &differs);
+    if (status == OXL_OK && stretch.count)
+      status = sweep_stretch(c, &stretch, fills_rows, &differs);
     release_before(c, next);
   }
   oxl_free((void *)stretch.items);

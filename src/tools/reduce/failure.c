@@ -36,7 +36,7 @@ static oxl_bytes next_word(const char **text) {
 }
 
 static bool learn(oxl_map *words, const char *text) {
-  for (oxl_bytes word; text && (word = next_word(&text)).size;)
+  for (oxl_bytes word; (word = next_word(&text)).size;)
     if (!oxl_map_put(words, word.data, word.size, words)) return false;
   return true;
 }
@@ -45,9 +45,9 @@ static bool learn_names(oxl_map *words, const oxl_graph *graph) {
   bool ok = true;
   for (size_t i = 0; i < graph->input_count; i++) ok &= learn(words, graph->inputs[i]->name);
   for (const oxl_node *node = graph->first; node; node = node->next) {
-    ok &= learn(words, node->name);
+    ok &= learn(words, node->name ? node->name : "");
     for (int i = 0; i < node->output_count; i++)
-      ok &= learn(words, node->outputs[i] ? node->outputs[i]->name : NULL);
+      ok &= learn(words, node->outputs[i] ? node->outputs[i]->name : "");
   }
   return ok;
 }
