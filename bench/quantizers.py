@@ -2,7 +2,7 @@
 
 Both get the same calibration samples. ONNX Runtime runs all the results, on other samples. Its
 quantizer is tried as it comes and with a scale for each channel, after its own preprocessing, and
-the better of the two counts.
+the better of the two counts. It measures nothing, so the lead in time is that of --no-check.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -84,14 +85,19 @@ def quantize_with_peer(job: Task, folder: Path) -> tuple[list[Path], float]:
     return results, min(times)
 
 
+def quantize(binary: Path, job: Task, result: Path, *options: str) -> tuple[Any, float]:
+    command: list[str | Path] = [binary, "quantize", job.model, "--calibrate", job.calibration]
+    start = time.perf_counter()
+    printed = subprocess.run(
+        [*command, "-o", result, "--json", *options], check=True, capture_output=True
+    )
+    return json.loads(printed.stdout), time.perf_counter() - start
+
+
 def compare(binary: Path, job: Task, folder: Path) -> bool:
     """False if ours loses more, beyond what chance does to so many samples."""
-    start = time.perf_counter()
-    command = [binary, "quantize", job.model, "--calibrate", job.calibration, "--json"]
-    printed = subprocess.run(
-        [*command, "-o", folder / "ours.onnx"], check=True, capture_output=True
-    )
-    seconds, report = time.perf_counter() - start, json.loads(printed.stdout)
+    _, seconds = quantize(binary, job, folder / "ours.onnx", "--no-check")
+    report, with_report = quantize(binary, job, folder / "ours.onnx")
     onnx.checker.check_model(folder / "ours.onnx", full_check=True)
     theirs, their_seconds = quantize_with_peer(job, folder)
 
@@ -107,7 +113,7 @@ def compare(binary: Path, job: Task, folder: Path) -> bool:
     print(
         f"{job.name:<24}{quality(exact, exact, wanted).score:>8.1%}{ours.score:>8.1%}"
         f"{peer.score:>8.1%}{ours.error:>9.1%}{peer.error:>8.1%}{seconds:>9.2f}"
-        f"{their_seconds:>7.2f}{their_seconds / seconds:>6.1f}x"
+        f"{their_seconds:>7.2f}{their_seconds / seconds:>6.1f}x{with_report:>10.2f}"
         f"{latency['before']:>9.2f}{latency['after']:>7.2f}",
         flush=True,
     )
@@ -124,9 +130,9 @@ def main() -> None:
     names = arguments.tasks or task_names()
     print(f"onnxlab quantize beside ONNX Runtime {onnxruntime.__version__}")
     print("Score: accuracy on clothes; the same top class on photos; the same nearest sentence.")
-    print(f"\n{'':<24}{'score':>24}{'output error':>17}{'seconds':>23}{'latency, ms':>16}")
-    row = "{:<24}{:>8}{:>8}{:>8}{:>9}{:>8}{:>9}{:>7}{:>7}{:>9}{:>7}".format
-    print(row("task", "float", *3 * ["ours", "ORT"], "lead", "float", "ours"))
+    print(f"\n{'':<24}{'score':>24}{'output error':>17}{'seconds':>33}{'latency, ms':>16}")
+    row = "{:<24}{:>8}{:>8}{:>8}{:>9}{:>8}{:>9}{:>7}{:>7}{:>10}{:>9}{:>7}".format
+    print(row("task", "float", *3 * ["ours", "ORT"], "lead", "+report", "float", "ours"))
     passed = True
     for name in names:
         with tempfile.TemporaryDirectory() as folder:

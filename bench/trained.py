@@ -162,7 +162,10 @@ def normalized(picture: Image.Image, size: int) -> Array:
 def photographs(count: int, seed: int) -> Iterator[Sample]:
     """Random crops, half of them mirrored."""
     names = "astronaut.png chelsea.png coffee.png rocket.jpg motorcycle_left.png camera.png"
-    paths = [Path(skimage.data_dir, name) for name in [*names.split(), "coins.png", "brick.png"]]
+    paths = [
+        Path(skimage.__file__).with_name("data") / name
+        for name in [*names.split(), "coins.png", "brick.png"]
+    ]
     paths += sorted(Path(sklearn.__file__).parent.glob("datasets/images/*.jpg"))
     pictures, rng = [Image.open(path) for path in paths], np.random.default_rng(seed)
     for i in range(count):

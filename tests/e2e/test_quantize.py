@@ -315,6 +315,17 @@ def test_shared_weights_are_stored_once_and_subgraphs_are_reached(tmp_path):
         assert error_of(result, model, samples_for(model)) < 0.04
 
 
+@pytest.mark.parametrize("keepdims", [0, 1])
+def test_a_mean_over_the_map_runs_on_integers(keepdims, tmp_path):
+    n = Net()
+    x = n.node("ReduceMean", n.conv("x", 3, 16), np.array([-1, 2]), keepdims=keepdims)
+    y = n.conv(x, 16, 4, 1) if keepdims else n.dense(x, 16, 4)
+    model = n.model(IMAGE, [y], opset=18)
+    report, result = quantize(tmp_path, model)
+    assert "GlobalAveragePool" in [layer["operator"] for layer in report["layers"]]
+    assert error_of(result, model, samples_for(model)) < 0.02
+
+
 def test_an_old_opset_is_raised(tmp_path):
     report, result = quantize(tmp_path, cnn(opset=11))
     assert result.opset_import[0].version == 13

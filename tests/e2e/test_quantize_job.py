@@ -87,7 +87,7 @@ def test_the_page_gets_damage_by_node_id(tmp_path):
         assert [names[i] for i in layers[0]["sources"]] == ["stem", "batchnormalization1", "relu2"]
         assert server.ask("history")["done"] == 0
         for layer in server.ask("quantize --calibrate x.npy", upload)["layers"]:
-            assert server.ask(f"node #{layer['id']}")["op"] == layer["operator"]
+            assert server.ask(f"node #{layer['id']}")["operator"] == layer["operator"]
             assert 0 < layer["damage"] < 0.05
         assert "error" not in server.ask("undo")
         assert "not within" in server.ask(f"damage --calibrate '{tmp_path.parent}'")["error"]

@@ -32,9 +32,10 @@ typedef struct {
   column_panel *p, const uint8_t *const *a, panel_row *sums, const int rows, const int vectors
 
 /* The next panel comes in from memory a little at a time, while this one is in use. */
-#define FETCH_AHEAD(ahead, step)                    \
-  (__builtin_prefetch((const void *)(ahead), 0, 2), \
-   (ahead) += (step))  // NOLINT(performance-no-int-to-ptr)
+OXL_INLINE uintptr_t fetch_ahead(uintptr_t ahead, uintptr_t step) {
+  __builtin_prefetch((const void *)ahead, 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  return ahead + step;
+}
 
 OXL_INLINE void add_quads(TILE_ARGUMENTS) {
   panel_row weights;
@@ -43,7 +44,7 @@ OXL_INLINE void add_quads(TILE_ARGUMENTS) {
   uintptr_t ahead = p->ahead, step = p->ahead_step;
   for (int64_t k = 0, end = p->k; k < end; k++) {
     int64_t at = offsets[k];
-    FETCH_AHEAD(ahead, step);
+    ahead = fetch_ahead(ahead, step);
     EACH_VECTOR weights[v] = *b++;
     EACH_ROW {
       uint32_t quad;
@@ -61,7 +62,7 @@ OXL_INLINE void add_pairs(TILE_ARGUMENTS) {
   OXL_UNROLL for (int odd = 0; odd < 2; odd++) {
     const vu32 *b = p->b;
     for (int64_t k = odd * p->k, end = k + p->k; k < end; k++) {
-      if (odd) FETCH_AHEAD(ahead, step);
+      if (odd) ahead = fetch_ahead(ahead, step);
       EACH_VECTOR weights[v] = signed_pairs(*b++, odd);
       EACH_ROW {
         vu32 pair = vu32_splat(((const uint32_t *)a[r])[k]);

@@ -49,7 +49,7 @@ static const oxl_value *restore_weight(oxl_emitter *e, const oxl_value *like, ox
   oxl_attr attrs[] = {int_attr(e, "axis", coded.axis), int_attr(e, "block_size", coded.block)};
   spec.outputs = &result;
   spec.attrs = attrs;
-  spec.attr_count = coded.block ? 2 : !e->q->settings.per_tensor;
+  spec.attr_count = coded.block ? 2 : !coded.per_tensor;
   return oxl_patch_add_node(&e->patch, &spec) ? result : NULL;
 }
 
@@ -184,10 +184,11 @@ static const oxl_value *integer_bias(oxl_emitter *e, const rewrite *r, const oxl
     if (!(fabs(steps) < 0x1p30)) return NULL;
     codes[i] = (int32_t)steps;
   }
-  oxl_shape each = e->q->settings.per_tensor ? (oxl_shape){0} : OXL_SHAPE(count);
+  oxl_shape each = p->weight.per_tensor ? (oxl_shape){0} : OXL_SHAPE(count);
   oxl_coded coded = {
       oxl_emit_stored(e, like, "quantized", (oxl_tensor){OXL_I32, OXL_SHAPE(count), codes}),
-      oxl_emit_stored(e, like, "scale", (oxl_tensor){OXL_F32, each, units})};
+      oxl_emit_stored(e, like, "scale", (oxl_tensor){OXL_F32, each, units}),
+      .per_tensor = p->weight.per_tensor};
   return restore_weight(e, like, coded);
 }
 

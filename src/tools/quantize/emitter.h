@@ -8,6 +8,7 @@
 typedef struct {
   const oxl_value *codes, *scale, *zero, *restored;
   int64_t axis, block;
+  bool per_tensor;
   const float *scales; /* Of a weight: one for each channel. */
 } oxl_coded;
 
@@ -44,7 +45,7 @@ typedef struct {
 } oxl_coded_product;
 
 /* `bias` is what is added to the product, if that is known to be plain or may be made. */
-oxl_coded_product oxl_code_product(oxl_emitter *e, const oxl_layer *layer, const oxl_value *weight,
+oxl_coded_product oxl_code_product(oxl_emitter *e, oxl_layer *layer, const oxl_value *weight,
                                    const oxl_value *bias, bool has_bias);
 
 #endif

@@ -8,7 +8,7 @@
 
 /* While a budget is sought, so many bytes of samples and float results are kept for the next trial.
  */
-enum { MOST_HELD = 64 << 20, DAMAGE_ITEMS = 4, MOST_TIMINGS = 200 };
+enum { MOST_HELD = 64 << 20, LARGE_MODEL = 20 << 20, MOST_TIMINGS = 200 };
 
 typedef struct {
   oxl_model *clone;
@@ -273,7 +273,7 @@ static oxl_status time_both(void *context, const oxl_sample_run *run, oxl_error 
   if (q->latency[0] > 0) return OXL_OK;
   const runnable *both[] = {&q->judge->original, &t->tried};
   double best[] = {INFINITY, INFINITY}, end = oxl_now() + 0.05;
-  for (int round = 0; round < MOST_TIMINGS && (round < 2 || oxl_now() < end); round++)
+  for (int round = 0; round < MOST_TIMINGS && oxl_now() < end; round++)
     for (int i = 0; i < 4; i++) { /* Twice in a row: the first run brings its weights back in. */
       OXL_TRY(oxl_quantizer_tell(q, "Timing", 0, 0));
       double before = oxl_now();
@@ -335,7 +335,7 @@ oxl_status oxl_measure_damage(oxl_quantizer *q) {
   trial t = {q, .outputs = oxl_alloc(q->layers.count, sizeof(powers))};
   oxl_status status =
       t.outputs ? start_quantized(q, OXL_EMIT_SHADOWS, &t.tried) : oxl_no_memory(q->err);
-  int64_t items = oxl_min(DAMAGE_ITEMS, q->judged->count);
+  int64_t items = oxl_min(q->weight_bytes[0] < LARGE_MODEL ? 4 : 2, q->judged->count);
   for (int64_t turn = 0; status == OXL_OK && turn < items; turn++) {
     status = oxl_quantizer_tell(q, "Measuring damage", turn, items);
     if (status == OXL_OK) status = oxl_samples_visit(q->judged, turn, add_damage, &t, q->err);

@@ -116,6 +116,7 @@ oxl_status oxl_quantizer_begin(oxl_model *model, const oxl_quantize_request *req
   q->request.reader.model = model;
   OXL_TRY(oxl_read_quantize_settings(request, &q->settings, err));
   OXL_TRY(simplify(q));
+  OXL_TRY(oxl_respell_means(model, err));
   q->weight_bytes[0] = weight_bytes(model->graph);
   OXL_TRY(oxl_find_layers(q));
   oxl_spare_lone_filters(q);
@@ -240,6 +241,7 @@ void oxl_quantizer_free(oxl_quantizer *q) {
   oxl_conversion_report_free(&q->notes);
   oxl_arena_free(&q->gains);
   oxl_free((void *)q->kept.items);
+  OXL_EACH_LAYER(layer, q) oxl_rounded_free(&layer->rounded);
   oxl_free(q->layers.items);
   oxl_free(q->layer_numbers);
   oxl_free(q->wires);

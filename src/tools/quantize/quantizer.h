@@ -34,11 +34,27 @@ typedef struct {
   int axis; /* Of the input's channels, as in an oxl_observation. */
 } oxl_matrix;
 
+/* A matrix in integers, which is kept for as long as its gains and its input's scale stay the same.
+ */
+typedef struct {
+  uint32_t key[3];
+  oxl_tensor codes;
+  oxl_tensor scales;      /* One for each output, or for each in each block. */
+  oxl_tensor corrections; /* For the bias; or {0}. */
+} oxl_rounded;
+
+static inline void oxl_rounded_free(oxl_rounded *r) {
+  oxl_tensor_release(&r->codes);
+  oxl_tensor_release(&r->scales);
+  oxl_tensor_release(&r->corrections);
+}
+
 typedef struct {
   const oxl_node *node;
   const oxl_node *activation; /* A Relu or Clip that is all that reads it. */
   const oxl_value *result;    /* After that. */
   oxl_matrix matrix;          /* {0} for other operators. */
+  oxl_rounded rounded;
   oxl_role role;
   oxl_layer_state state;
   bool runs; /* It is quantized, with the states of the other layers as they are. */
@@ -132,6 +148,9 @@ static inline bool oxl_is_plain_bias(const oxl_value *bias, int64_t outputs) {
 /* Fails if the work is to stop. Without a stage, it tells the same as last time. */
 oxl_status oxl_quantizer_tell(oxl_quantizer *q, const char *stage, int64_t done, int64_t total);
 oxl_status oxl_quantizer_note(oxl_quantizer *q, const char *format, ...) OXL_PRINTF(2);
+
+/* means.c */
+oxl_status oxl_respell_means(oxl_model *model, oxl_error *err);
 
 /* layers.c */
 oxl_status oxl_find_layers(oxl_quantizer *q);

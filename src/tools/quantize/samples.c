@@ -249,6 +249,7 @@ static oxl_status visit_run(const oxl_samples *s, const oxl_sample_file *file, c
 
 /* Steps of the golden ratio leave no long gap, however early they stop. */
 static int64_t spread(int64_t turn, int64_t count) {
+  if (count < 2) return 0;
   for (int64_t stride = (int64_t)((double)count * 0.618) + 1;; stride++) {
     int64_t a = stride, b = count;
     for (int64_t rest; b; a = b, b = rest) rest = a % b;

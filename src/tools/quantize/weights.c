@@ -23,35 +23,54 @@ static float *floats_of(oxl_emitter *e, const oxl_value *value, bool transposed)
   return copy;
 }
 
-/* `r` comes with the weights, the bits, the block, and the least scales. */
-static oxl_coded round_and_store(oxl_emitter *e, const oxl_value *like, oxl_rounding r,
-                                 oxl_shape shape, int axis) {
-  const oxl_quantize_settings *s = &e->q->settings;
-  oxl_dtype dtype = r.bits == 4 ? OXL_I4 : r.bits <= 8 ? OXL_I8 : OXL_I16;
-  r.outer = oxl_shape_span(&shape, 0, axis);
-  r.channels = shape.dims[axis];
-  r.inner = oxl_shape_span(&shape, axis + 1, shape.rank);
-  r.per_tensor = s->per_tensor;
-  r.power_of_two = s->schema == OXL_POWER2;
-  oxl_shape each = r.block        ? OXL_SHAPE(oxl_ceil_div(r.outer, r.block), r.channels)
-                   : r.per_tensor ? (oxl_shape){0}
-                                  : OXL_SHAPE(r.channels);
-  if (!r.scales)
-    r.scales = oxl_emitter_alloc(e, r.block ? &e->scratch : &e->arena,
-                                 r.block ? oxl_shape_count(&each) : r.channels, sizeof(float));
-  r.codes = oxl_emitter_alloc(e, &e->scratch, oxl_shape_count(&shape), oxl_dtype_size(dtype));
-  void *zeros = oxl_emitter_alloc(e, &e->scratch, r.channels, oxl_dtype_size(dtype));
-  if (!r.weights || !r.scales || !r.codes || !zeros) return (oxl_coded){0};
-  if (!oxl_round_weights(&r))
+static float *create(oxl_emitter *e, oxl_tensor *tensor, oxl_dtype dtype, oxl_shape shape) {
+  if (!oxl_create_tensor(&(oxl_rewrite){&e->patch}, tensor, dtype, &shape)) return NULL;
+  return dtype == OXL_F32 ? memset(tensor->data, 0, oxl_tensor_bytes(tensor)) : NULL;
+}
+
+/* Makes room in `made`, and completes `r`, which comes with the weights, bits and block. */
+static bool prepare(oxl_emitter *e, oxl_rounding *r, oxl_shape shape, int axis, oxl_rounded *made) {
+  r->outer = oxl_shape_span(&shape, 0, axis);
+  r->channels = shape.dims[axis];
+  r->inner = oxl_shape_span(&shape, axis + 1, shape.rank);
+  r->per_tensor = e->q->settings.per_tensor;
+  r->power_of_two = e->q->settings.schema == OXL_POWER2;
+  r->scales = create(
+      e, &made->scales, OXL_F32,
+      r->block ? OXL_SHAPE(oxl_ceil_div(r->outer, r->block), r->channels) : OXL_SHAPE(r->channels));
+  create(e, &made->codes, r->bits == 4 ? OXL_I4 : r->bits <= 8 ? OXL_I8 : OXL_I16, shape);
+  r->codes = made->codes.data;
+  return e->patch.status == OXL_OK;
+}
+
+static void round_or_refuse(oxl_emitter *e, const oxl_rounding *r) {
+  if (e->patch.status == OXL_OK && !oxl_round_weights(r))
     oxl_patch_refuse(&e->patch, OXL_BAD_MODEL,
                      "%s has a weight that is not finite; --keep leaves it in float",
                      oxl_node_label(e->at).text);
-  oxl_coded coded = {oxl_emit_stored(e, like, "quantized", (oxl_tensor){dtype, shape, r.codes}),
-                     oxl_emit_stored(e, like, "scale", (oxl_tensor){OXL_F32, each, r.scales}),
-                     .axis = r.block ? 0 : axis, .block = r.block,
-                     .scales = r.block ? NULL : r.scales};
-  if (!r.block)
-    coded.zero = oxl_emit_stored(e, like, "zero_point", (oxl_tensor){dtype, each, zeros});
+}
+
+/* `divisors`, if there are any, take gains out again. */
+static oxl_coded store(oxl_emitter *e, const oxl_value *like, const oxl_rounded *made, int axis,
+                       int64_t block, const float *divisors) {
+  if (e->patch.status != OXL_OK) return (oxl_coded){0};
+  oxl_coded coded = {oxl_emit_stored(e, like, "quantized", made->codes), .axis = block ? 0 : axis,
+                     .block = block};
+  if (block) {
+    coded.scale = oxl_emit_stored(e, like, "scale", made->scales);
+    return coded;
+  }
+  int64_t count = oxl_tensor_count(&made->scales);
+  oxl_shape each = e->q->settings.per_tensor && !divisors ? (oxl_shape){0} : OXL_SHAPE(count);
+  float *scales = oxl_emitter_alloc(e, &e->arena, count, sizeof *scales);
+  void *zeros = oxl_emitter_alloc(e, &e->scratch, count, sizeof(int16_t));
+  if (!zeros) return (oxl_coded){0};
+  for (int64_t i = 0; i < count; i++)
+    scales[i] = ((const float *)made->scales.data)[i] / (divisors ? divisors[i] : 1);
+  coded.scales = scales;
+  coded.per_tensor = !each.rank;
+  coded.scale = oxl_emit_stored(e, like, "scale", (oxl_tensor){OXL_F32, each, scales});
+  coded.zero = oxl_emit_stored(e, like, "zero_point", (oxl_tensor){made->codes.dtype, each, zeros});
   return coded;
 }
 
@@ -60,7 +79,11 @@ oxl_coded oxl_code_weight(oxl_emitter *e, const oxl_value *weight, int axis) {
   if (known->codes && known->axis == axis && !known->block) return *known;
   oxl_rounding r = {floats_of(e, weight, false),
                     .bits = (int)oxl_max(8, e->q->settings.weight_bits)};
-  return *known = round_and_store(e, weight, r, weight->initializer->shape, axis);
+  oxl_rounded made = {0};
+  if (prepare(e, &r, weight->initializer->shape, axis, &made)) round_or_refuse(e, &r);
+  *known = store(e, weight, &made, axis, 0, NULL);
+  oxl_rounded_free(&made);
+  return *known;
 }
 
 /* A number for each weight of one output in each group, from one for each input channel. */
@@ -85,54 +108,79 @@ static void apply_gains(oxl_emitter *e, const oxl_matrix *m, bool by_rows, float
 }
 
 /* The errors of rounding meet inputs whose mean is not 0, which shifts each output. */
-static void correct_bias(oxl_emitter *e, const oxl_matrix *m, oxl_coded_product *p,
-                         const float *errors, const oxl_wire *input) {
+static void find_corrections(oxl_emitter *e, oxl_layer *layer, bool by_rows, const float *errors,
+                             const oxl_wire *input) {
+  const oxl_matrix *m = &layer->matrix;
   const double *means = input->seen->seen + OXL_SEEN_SUM * input->seen->channels;
   const float *spread = spread_over_taps(e, m, means, input->gains, false);
+  float *sums = create(e, &layer->rounded.corrections, OXL_F32, OXL_SHAPE(m->outputs));
   int64_t rows = m->outputs / m->groups;
-  if (!spread) return;
-  if (!p->by_rows) oxl_subtract_product(p->bias, errors, m->depth, m->outputs, spread, false);
-  for (int64_t g = 0; p->by_rows && g < m->groups; g++)
-    oxl_subtract_product(p->bias + g * rows, errors + g * rows * m->depth, rows, m->depth,
+  if (!sums) return;
+  if (!by_rows) oxl_subtract_product(sums, errors, m->depth, m->outputs, spread, false);
+  for (int64_t g = 0; by_rows && g < m->groups; g++)
+    oxl_subtract_product(sums + g * rows, errors + g * rows * m->depth, rows, m->depth,
                          spread + g * m->depth, true);
 }
 
-oxl_coded_product oxl_code_product(oxl_emitter *e, const oxl_layer *layer, const oxl_value *weight,
-                                   const oxl_value *bias, bool has_bias) {
+static uint32_t hash_gains(const float *gains, int64_t count) {
+  return gains ? oxl_hash_bytes((const uint8_t *)gains, (size_t)count * sizeof *gains) : 0;
+}
+
+static void round_matrix(oxl_emitter *e, oxl_layer *layer, const oxl_value *weight,
+                         const oxl_coded_product *p, const float *out) {
   const oxl_quantize_settings *s = &e->q->settings;
   const oxl_matrix *m = &layer->matrix;
   const oxl_wire *input = &e->q->wires[layer->node->inputs[0].value->id];
+  bool whole = layer->role == OXL_PRODUCT, transposed = p->by_rows != m->by_rows;
+  const float *in = whole ? input->gains : NULL;
+  uint32_t key[] = {hash_gains(in, m->depth / m->taps * m->groups), hash_gains(out, m->outputs),
+                    hash_gains(&input->scaling.scale, 1)};
+  if (layer->rounded.codes.data && !memcmp(key, layer->rounded.key, sizeof key)) return;
+  oxl_rounded_free(&layer->rounded);
+  memcpy(layer->rounded.key, key, sizeof key);
+  oxl_rounding r = {floats_of(e, weight, transposed), .block = p->weight.block,
+                    .taps = s->plain || m->taps > MOST_TAPS ? 0 : m->taps,
+                    .bits = p->weight.block || s->weight_bits > 4 ? s->weight_bits : 8};
+  oxl_shape shape = transposed ? OXL_SHAPE(m->depth, m->outputs) : weight->initializer->shape;
+  if (!prepare(e, &r, shape, !p->by_rows, &layer->rounded)) return;
+  /* The bias has to fit 32 bits in the unit of the sums, with room for them. */
+  bool has_sums =
+      p->bias && s->mode == OXL_STATIC && s->bits == 8 && !oxl_node_is(layer->node, "MatMul");
+  for (int64_t i = 0; has_sums && i < m->outputs; i++)
+    r.scales[i] = fabsf(p->bias[i]) / input->scaling.scale * 0x1p-28F;
+  apply_gains(e, m, p->by_rows, r.weights, in, out);
+  round_or_refuse(e, &r);
+  if (whole && !s->plain && !m->shared && oxl_knows_channels(input, m))
+    find_corrections(e, layer, p->by_rows, r.weights, input);
+}
+
+oxl_coded_product oxl_code_product(oxl_emitter *e, oxl_layer *layer, const oxl_value *weight,
+                                   const oxl_value *bias, bool has_bias) {
+  const oxl_quantize_settings *s = &e->q->settings;
+  const oxl_matrix *m = &layer->matrix;
   const oxl_wire *result = &e->q->wires[layer->result->id];
-  bool conv = m->axis == 1, whole = layer->role == OXL_PRODUCT;
-  bool corrects = has_bias && whole && !s->plain && !m->shared && oxl_knows_channels(input, m);
-  const float *out = result->folded && e->how != OXL_EMIT_SHADOWS ? result->gains : NULL;
+  const float *out = result->folded ? result->gains : NULL;
+  const float *undone = e->how == OXL_EMIT_SHADOWS ? out : NULL; /* A twin matches its layer. */
+  bool conv = m->axis == 1;
   oxl_coded_product p = {
+      .weight.block = conv ? 0 : s->block,
       .by_rows = conv || (m->by_rows && s->mode == OXL_STATIC && oxl_node_is(layer->node, "Gemm"))};
-  if (has_bias && (bias || corrects))
-    p.bias = bias ? floats_of(e, bias, false) : oxl_emitter_alloc(e, &e->scratch, m->outputs, 4);
+  if (has_bias && bias) p.bias = floats_of(e, bias, false);
   if (p.bias) oxl_scale_matrix(p.bias, 1, m->outputs, NULL, out);
 
   oxl_coded *known = &e->coded[weight->id];
-  bool transposed = p.by_rows != m->by_rows;
-  int64_t block = conv ? 0 : s->block, axis = !p.by_rows;
-  if (m->shared && !transposed && known->codes && known->block == block &&
-      (block || known->axis == axis)) {
+  bool shares = m->shared && p.by_rows == m->by_rows;
+  if (shares && known->codes && known->block == p.weight.block &&
+      (known->block || known->axis == !p.by_rows)) {
     p.weight = *known;
     return p;
   }
-  oxl_rounding r = {floats_of(e, weight, transposed), .block = block,
-                    .taps = s->plain || m->taps > MOST_TAPS ? 0 : m->taps,
-                    .bits = block || s->weight_bits > 4 ? s->weight_bits : 8};
-  if (!block) r.scales = oxl_emitter_alloc(e, &e->arena, m->outputs, sizeof(float));
-  if (e->patch.status != OXL_OK) return p;
-  /* The bias has to fit 32 bits in the unit of the sums, with room for them. */
-  for (int64_t i = 0; p.bias && whole && s->mode == OXL_STATIC && s->bits == 8 && i < m->outputs;
-       i++)
-    r.scales[i] = fabsf(p.bias[i]) / input->scaling.scale * 0x1p-28F;
-  apply_gains(e, m, p.by_rows, r.weights, whole ? input->gains : NULL, out);
-  oxl_shape shape = transposed ? OXL_SHAPE(m->depth, m->outputs) : weight->initializer->shape;
-  p.weight = round_and_store(e, weight, r, shape, (int)axis);
-  if (m->shared && !transposed) *known = p.weight;
-  if (corrects) correct_bias(e, m, &p, r.weights, input);
+  round_matrix(e, layer, weight, &p, out);
+  p.weight = store(e, weight, &layer->rounded, !p.by_rows, p.weight.block, undone);
+  if (shares) *known = p.weight;
+  const float *corrections = has_bias ? layer->rounded.corrections.data : NULL;
+  if (corrections && !p.bias) p.bias = oxl_emitter_alloc(e, &e->scratch, m->outputs, sizeof(float));
+  for (int64_t i = 0; p.bias && i < m->outputs; i++)
+    p.bias[i] = (p.bias[i] + (corrections ? corrections[i] : 0)) / (undone ? undone[i] : 1);
   return p;
 }
