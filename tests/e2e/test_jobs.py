@@ -220,6 +220,9 @@ def test_operate_on_a_language_model(large_folder):
     assert "-> layers.64/out: float32[batch,new,512]" in looked
     assert re.search(r"If use_cache.*input use_cache.*input past\.64\.key", looked, re.DOTALL)
     assert "Median" in timed
+    assert re.search(r"GFLOP/s.*\n  MatMul .*Other values peak at", timed, re.DOTALL)
+    events = json.loads((folder / "trace.json").read_text())["traceEvents"]
+    assert {"present.64.key", "present.65.key"} <= {event["name"] for event in events}
     assert "name: past.64.key -> cached_keys" in differences
     assert differences.endswith("1 change: 0 added, 0 removed, 1 changed\n")
 

@@ -89,6 +89,7 @@ static void put_speed(table *t, double seconds, double flops) {
 }
 
 static void put_names(table *t, const oxl_profile_step *step, const oxl_cost *cost) {
+  if (!step->nodes.count) oxl_text_printf(&t->draft, "(an output)");
   if (step->nodes.count) oxl_text_printf(&t->draft, "%s", oxl_profile_name(step->nodes.items[0]));
   if (step->within.count && cost == &step->cost)
     oxl_text_printf(&t->draft, " in %s", oxl_profile_name(step->within.items[0]));

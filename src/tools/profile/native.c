@@ -5,10 +5,11 @@
 #include "base/clock.h"
 #include "engine/trace.h"
 #include "engine/watch.h"
+#include "formats/reading.h"
 #include "lower/usage.h"
 #include "tools/profile/survey.h"
 
-static const double budget = 0.02; /* Of the time of all runs. */
+static const double budget = 0.01; /* Of the time of all runs. */
 
 /* A step keeps its gauge from one binding to the next. */
 typedef struct known_step {
@@ -28,7 +29,8 @@ typedef struct segment_note {
   OXL_ARRAY(oxl_gauge *) gauges; /* The last is NULL unless a node is evaluated there. */
   OXL_ARRAY(double) seconds;
   OXL_ARRAY(charge) charges;
-  int64_t calls;              /* Since it was last emptied. */
+  int64_t calls; /* Since it was last emptied. */
+  const oxl_node *evaluated;
   struct segment_note *outer; /* Whose node it runs in. */
   double next_start;          /* In the timeline. */
   struct segment_key {
@@ -50,6 +52,7 @@ typedef struct {
   const oxl_plan_node **plan_nodes; /* These two by the ids of the program's model. */
   known_step **known_steps;
   uint64_t *charged_in, description; /* By the clone's ids. */
+  bool *is_settled; /* By value id: inference or the binding itself tells its shape. */
   OXL_ARRAY(segment_note *) notes;
   oxl_map notes_by_key;
   oxl_node_list sources;
@@ -75,6 +78,19 @@ static void note_shapes(const timer *t, const oxl_binding *binding, const oxl_no
   for (int i = 0; has_outputs && i < node->output_count; i++)
     if (bound->outputs[i] != OXL_NO_SLOT)
       note_shape(t, node->outputs[i], oxl_bound_fact(binding, bound->outputs[i]));
+  if (oxl_node_output(node, 0)) t->is_settled[node->outputs[0]->id] = true;
+}
+
+/* A pass may have dropped the output of a node whose shape only a run can tell. That of a Conv
+ * with a BatchNormalization folded in, say, is the shape of what has taken its place. */
+static void inherit_shape(const timer *t, const oxl_binding *binding, const oxl_node *made,
+                          const oxl_node *source) {
+  const oxl_value *output = oxl_node_output(source, 0);
+  bool is_alike = strcmp(made->op_type, source->op_type) == 0 ||
+                  (oxl_choice_index("Gemm|Conv|QLinearConv|QLinearMatMul", made->op_type) >= 0 &&
+                   oxl_choice_index("MatMul|Gemm|Conv|BatchNormalization", source->op_type) >= 0);
+  if (made->origin && is_alike && output && !t->is_settled[output->id] && oxl_node_output(made, 0))
+    note_shape(t, output, oxl_bound_fact(binding, t->plan_nodes[made->id]->outputs[0]));
 }
 
 static oxl_gauge *new_gauge(timer *t, const oxl_kernel *kernel, oxl_node_span nodes) {
@@ -107,16 +123,22 @@ static oxl_gauge *gauge_for(timer *t, const oxl_kernel *kernel, oxl_node_span no
 
 static bool add_step(timer *t, segment_note *note, const oxl_step *step) {
   oxl_node_span nodes = {(const oxl_node **)step->nodes, (size_t)step->node_count};
-  oxl_gauge *gauge = gauge_for(t, step->kernel, nodes);
+  /* A step of no node copies a subgraph's constant output, which is work of the node around it. */
+  oxl_gauge *gauge = gauge_for(
+      t, step->kernel,
+      nodes.count || !t->evaluating ? nodes : (oxl_node_span){&t->evaluating->evaluated, 1});
+  if (gauge && !nodes.count) gauge->is_helper = true;
   if (!gauge || !OXL_PUSH(&note->gauges, gauge) || !OXL_PUSH(&note->seconds, 0)) return false;
   gauge->tasks = step->tasks;
   if (step->kernel && !gauge->moment) gauge->moment = ++t->survey->moment_count;
   for (size_t i = 0; i < nodes.count; i++)
     note_shapes(t, note->key.binding, nodes.items[i], step->kernel != NULL);
-  for (size_t i = 0; i < gauge->nodes.count; i++) {
+  for (size_t i = 0; !gauge->is_helper && i < gauge->nodes.count; i++) {
     const oxl_node *node = gauge->nodes.items[i];
     if (t->charged_in[node->id] == t->description) continue;
     t->charged_in[node->id] = t->description;
+    for (size_t k = 0; step->kernel && k < nodes.count; k++)
+      inherit_shape(t, note->key.binding, nodes.items[k], node);
     if (!OXL_PUSH(&note->charges, (charge){node->id, oxl_count_flops(node, t->survey->values)}))
       return false;
   }
@@ -153,6 +175,7 @@ static segment_note *describe(timer *t, const oxl_binding *binding, const oxl_se
   }
   empty_note(t, note);
   note->gauges.count = note->seconds.count = note->charges.count = 0;
+  note->evaluated = segment->stop == OXL_AT_EVALUATE ? segment->node->node : NULL;
   t->description++;
   bool fits = true;
   for (size_t i = segment->first_step; fits && i < segment->end_step; i++)
@@ -345,13 +368,16 @@ static oxl_status survey_memory(timer *t) {
 static oxl_status measure(timer *t) {
   oxl_survey *s = t->survey;
   OXL_TRY(oxl_survey_prepare(s));
-  size_t nodes = oxl_program_model(oxl_prepared_program(s->prepared))->node_count + 1;
+  const oxl_model *rewritten = oxl_program_model(oxl_prepared_program(s->prepared));
+  size_t nodes = rewritten->node_count + 1;
+  t->is_settled = OXL_NEW(&s->arena, bool, rewritten->value_count + 1);
   t->plan_nodes = OXL_NEW(&s->arena, const oxl_plan_node *, nodes);
   t->known_steps = OXL_NEW(&s->arena, known_step *, nodes);
   t->charged_in = OXL_NEW(&s->arena, uint64_t, nodes);
   s->visits = OXL_NEW(&s->arena, uint32_t, nodes);
-  if (!t->plan_nodes || !t->known_steps || !t->charged_in || !s->visits)
+  if (!t->plan_nodes || !t->known_steps || !t->charged_in || !t->is_settled || !s->visits)
     return oxl_no_memory(s->err);
+  for (uint32_t id = 0; id < s->clone->value_count; id++) t->is_settled[id] = s->values[id].dtype;
   t->clock_cost = measure_clock();
   OXL_TRY(run_all(t));
   /* Where each run binds anew, only one that is followed leaves a binding that we can read. */

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   oxl_ort_graph graph;
   int64_t run, first_counted;
+  double *run_flops;        /* By the clone's ids. */
   OXL_ARRAY(span) finished; /* Events of this run that no other is known to hold. */
   OXL_ARRAY(struct {
     oxl_gauge *gauge;
@@ -32,11 +33,12 @@ static oxl_bytes text_of(const json_t *object, const char *key) {
 }
 
 /* "output_type_shape" is a list such as [{"float": [1, 2]}]. */
-static void note_shapes(const oxl_ort_graph *g, const oxl_ort_node *node, const json_t *shapes) {
+static void note_shapes(const oxl_ort_graph *g, const oxl_ort_node *node, uint32_t side,
+                        const json_t *shapes) {
   static const char *const spelled[] = {[OXL_F32] = "float", [OXL_F64] = "double"};
-  if (json_array_size(shapes) != oxl_wire_count(node->message, NODE_OUTPUT, NULL)) return;
+  if (json_array_size(shapes) != oxl_wire_count(node->message, side, NULL)) return;
   size_t index = 0;
-  for (oxl_wire at = oxl_wire_open(node->message, NULL); oxl_wire_find(&at, NODE_OUTPUT); index++) {
+  for (oxl_wire at = oxl_wire_open(node->message, NULL); oxl_wire_find(&at, side); index++) {
     const oxl_value *value = oxl_map_get(&g->source_values, at.bytes.data, at.bytes.size);
     void *entry = json_object_iter(json_array_get(shapes, index));
     const json_t *dims = json_object_iter_value(entry);
@@ -53,11 +55,10 @@ static void note_shapes(const oxl_ort_graph *g, const oxl_ort_node *node, const 
   }
 }
 
-static oxl_gauge *gauge_of(oxl_ort_graph *g, oxl_bytes name, const json_t *args) {
+static oxl_gauge *gauge_of(const oxl_ort_graph *g, oxl_ort_node *node, const json_t *args) {
   oxl_survey *s = g->survey;
   oxl_bytes op_type = text_of(args, "op_name"), provider = text_of(args, "provider");
-  oxl_ort_node *node = oxl_ort_graph_find(g, name, op_type);
-  if (!node || node->gauge) return node ? node->gauge : NULL;
+  if (node->gauge) return node->gauge;
   oxl_gauge *gauge = node->gauge = oxl_survey_add_gauge(s);
   if (!gauge) return NULL;
   oxl_text kernel = {0};
@@ -74,10 +75,19 @@ static oxl_gauge *gauge_of(oxl_ort_graph *g, oxl_bytes name, const json_t *args)
   gauge->nodes = (oxl_node_span){node->sources.items, node->sources.count};
   gauge->is_helper = node->is_helper;
   gauge->moment = ++s->moment_count;
-  oxl_bytes size = text_of(args, "output_size");
-  if (size.size) node->output_bytes = strtoull((const char *)size.data, NULL, 10);
-  note_shapes(g, node, json_object_get(args, "output_type_shape"));
   return gauge->kernel ? gauge : NULL;
+}
+
+/* Inside a loop, shapes may change from one call to the next. */
+static void count_work(reader *r, oxl_ort_node *node, const json_t *args) {
+  oxl_survey *s = r->graph.survey;
+  oxl_bytes size = text_of(args, "output_size");
+  size_t bytes = size.size ? strtoull((const char *)size.data, NULL, 10) : 0;
+  if (bytes > node->output_bytes) node->output_bytes = bytes;
+  note_shapes(&r->graph, node, NODE_INPUT, json_object_get(args, "input_type_shape"));
+  note_shapes(&r->graph, node, NODE_OUTPUT, json_object_get(args, "output_type_shape"));
+  for (size_t i = 0; !node->is_helper && i < node->sources.count; i++)
+    r->run_flops[node->sources.items[i]->id] += oxl_count_flops(node->sources.items[i], s->values);
 }
 
 /* An event is written when it ends, so those of a subgraph come before that of its node. */
@@ -98,6 +108,10 @@ static bool end_run(reader *r, double start) {
   oxl_profile *profile = s->profile;
   size_t count = r->events.count, sample = (size_t)(profile->timed_runs % OXL_KEPT_SAMPLES);
   r->events.count = r->finished.count = 0;
+  for (uint32_t id = 0; id < s->clone->node_count; id++) {
+    if (r->run >= r->first_counted) s->flops[id] += r->run_flops[id];
+    r->run_flops[id] = 0;
+  }
   if (r->run++ < r->first_counted) return true;
   for (size_t i = 0; i < s->gauges.count; i++) s->gauges.items[i]->seconds[sample] = 0;
   if (!OXL_RESERVE(&profile->timeline, count)) return false;
@@ -123,7 +137,10 @@ static bool read_event(reader *r, const json_t *event) {
   if (name.size < sizeof suffix) return true;
   name.size -= strlen(suffix);
   if (strcmp((const char *)name.data + name.size, suffix) != 0) return true;
-  oxl_gauge *gauge = gauge_of(&r->graph, name, json_object_get(event, "args"));
+  const json_t *args = json_object_get(event, "args");
+  oxl_ort_node *node = oxl_ort_graph_find(&r->graph, name, text_of(args, "op_name"));
+  oxl_gauge *gauge = node ? gauge_of(&r->graph, node, args) : NULL;
+  if (gauge) count_work(r, node, args);
   return gauge && add_event(r, gauge, time);
 }
 
@@ -168,13 +185,11 @@ static bool add_up(oxl_ort_graph *g, oxl_bytes model) {
     const oxl_ort_node *node = g->nodes.items[i];
     if (!node->gauge) continue;
     const oxl_value *made = NULL;
-    for (size_t k = 0; k < node->sources.count; k++) {
+    for (size_t k = 0; !node->is_helper && k < node->sources.count; k++) {
       const oxl_node *source = node->sources.items[k];
       const oxl_value *output = oxl_node_output(source, 0);
-      if (node->is_helper) break;
       if (output && (!made || source->id > made->producer->id)) made = output;
       s->calls[source->id] += (double)node->gauge->calls;
-      s->flops[source->id] += (double)node->gauge->calls * oxl_count_flops(source, s->values);
     }
     if (!OXL_PUSH(&s->blocks,
                   (oxl_surveyed_block){made ? s->values[made->id].name : NULL, made,
@@ -202,6 +217,8 @@ static oxl_status run_all(oxl_survey *s, int64_t uncounted) {
 
 static oxl_status measure(reader *r, oxl_bytes *events, oxl_bytes *model) {
   oxl_survey *s = r->graph.survey;
+  r->run_flops = OXL_NEW(&s->arena, double, s->clone->node_count + 1);
+  if (!r->run_flops) return oxl_no_memory(s->err);
   OXL_TRY(oxl_ort_graph_name_nodes(&r->graph));
   OXL_TRY(oxl_survey_prepare(s));
   OXL_TRY(run_all(s, r->first_counted));

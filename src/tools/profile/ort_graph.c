@@ -33,6 +33,12 @@ oxl_status oxl_ort_graph_name_nodes(oxl_ort_graph *g) {
     if (!name || !*name || !is_safe(name) || oxl_map_get_name(&g->source_nodes, name))
       OXL_PLAN(&patch, node->name, name = plain_name(&patch, "node", node->id));
     oxl_patch_has_memory(&patch, name && oxl_map_put_name(&g->source_nodes, name, (void *)node));
+    for (int i = 0; i < node->input_count; i++) {
+      const oxl_value *input = node->inputs[i].value;
+      if (input && input->is_input)
+        oxl_patch_has_memory(&patch,
+                             oxl_map_put_name(&g->source_values, input->name, (void *)input));
+    }
     for (int i = 0; i < node->output_count; i++) { /* Some nodes are named after their outputs. */
       const oxl_value *value = node->outputs[i];
       if (!value) continue;
@@ -136,7 +142,7 @@ static bool adopt(oxl_ort_node *helper, const oxl_node *served) {
   return OXL_PUSH(&helper->sources, served);
 }
 
-static const oxl_node *first_source(const oxl_ort_node *node) {
+static const oxl_node *last_source(const oxl_ort_node *node) {
   return node && node->sources.count ? node->sources.items[node->sources.count - 1] : NULL;
 }
 
@@ -148,7 +154,7 @@ static bool adopt_helpers(oxl_ort_graph *g) {
       fits &= adopt(node, producer_of(g, at.bytes));
     for (oxl_wire at = oxl_wire_open(node->message, NULL); oxl_wire_find(&at, NODE_INPUT);) {
       oxl_ort_node *before = get(&g->by_output, at.bytes);
-      if (!producer_of(g, at.bytes)) fits &= adopt(before, first_source(node));
+      if (!producer_of(g, at.bytes)) fits &= adopt(before, last_source(node));
     }
     if (node->name.size) continue;
     node->next_unnamed = get(&g->unnamed, node->op_type);
