@@ -193,7 +193,7 @@ static void print_memory(const oxl_profile *profile) {
   bool has_node = step && step->nodes.count;
   cli_line(
       "Weights take %s. Other values peak at %s%s%s%s:", cli_size_label(profile->weight_bytes).text,
-      strcmp(profile->backend_name, "native") ? "about " : "",
+      strcmp(profile->backend_name, "native") != 0 ? "about " : "",
       cli_size_label(profile->peak_bytes).text, has_node ? ", in " : "",
       has_node ? oxl_node_label(step->nodes.items[0]).text : "");
   table t = begin_table(profile, "<><<", "Value|Size|Shape|Made by");
@@ -216,8 +216,9 @@ void cli_print_profile(const oxl_profile *profile, int view, size_t most_rows) {
   cli_line("%s run%s on %d thread%s, with %s", cli_count_label(profile->runs).text,
            cli_plural(profile->runs), profile->threads, cli_plural(profile->threads),
            profile->backend.text);
-  cli_line("A run takes %s, of which %s in %s step%s: %.4g MFLOP at %.1f GFLOP/s",
+  cli_line("A run takes %s%s, of which %s in %s step%s: %.4g MFLOP at %.1f GFLOP/s",
            time_label(profile->run_seconds).text,
+           strcmp(profile->backend_name, "native") != 0 ? " under its profiler" : "",
            time_label(fmin(profile->step_seconds, profile->run_seconds)).text,
            cli_count_label((int64_t)profile->steps.count).text,
            cli_plural((int64_t)profile->steps.count), profile->flops / 1e6,

@@ -121,7 +121,7 @@ static oxl_status set_options(ort_options *options, const oxl_load_order *order,
 }
 
 /* Only a model that comes from memory can have its side files in another folder. */
-static oxl_status create_session(ort_model *m, const ort_options *options, oxl_error *err) {
+static oxl_status create_session(ort_model *m, ort_options *options, oxl_error *err) {
   if (!m->order->weights)
     return oxl_ort_check(oxl_ort.CreateSession(oxl_ort.env, m->order->path, options, &m->session),
                          err);
@@ -133,16 +133,19 @@ static oxl_status create_session(ort_model *m, const ort_options *options, oxl_e
   return oxl_ort_check(status, err);
 }
 
-/* A profile needs the graph as optimized, to tell which nodes were fused. */
-static oxl_status save_graph_too(ort_options *options, const char *model_path, oxl_error *err) {
+/* A profile needs the graph as optimized, to tell which nodes were fused. External weights stay
+ * out of that file, but rewritten ones may make it too large to save; then it does without. */
+static oxl_status create_and_save(ort_model *m, ort_options *options, oxl_error *err) {
   oxl_text path = {0};
-  oxl_text_printf(&path, "%s" OXL_ORT_GRAPH_SUFFIX, model_path);
-  ort_status *status = oxl_ort.SetOptimizedModelFilePath(options, oxl_text_string(&path));
+  oxl_text_printf(&path, "%s" OXL_ORT_GRAPH_SUFFIX, m->order->path);
+  oxl_status status =
+      oxl_ort_check(oxl_ort.SetOptimizedModelFilePath(options, oxl_text_string(&path)), err);
+  if (status == OXL_OK) status = create_session(m, options, err);
+  if (status != OXL_OK) remove(oxl_text_string(&path));
   oxl_text_free(&path);
-  OXL_TRY(oxl_ort_check(status, err));
-  ORT_TRY(AddSessionConfigEntry(options, "session.optimized_model_external_initializers_file_name",
-                                "optimized.data"));
-  return OXL_OK;
+  if (status == OXL_OK) return OXL_OK;
+  ORT_TRY(SetOptimizedModelFilePath(options, ""));
+  return create_session(m, options, err);
 }
 
 static oxl_status load(void *model, const oxl_load_order *order, oxl_error *warning,
@@ -156,9 +159,8 @@ static oxl_status load(void *model, const oxl_load_order *order, oxl_error *warn
   ort_options *options;
   ORT_TRY(CreateSessionOptions(&options));
   oxl_status status = set_options(options, order, err);
-  if (status == OXL_OK && order->profiled && oxl_ort_provider_keeps_nodes())
-    status = save_graph_too(options, order->path, err);
-  if (status == OXL_OK) status = create_session(m, options, err);
+  bool saves = order->profiled && oxl_ort_provider_keeps_nodes();
+  if (status == OXL_OK) status = (saves ? create_and_save : create_session)(m, options, err);
   oxl_ort.ReleaseSessionOptions(options);
   return status == OXL_OK ? oxl_ort_check_placement(warning, err) : status;
 }
