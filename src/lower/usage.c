@@ -23,7 +23,8 @@ static oxl_block *block_of(const oxl_lowering *l, oxl_block *by_buffer, int slot
 /* A buffer is named after the first value in it; later ones are views of that. */
 static void name_blocks(const oxl_lowering *l, oxl_block *const *of_output, oxl_block *by_buffer) {
   const oxl_plan *plan = l->binding->plan;
-  for (const oxl_plan_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++) {
+  for (int k = 0; k < plan->node_count; k++) {
+    const oxl_plan_node *node = &plan->nodes[k];
     for (int i = 0; i < node->node->output_count; i++) {
       oxl_block *block = block_of(l, by_buffer, node->outputs[i]);
       if (block && !block->value) block->value = node->node->outputs[i];

@@ -19,8 +19,8 @@ static void note_progress(void *workspace, double done) {
 }
 
 static oxl_status read_wishes(const oxl_request *call, wishes *w) {
-  for (const oxl_word *word = call->arguments; word < call->arguments + call->argument_count;
-       word++) {
+  for (size_t i = 0; i < call->argument_count; i++) {
+    const oxl_word *word = &call->arguments[i];
     if (oxl_word_is(word, "steps"))
       w->with_steps = true;
     else if (oxl_word_is(word, "files"))

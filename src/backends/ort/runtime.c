@@ -30,7 +30,8 @@ static bool runs_once;
 static const char *skip_source_place(const char *word) {
   size_t size = strcspn(word, " ");
   const char *colon = memchr(word, ':', size), *at = word + size;
-  if (!colon || colon - word < 3 || (memcmp(colon - 3, ".cc", 3) && memcmp(colon - 2, ".h", 2)))
+  if (!colon || colon - word < 3 ||
+      (memcmp(colon - 3, ".cc", 3) != 0 && memcmp(colon - 2, ".h", 2) != 0))
     return word;
   const char *open = strchr(at, '('), *scope = strstr(at, "::");
   if (!open || !scope || scope > open) { /* Only the function's name follows. */

@@ -353,12 +353,13 @@ static oxl_status survey_memory(timer *t) {
     if (key->binding->scratch_bytes > scratch) scratch = key->binding->scratch_bytes;
     blocks.count = 0;
     status = oxl_list_blocks(key->binding, &blocks, s->err);
-    for (const oxl_block *b = blocks.items; status == OXL_OK && b < blocks.items + blocks.count;
-         b++)
+    for (size_t k = 0; status == OXL_OK && k < blocks.count; k++) {
+      const oxl_block *b = &blocks.items[k];
       if (!OXL_PUSH(&s->blocks,
                     (oxl_surveyed_block){b->value ? b->value->name : NULL, b->value, b->bytes,
                                          moments[b->first_moment], moments[b->last_moment]}))
         status = oxl_no_memory(s->err);
+    }
   }
   s->profile->reserved_bytes += (int64_t)scratch * s->profile->threads;
   oxl_free(blocks.items);

@@ -152,6 +152,7 @@ static oxl_status place_step(summary *m, const oxl_gauge *gauge, oxl_profile_ste
 
 /* The median, unless the step is left out of so many runs that only the mean says anything. */
 static double typical_seconds(const oxl_gauge *gauge, int64_t timed_runs) {
+  if (!timed_runs) return 0;
   double samples[OXL_KEPT_SAMPLES], sum = 0;
   size_t count = (size_t)oxl_min(timed_runs, OXL_KEPT_SAMPLES);
   for (size_t i = 0; i < count; i++) sum += samples[i] = fmax(gauge->seconds[i], 0);
