@@ -24,6 +24,7 @@ typedef struct {
 struct oxl_backend {
   const oxl_adapter *adapter;
   oxl_backend_options options;
+  int asked_threads;
   oxl_label title;
   const char *version, *path, *details; /* Of what was found; each may be NULL. */
   oxl_arena arena;

@@ -14,7 +14,7 @@ oxl_status oxl_backend_open(const oxl_backend_options *options, oxl_backend **ba
   OXL_TRY(oxl_find_adapter(options->name, &adapter, err));
   oxl_backend *b = oxl_alloc(1, sizeof *b);
   if (!b) return oxl_no_memory(err);
-  *b = (oxl_backend){adapter, *options};
+  *b = (oxl_backend){adapter, *options, options->threads};
   b->options.name = adapter->name;
   bool kept = keep_text(b, &b->options.provider) && keep_text(b, &b->options.library) &&
               keep_text(b, &b->options.compiler);
@@ -37,6 +37,8 @@ void oxl_backend_close(oxl_backend *backend) {
 const oxl_backend_options *oxl_backend_settings(const oxl_backend *backend) {
   return &backend->options;
 }
+
+int oxl_backend_asked_threads(const oxl_backend *backend) { return backend->asked_threads; }
 
 const char *oxl_backend_title(const oxl_backend *backend) { return backend->title.text; }
 

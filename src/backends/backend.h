@@ -53,6 +53,8 @@ oxl_status oxl_backend_open(const oxl_backend_options *options, oxl_backend **ba
 void oxl_backend_close(oxl_backend *backend); /* After what was prepared on it. Accepts NULL. */
 /* As it was opened, but with `name` and `threads` filled in. */
 const oxl_backend_options *oxl_backend_settings(const oxl_backend *backend);
+/* 0 if that was left open: each back end has its own default. */
+int oxl_backend_asked_threads(const oxl_backend *backend);
 const char *oxl_backend_title(const oxl_backend *backend); /* "ONNX Runtime 1.26.0 (CPU)" */
 
 /* {0} gives the model's own outputs. */

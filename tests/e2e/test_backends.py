@@ -279,7 +279,11 @@ def test_a_child_that_hangs_goes_with_its_parent(compiler, tmp_path, scratch):
 
 
 def test_a_crash_loses_no_edit_in_the_workbench(compiler, tmp_path):
-    env = {**os.environ, "ONNXLAB_ONNX_MLIR": str(compiler)}
+    env = {
+        **os.environ,
+        "ONNXLAB_ONNX_MLIR": str(compiler),
+        "COMPILER_LOG": str(tmp_path / "words"),
+    }
     with serving(saved(small_model("crash"), tmp_path), env=env, killed=True) as server:
         assert [entry["available"] for entry in server.ask("backends")["backends"]] == [True] * 3
         for line in "rename y result", "backend onnx-mlir", "input x typed '-1 2 3 4 5 6'":
@@ -287,3 +291,4 @@ def test_a_crash_loses_no_edit_in_the_workbench(compiler, tmp_path):
         assert "crashed" in server.ask("run")["error"]
         server.ask("input x typed '1 2 3 4 5 6'")
         assert server.ask("run")["outputs"][0]["name"] == "result"
+    assert "--parallel" not in (tmp_path / "words").read_text()

@@ -160,8 +160,7 @@ oxl_status oxl_command_backend(oxl_request *call) {
   oxl_debugger *d;
   OXL_TRY(oxl_idle_debugger(call, &d));
   if (call->argument_count) {
-    oxl_backend_options options = {.threads =
-                                       oxl_backend_settings(oxl_debugger_backend(d))->threads};
+    oxl_backend_options options = {.threads = oxl_backend_asked_threads(oxl_debugger_backend(d))};
     OXL_TRY(oxl_backend_parse(call->arguments->text, call->scratch, &options, call->err));
     /* These name programs to run, so only the command line may give them. */
     if (options.library || options.compiler || (options.provider && strchr(options.provider, ':')))
