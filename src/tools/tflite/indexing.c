@@ -26,10 +26,12 @@ static tfl_value real_rows(tfl_context *c, tfl_tensor *table, tfl_value indices)
   tfl_value rows = NODE("Gather", tfl_stored(c, table, TFL_PLAIN), indices);
   if (!tfl_ok(c) || tfl_is_per_tensor(table)) return tfl_dequantize(c, table, rows, TFL_PLAIN);
   const tfl_scaling *s = table->scaling;
+  int64_t count = oxl_shape_count(&s->scales->shape);
   tfl_value parts[2] = {0};
   for (int i = 0; i < 2; i++) {
+    if (i && !s->zeros) break;
     const oxl_weight *weight = i ? s->zeros : s->scales;
-    if (!weight || oxl_shape_count(&weight->shape) != oxl_shape_count(&s->scales->shape)) continue;
+    if (oxl_shape_count(&weight->shape) != count) continue;
     const char *name =
         oxl_build_text(c->b, "%s_%s", tfl_short_name(c, table), i ? "zero_point" : "scale");
     parts[i] =
