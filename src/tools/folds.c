@@ -157,7 +157,7 @@ static void fold_repeats(finder *f, const oxl_graph *graph) {
   oxl_blocks blocks = {0};
   f->failed |=
       !tokens || !live || !oxl_find_repeats(tokens, live, (int32_t)f->nodes.count, &blocks);
-  for (size_t i = 0; !f->failed && i < blocks.count; i++) fold_block(f, blocks.items[i], i + 1);
+  for (size_t i = 0; !f->failed && i < blocks.count; i++) fold_block(f, blocks.items[i], i);
   oxl_free(blocks.items);
 }
 

@@ -112,7 +112,7 @@ OXL_TEST(bad_commands_name_their_cause) {
 }
 
 OXL_TEST(random_commands_are_answered) {
-  static const char *const verbs[] = {"model", "graph",  "shapes", "node",    "find",
+  static const char *const verbs[] = {"model", "graph",  "draw",   "node",    "find",
                                       "value", "window", "window", "heatmap", "input",
                                       "seed",  "status", "run",    "stop"};
   static const char *const words[] = {"0",      "0",     "1",      "1",       "2",

@@ -17,7 +17,7 @@ static const colours by_category[] = {
     {"#dd8452", "#fde9dc"}, {"#3aa5b0", "#d9f2f4"}, {"#9673d9", "#ece4fb"}, {"#c7a033", "#faf1d3"},
     {"#9aa2af", "#f0f2f5"}, {"#7fa544", "#e9f3d8"}, {"#d06aa5", "#fbe3f0"}};
 static const colours by_change[] = {
-    {"#98a1b0", "#f2f4f7"}, {"#1f9254", "#d3f3df"}, {"#c8322f", "#fdeceb"}, {"#c98a06", "#fdefc8"}};
+    {"#828c9d", "#f2f4f7"}, {"#1f9254", "#d3f3df"}, {"#c8322f", "#fdeceb"}, {"#c98a06", "#fdefc8"}};
 static const char *const signs[] = {"", "+ ", "− ", "~ "};
 
 typedef struct {

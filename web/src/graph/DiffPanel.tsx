@@ -8,15 +8,20 @@ import { formatCount } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
 import type { Stage } from "./stage";
 
+const panelWidth = 290;
 const signs = { added: "+", removed: "−", changed: "~" } as const;
 const kinds = ["added", "removed", "changed"] as const;
 
 export function useDiffActions(stage: Stage): void {
-  const showDiff = (word: string): Promise<void> =>
-    stage.keepingInPlace(-1, async () => {
-      if (stage.scene.showsDiff) await stage.view("show-diff --off");
+  const showDiff = async (word: string): Promise<void> => {
+    const wasShown = stage.scene.showsDiff;
+    await stage.keepingInPlace(-1, async () => {
+      if (wasShown) await stage.view("show-diff --off");
       await stage.view(`show-diff ${word}`);
     });
+    if (!wasShown && stage.scene.showsDiff)
+      stage.viewport.move((camera) => camera.panBy(-panelWidth / 2, 0));
+  };
   const { desk, chooseFile } = stage.workbench;
   useActions([
     {
@@ -52,7 +57,12 @@ export function DiffPanel({ stage }: { stage: Stage }): JSX.Element {
   const close = (): Promise<void> => stage.keepingInPlace(-1, () => stage.view("show-diff --off"));
   const total = reply ? reply.added + reply.removed + reply.changed : 0;
   return (
-    <div class="graph-panel graph-diff" role="group" aria-label="Differences">
+    <div
+      class="graph-panel graph-diff"
+      role="group"
+      aria-label="Differences"
+      style={{ width: panelWidth }}
+    >
       <header>
         <strong class="clipped">Changes since {reply?.other}</strong>
         <IconButton icon="close" label="Close the diff" onClick={() => void close()} />

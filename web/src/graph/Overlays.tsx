@@ -4,12 +4,14 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Area } from "../core/picture";
 import { areaBetween, grown, Health, Kind, type Scene } from "../core/scene";
 import { Fixes } from "../panels/Fixes";
+import type { Camera } from "./camera";
 import { shownFrom } from "./pick";
 import type { Viewport } from "./viewport";
 
 const mostTwins = 200;
 const mostCallouts = 4;
-const calloutSize = { width: 260, height: 96 };
+const calloutSize = { width: 260, narrowest: 140, height: 96 };
+const calloutGap = 14;
 
 /** Calls `watcher` after every painting. */
 export function useWatcher(viewport: Viewport, watcher: () => void): void {
@@ -130,6 +132,25 @@ function troubledBoxes({ scene, camera, look }: Viewport): number[] {
   return chosen;
 }
 
+/** On the side where it covers fewer boxes, and narrower if that side is short of room. */
+function placeCallout(scene: Scene, camera: Camera, box: number) {
+  const { left, top, right, bottom } = scene.boxArea(box);
+  const [start, end] = [left, right].map((x) => camera.toScreen({ x, y: top }));
+  const side = (room: number, edge: number, way: number) => {
+    const maxWidth = Math.min(calloutSize.width, room - 2 * calloutGap);
+    const far = { x: edge + (way * (maxWidth + calloutGap)) / camera.scale, y: bottom + 40 };
+    const covered = scene.boxFinder.within(areaBetween({ x: edge + way, y: top }, far)).length;
+    return { maxWidth, cost: maxWidth < calloutSize.narrowest ? Infinity : covered };
+  };
+  const [before, after] = [side(start.x, left, -1), side(camera.width - end.x, right, 1)];
+  const isLeft = before.cost < after.cost;
+  const maxWidth = Math.max((isLeft ? before : after).maxWidth, calloutSize.narrowest);
+  const place = isLeft
+    ? { right: camera.width - start.x + calloutGap }
+    : { left: end.x + calloutGap };
+  return { isLeft, style: { top: end.y, maxWidth, ...place } };
+}
+
 export function Callouts({ viewport }: { viewport: Viewport }): JSX.Element | null {
   const { scene, camera } = viewport;
   const [, setKey] = useState("");
@@ -141,25 +162,14 @@ export function Callouts({ viewport }: { viewport: Viewport }): JSX.Element | nu
   return (
     <>
       {troubledBoxes(viewport).map((box) => {
-        const { left, top, right, bottom } = scene.boxArea(box);
-        const reach = (calloutSize.width + 16) / camera.scale;
-        const covered = (from: number, to: number): number =>
-          scene.boxFinder.within({ left: from, top, right: to, bottom: bottom + 40 }).length;
-        const [start, end] = [left, right].map((x) => camera.toScreen({ x, y: top }));
-        const fitsRight = end.x + calloutSize.width + 16 < camera.width;
-        const isLeft =
-          start.x > calloutSize.width + 16 &&
-          (!fitsRight || covered(left - reach, left - 1) < covered(right + 1, right + reach));
+        const { isLeft, style } = placeCallout(scene, camera, box);
         const [id, kind] = [scene.boxes.id(box), scene.boxes.kind(box)];
         return (
           <div
             key={`${kind} ${id}`}
             class={isLeft ? "graph-callout left" : "graph-callout"}
             data-testid="callout"
-            style={{
-              top: end.y,
-              ...(isLeft ? { right: camera.width - start.x + 16 } : { left: end.x + 16 }),
-            }}
+            style={style}
           >
             {kind === Kind.node ? (
               <Fixes node={id} />

@@ -136,6 +136,18 @@ export function editActions(stage: Stage, modes: Modes): Action[] {
       keys: ["Mod+A"],
       run: () => stage.selectBoxes(Array(scene.boxes.count).keys()),
     },
+    {
+      id: "select-result",
+      label: "Select its result",
+      group: 4,
+      keys: ["R"],
+      enabled: scene.wiresFrom(onlyBox).length > 0,
+      run: () =>
+        withValue(stage, { part: "box", index: onlyBox, box: onlyBox }, (id) => {
+          stage.reader = undefined;
+          stage.select([{ kind: "value", id }]);
+        }),
+    },
     { id: "tidy", label: "Tidy the layout", group: 4, keys: ["T"], run: tidy("") },
     {
       id: "tidy-selection",

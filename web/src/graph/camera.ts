@@ -79,10 +79,11 @@ export class Camera {
   showStart({ boxes }: Scene): void {
     this.fit();
     if (this.scale >= leastReadableScale && boxes.count > 1) return;
-    this.scale = 1;
+    const across = (this.width - margin) / (this.bounds.right - this.bounds.left);
+    const isNarrow = across >= leastReadableScale;
+    this.scale = isNarrow ? Math.min(across, 1) : 1;
     let first = 0;
     for (let box = 1; box < boxes.count; box++) if (boxes.y(box) < boxes.y(first)) first = box;
-    const isNarrow = this.bounds.right - this.bounds.left < this.width - margin;
     const x = isNarrow ? middleOf(this.bounds).x : boxes.x(first) + boxes.width(first) / 2;
     this.place({ x, y: this.bounds.top }, { x: this.width / 2, y: margin + 8 });
   }

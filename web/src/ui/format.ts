@@ -1,5 +1,6 @@
 export function formatCount(count: number): string {
-  return count.toLocaleString("en-US");
+  // The first toLocaleString of a page takes 10 ms, which would delay the graph.
+  return String(count).replace(/^-?\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ","));
 }
 
 export function counted(count: number, noun: string): string {
