@@ -25,7 +25,7 @@ EDITS = {"delete a node": "Delete", "undo": "Control+z", "move a node": "Alt+Arr
 COUNT_FRAMES = """async ([selector, zoom, scrolls, seconds]) => {
   const graph = document.querySelector(selector);
   const { x, y, width, height } = graph.getBoundingClientRect();
-  const where = { clientX: x + width / 2, clientY: y + height / 2, bubbles: true, cancelable: true };
+  const where = { clientX: x + width / 2, clientY: y + height / 2, cancelable: true };
   await new Promise(requestAnimationFrame);
   const start = performance.now();
   let frames = 0;

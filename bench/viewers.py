@@ -126,7 +126,8 @@ def serving(viewer: Viewer, binary: Path, model: Path) -> Iterator[tuple[int, st
         port = spare.getsockname()[1]
     script = (
         "import netron, sys; address = ('127.0.0.1', int(sys.argv[2]));"
-        "netron.start(sys.argv[1], address, browse=False); print('ready', flush=True); netron.wait()"
+        "netron.start(sys.argv[1], address, browse=False);"
+        "print('ready', flush=True); netron.wait()"
     )
     with running([sys.executable, "-c", script, str(model), str(port)]) as server:
         assert server.stdout
