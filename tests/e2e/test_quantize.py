@@ -199,6 +199,7 @@ def test_kept_layers_stay_exactly_as_they_were(tmp_path):
         if node.name in report["float_layers"]:
             np.testing.assert_array_equal(after[node.input[1]], before[node.input[1]])
     assert "stem" in quantize(tmp_path, model, "--keep", "stem")[0]["float_layers"]
+    assert len(quantize(tmp_path, model, "--keep", "*")[0]["float_layers"]) == 6
     assert "skip" in layers(quantize(tmp_path, model)[0])
     assert "skip" not in layers(quantize(tmp_path, model, "--keep", "Add")[0])
 
@@ -323,6 +324,13 @@ def test_a_mean_over_the_map_runs_on_integers(keepdims, tmp_path):
     model = n.model(IMAGE, [y], opset=18)
     report, result = quantize(tmp_path, model)
     assert "GlobalAveragePool" in [layer["operator"] for layer in report["layers"]]
+    assert error_of(result, model, samples_for(model)) < 0.02
+
+
+def test_a_model_with_stored_integers_can_be_quantized_fully(tmp_path):
+    model = cnn()
+    report, result = quantize(tmp_path, quantize(tmp_path, model, "--mode", "weights")[1])
+    assert {layer["precision"] for layer in report["layers"]} == {"int8"}
     assert error_of(result, model, samples_for(model)) < 0.02
 
 

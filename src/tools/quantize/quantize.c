@@ -66,8 +66,11 @@ static int64_t weight_bytes(const oxl_graph *graph) {
   double bytes = 0;
   for (size_t i = 0; i < graph->initializer_count; i++)
     bytes += oxl_weight_bytes(graph->initializers[i]->initializer);
-  for (const oxl_node *node = graph->first; node; node = node->next)
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    const oxl_attr *held = oxl_attr_find(node, "value", OXL_ATTR_TENSOR);
+    if (held) bytes += oxl_weight_bytes(held->weights[0]);
     OXL_EACH_SUBGRAPH(inner, node) bytes += (double)weight_bytes(inner);
+  }
   return (int64_t)bytes;
 }
 
@@ -92,10 +95,19 @@ static oxl_status simplify(oxl_quantizer *q) {
   if (had_choice && inputs > model->graph->input_count)
     OXL_TRY(oxl_quantizer_note(q, "%zu inputs with stored defaults became constants",
                                inputs - model->graph->input_count));
+  q->weight_bytes[0] = weight_bytes(model->graph);
+  if (s->mode == OXL_STATIC && !has_match(model->graph, "QuantizeLinear") &&
+      !has_match(model->graph, "DynamicQuantizeLinear"))
+    OXL_TRY(oxl_unpack_weights(model, target, q->err));
   return oxl_run_passes(model, &(oxl_pass_options){oxl_evaluate_node, &target, true, true}, q->err);
 }
 
-static oxl_status check_layers(const oxl_quantizer *q) {
+static oxl_status check_layers(oxl_quantizer *q) {
+  const oxl_graph *graph = q->model->graph;
+  if (has_match(graph, "ConvInteger") || has_match(graph, "MatMulInteger"))
+    OXL_TRY(oxl_quantizer_note(q,
+                               "some layers are in integers already, and stay as they are; a "
+                               "TFLite model can be opened without them, with --float-products"));
   OXL_EACH_LAYER(layer, q) {
     if (oxl_has_weights(layer)) return OXL_OK;
   }
@@ -117,7 +129,6 @@ oxl_status oxl_quantizer_begin(oxl_model *model, const oxl_quantize_request *req
   OXL_TRY(oxl_read_quantize_settings(request, &q->settings, err));
   OXL_TRY(simplify(q));
   OXL_TRY(oxl_respell_means(model, err));
-  q->weight_bytes[0] = weight_bytes(model->graph);
   OXL_TRY(oxl_find_layers(q));
   oxl_spare_lone_filters(q);
   return check_layers(q);

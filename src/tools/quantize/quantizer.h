@@ -149,7 +149,9 @@ static inline bool oxl_is_plain_bias(const oxl_value *bias, int64_t outputs) {
 oxl_status oxl_quantizer_tell(oxl_quantizer *q, const char *stage, int64_t done, int64_t total);
 oxl_status oxl_quantizer_note(oxl_quantizer *q, const char *format, ...) OXL_PRINTF(2);
 
-/* means.c */
+/* respell.c */
+/* Turns weights that are stored in few bits, as TFLite's often are, into floats. */
+oxl_status oxl_unpack_weights(oxl_model *model, oxl_target target, oxl_error *err);
 oxl_status oxl_respell_means(oxl_model *model, oxl_error *err);
 
 /* layers.c */

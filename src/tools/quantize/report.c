@@ -181,13 +181,17 @@ static void say_row(const oxl_quantizer *q, json_t **lines, row r, int width, do
 }
 
 static void say_layers(const oxl_quantizer *q, json_t **lines, row *rows, size_t most) {
-  size_t count = 0, floats = 0;
+  size_t count = 0, floats = 0, lone = 0; /* The last are left out of a short list. */
   bool effects = false, measured = false;
   double top = 0;
   int width = 5;
   OXL_EACH_LAYER(layer, q) effects |= !isnan(layer->effect), measured |= !isnan(layer->damage);
   OXL_EACH_LAYER(layer, q) {
     if (!is_listed(layer)) continue;
+    if (layer->state == OXL_FLOAT_NO_GAIN && most < SIZE_MAX) {
+      lone++;
+      continue;
+    }
     rows[count] = (row){layer, weight_in_list(layer, effects)};
     top = fmax(top, rows[count++].weight);
     floats += !layer->runs;
@@ -202,7 +206,10 @@ static void say_layers(const oxl_quantizer *q, json_t **lines, row *rows, size_t
   for (size_t i = 0; i < shown; i++) say_row(q, lines, rows[i], width, top, effects);
   if (shown && shown < count) say(lines, "  and %zu more", count - shown);
   if (shown) say(lines, "%s", "");
-  say(lines, "Quantized %zu of %zu layers", count - floats, count);
+  say(lines, "Quantized %zu of %zu layers", count - floats, count + lone);
+  if (lone)
+    say(lines, "Left %zu depthwise convolution%s in float, which would gain no speed", lone,
+        oxl_plural(lone));
 }
 
 static void say_score(json_t **lines, const char *title, const oxl_score *s) {

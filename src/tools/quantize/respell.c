@@ -1,6 +1,7 @@
-/* Exporters often spell a global pool as ReduceMean. Only the pool runs on integers. */
+/* Spelling parts of the float model in the way that quantizing wants. */
 #include "tools/quantize/quantizer.h"
 
+/* Exporters often spell a global pool as ReduceMean. Only the pool runs on integers. */
 static bool is_global_mean(const oxl_rewrite *r, const oxl_node *node) {
   if (!oxl_node_is(node, "ReduceMean") || oxl_facts_problem(r->facts, node)) return false;
   const oxl_value *x = node->inputs[0].value;
@@ -13,7 +14,7 @@ static bool is_global_mean(const oxl_rewrite *r, const oxl_node *node) {
   return reduced == (1U << rank) - 4;
 }
 
-static void respell(const oxl_rewrite *r, const oxl_node *node) {
+static void make_pool(const oxl_rewrite *r, const oxl_node *node) {
   const oxl_value *x = node->inputs[0].value;
   oxl_node_spec pool = {"GlobalAveragePool", .inputs = &x, .input_count = 1};
   if (oxl_attr_int(node, "keepdims", 1)) {
@@ -28,13 +29,37 @@ static void respell(const oxl_rewrite *r, const oxl_node *node) {
   oxl_replace_node(r, node, NULL, &(oxl_node_spec){"Flatten", .inputs = &pooled, .input_count = 1});
 }
 
+static bool is_packed_weight(const oxl_node *node) {
+  for (int i = 0; i < node->input_count; i++)
+    if (node->inputs[i].value && !oxl_constant_weight(node->inputs[i].value)) return false;
+  return oxl_node_is(node, "DequantizeLinear") && node->input_count <= 3 && node->output_count == 1;
+}
+
+oxl_status oxl_unpack_weights(oxl_model *model, oxl_target target, oxl_error *err) {
+  oxl_patch patch = oxl_patch_begin(model, "quantize", err);
+  for (const oxl_node *node = model->graph->first; node; node = node->next) {
+    const oxl_tensor *inputs[3];
+    oxl_tensor floats = {0};
+    if (!is_packed_weight(node) || !node->outputs[0]) continue;
+    for (int i = 0; i < node->input_count; i++)
+      inputs[i] = oxl_constant_tensor(&(oxl_rewrite){&patch}, node->inputs[i].value);
+    if (patch.status == OXL_OK)
+      patch.status = oxl_evaluate_node(&target, node, inputs, &floats, err);
+    oxl_patch_set_initializer(&patch, node->outputs[0], oxl_patch_weight(&patch, &floats));
+    oxl_tensor_release(&floats);
+  }
+  oxl_status status = oxl_patch_apply(&patch);
+  oxl_patch_free(&patch);
+  return status;
+}
+
 oxl_status oxl_respell_means(oxl_model *model, oxl_error *err) {
   oxl_facts *facts;
   OXL_TRY(oxl_infer_model(model, (oxl_infer_options){.proven_only = true}, &facts, err));
   oxl_patch patch = oxl_patch_begin(model, "quantize", err);
   oxl_rewrite r = {&patch, facts};
   for (const oxl_node *node = model->graph->first; node; node = node->next)
-    if (is_global_mean(&r, node)) respell(&r, node);
+    if (is_global_mean(&r, node)) make_pool(&r, node);
   oxl_status status = oxl_patch_apply(&patch);
   oxl_patch_free(&patch);
   oxl_facts_free(facts);
