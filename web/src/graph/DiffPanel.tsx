@@ -19,8 +19,8 @@ export function useDiffActions(stage: Stage): void {
       if (wasShown) await stage.view("show-diff --off");
       await stage.view(`show-diff ${word}`);
     });
-    if (!wasShown && stage.scene.showsDiff)
-      stage.viewport.move((camera) => camera.panBy(-panelWidth / 2, 0));
+    const opened = Number(stage.scene.showsDiff) - Number(wasShown);
+    stage.viewport.move((camera) => camera.panBy((-opened * panelWidth) / 2, 0));
   };
   const { desk, chooseFile } = stage.workbench;
   useActions([

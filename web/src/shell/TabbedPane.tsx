@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { formatCount } from "../ui/format";
 import { useWorkbench } from "../workbench";
 import type { Tab } from "./tabs";
@@ -17,6 +17,9 @@ interface Props {
 export function TabbedPane({ label, tabs, shown, onShow, children }: Props): JSX.Element {
   const workbench = useWorkbench();
   const seen = useRef(new Set<string | undefined>()).current.add(shown);
+  // The page's first frame is for the graph.
+  const [hasBeenPainted, setHasBeenPainted] = useState(false);
+  useEffect(() => setHasBeenPainted(true), []);
   const press = (event: KeyboardEvent, index: number): void => {
     const step = { ArrowRight: 1, ArrowLeft: tabs.length - 1 }[event.key];
     if (!step) return;
@@ -59,7 +62,7 @@ export function TabbedPane({ label, tabs, shown, onShow, children }: Props): JSX
               aria-labelledby={`tab-${id}`}
               hidden={id !== shown}
             >
-              <Panel />
+              {hasBeenPainted && <Panel />}
             </div>
           ),
       )}
