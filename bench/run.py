@@ -17,6 +17,7 @@ import onnxruntime
 
 from comparers import time_comparers
 from contenders import LARGEST_ERROR, Arrays, Job, Onnxlab, OnnxRuntime, largest_error, race
+from debugger import time_changes, time_scale
 from edits import time_edits
 from models import ROOT, Model, choose, large_graph
 from simplifiers import compare_simplifiers
@@ -39,9 +40,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=0.3, help="time for each turn's runs (default: 0.3)")
     add(
         "--only",
-        choices=[*PARTS, "optimize", "compare"],
+        choices=[*PARTS, "optimize", "compare", "debug"],
         help="one part; with operators, the names are operators'; "
-        "optimize and compare run only when asked for; the first installs onnxslim and onnxsim",
+        "the last ones run only when asked for; optimize installs onnxslim and onnxsim",
     )
     add("--binary", type=Path, default=os.environ.get("ONNXLAB_BINARY", ROOT / "build/onnxlab"))
     return parser.parse_args()
@@ -127,6 +128,10 @@ def main() -> None:
     print(f"{processor()}, {cores} cores, {platform.system()} {platform.machine()}")
     if args.only == "compare":
         time_comparers(ours.binary, {m: inputs_of(m) for m in choose(args.models)}, args.rounds)
+        return
+    if args.only == "debug":
+        time_changes(ours, choose(args.models or ["resnet50"]), args.threads[-1])
+        time_scale(ours)
         return
     if args.only == "optimize":
         models = {model: inputs_of(model) for model in choose(args.models)}

@@ -175,6 +175,8 @@ static const oxl_workspace_command commands[] = {
     {"stats", "[EXPRESSION]", 0, ANY, oxl_command_stats, LOOKS, "Gives its range, mean and special values"},
     {"histogram", "[EXPRESSION]", 0, ANY, oxl_command_histogram, LOOKS, "Draws its histogram"},
     {"heat", "[EXPRESSION]", 0, ANY, oxl_command_heat, LOOKS, "Draws its last two axes as a heat map"},
+    {"display", "EXPRESSION", 1, ANY, oxl_command_display, LOOKS, "Sums it up at every stop"},
+    {"undisplay", "[NUMBER]", 0, 1, oxl_command_undisplay, LOOKS, "Ends that, for one or for all"},
     {"assert", "CONDITION | finished | stopped", 1, ANY, oxl_command_assert, LOOKS, "Checks that something holds for every element"},
     {"dump", "EXPRESSION FILE", 2, ANY, oxl_command_dump, LOOKS, "Writes a value to a tensor file"},
     {"overwrite", "VALUE[SLICE] = EXPRESSION | VALUE from FILE [NAME]", 1, ANY, oxl_command_overwrite, LOOKS,

@@ -68,6 +68,7 @@ struct oxl_workspace {
 
   struct oxl_debugger
       *debugger; /* Made on first use. It belongs to the thread that set `running`. */
+  OXL_ARRAY(const char *) displays; /* Expressions to show at each stop. */
   bool running;
   atomic_bool stop_asked, winding_down;
   bool stop_fails;                     /* The run that is stopped answers with an error. */

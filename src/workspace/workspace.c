@@ -5,6 +5,8 @@
 static void let_go_of_model(oxl_workspace *workspace) {
   oxl_debugger_free(workspace->debugger);
   workspace->debugger = NULL;
+  oxl_free((void *)workspace->displays.items);
+  memset(&workspace->displays, 0, sizeof workspace->displays);
   oxl_data_set_free(&workspace->given_defaults);
   oxl_canvas_free(workspace);
   oxl_history_free(workspace);

@@ -54,14 +54,16 @@ def chain_result(w=(1, 2, 3), alpha=0.5, a=None):
 
 EXPRESSIONS = """
     t | t[1] | t[-1, 2] | t[:, ::2, 1:-1] | t[..., 0] | t[::-1, 3:0:-2] | t[0, 1, 2] | t[5:] |
-    t[None, :, None, 1] | t[t > 0.5] | t[1][2][1:] | t.T | t.reshape(4, -1)[1] | t[-9:9, -1:-9:-1] |
-    transpose(t, (1, 0, 2)) | -t ** 2 + 1 | 2 ** -1 | t * v - v / 3 | t[:, :1, :1] + v | 7 // -2 |
-    -7 % 3 | k % 4 | k // 2 * v | max(abs(t)) | t.min() | sum(t, axis=1) | mean(t, axis=-1) |
-    std(t, 0) | var(t) | argmax(t, axis=2) | argmin(t) | count_nonzero(t > 0) | any(t > 9) |
-    all(t < 9, axis=0) | where(t > 0, t, v) | clip(t, -0.1, v) | maximum(t, v) | sqrt(abs(t)) |
-    exp(v) | tanh(v) | floor(t) | round(k / 2) | sign(v) | max(h) | nanmax(h) | argmax(h) | isnan(h) |
-    isfinite(h) | h == 0.1 | t.shape | t.size | len(t) | [[1], [4.5]] * v | allclose(v, v + 1e-9) |
-    allclose(v, v + 0.1, atol=0.2) | allclose(h, h) | 1 < 2 < 2 | not 1 > 2 and 0 or 1 | t[argmax(v) % 2]
+    t[None, :, None, 1] | t[t > 0.5] | t[1][2][1:] | t.T | t.reshape(4, -1)[1] |
+    t[-9:9, -1:-9:-1] | transpose(t, (1, 0, 2)) | -t ** 2 + 1 | 2 ** -1 | t * v - v / 3 |
+    t[:, :1, :1] + v | 7 // -2 | -7 % 3 | k % 4 | k // 2 * v | max(abs(t)) | t.min() |
+    sum(t, axis=1) | mean(t, axis=-1) | std(t, 0) | var(t) | argmax(t, axis=2) | argmin(t) |
+    count_nonzero(t > 0) | any(t > 9) | all(t < 9, axis=0) | where(t > 0, t, v) |
+    clip(t, -0.1, v) | maximum(t, v) | sqrt(abs(t)) | exp(v) | tanh(v) | floor(t) |
+    round(k / 2) | sign(v) | max(h) | nanmax(h) | argmax(h) | isnan(h) | isfinite(h) |
+    h == 0.1 | t.shape | t.size | len(t) | [[1], [4.5]] * v | allclose(v, v + 1e-9) |
+    allclose(v, v + 0.1, atol=0.2) | allclose(h, h) | 1 < 2 < 2 | not 1 > 2 and 0 or 1 |
+    t[argmax(v) % 2]
 """
 
 
@@ -298,12 +300,15 @@ def test_a_backtrace_leads_out_of_calls_and_loops(tmp_path):
     ]
 
 
-WANDERING = """step | step 3 | next | finish | back | back 4 | rn | reverse-finish | rc | continue | run --keep |
-    start | iteration 1 | iteration 7 | until clip | b nan | b Clip | watch u | b if max($) > 2 | tb leak |
-    delete | p u | p q | p y | value t | value e | bt | locals | list | frame | set v = 5 | set q = nan |
-    set a[0] = 1 | set x = 2 | set flag = false | restore | budget 0 | budget 1G | plan optimized |
-    plan unfused | insert Relu a | insert Neg u | insert Abs q | set leak alpha=3 | delete inner |
-    delete call | delete loop --open | inline call | replace last Add | weight three 1 | undo | undo | redo"""
+WANDERING = """
+    step | step 3 | next | finish | back | back 4 | rn | reverse-finish | rc | continue |
+    run --keep | start | iteration 1 | iteration 7 | until clip | b nan | b Clip | watch u |
+    b if max($) > 2 | tb leak | delete | p u | p q | p y | value t | value e | bt | locals |
+    list | frame | set v = 5 | set q = nan | set a[0] = 1 | set x = 2 | set flag = false |
+    restore | budget 0 | budget 1G | plan optimized | plan unfused | insert Relu a |
+    insert Neg u | insert Abs q | set leak alpha=3 | delete inner | delete call |
+    delete loop --open | inline call | replace last Add | weight three 1 | undo | undo | redo
+"""
 
 
 def test_no_order_of_commands_spoils_the_result(tmp_path):
@@ -380,6 +385,13 @@ def test_scripts_set_the_exit_status(tmp_path):
 def test_mistakes_are_named(tmp_path, command, words):
     start = arguments(tmp_path, parsed(CHAIN), {"x": X})
     assert words in refusal(*start, "--batch", "-ex", "step", "-ex", command)
+
+
+def test_a_display_is_shown_wherever_it_has_a_meaning(tmp_path):
+    _, *steps, _, last = chain(
+        tmp_path, "display max(b > 0)", "step", "step", "undisplay 1", "step"
+    )
+    assert [s["said"][-1] == "1: max(b > 0) = int64[]  1" for s in (*steps, last)] == [0, 1, 0]
 
 
 def test_pictures_in_text(tmp_path):

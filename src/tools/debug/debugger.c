@@ -8,7 +8,7 @@
 enum { SHARE_OF_MEMORY = 4 };
 
 static size_t usual_budget(void) {
-  const size_t most = (size_t)1 << 30;
+  const size_t most = 1000000000;
   long pages = sysconf(_SC_PHYS_PAGES);
   double share = (double)pages * (double)sysconf(_SC_PAGESIZE) / SHARE_OF_MEMORY;
   return pages > 0 && share < (double)most ? (size_t)share : most;
@@ -232,7 +232,6 @@ oxl_status oxl_debugger_start(oxl_debugger *d, const oxl_named_datum *inputs, si
     oxl_forget_outputs(d, d->root, i);
   }
   oxl_forget_downstream(d, d->root);
-  if (d->whole.status != OXL_OK) oxl_forget_whole(d, false);
   oxl_rewind_breakpoints(d);
   for (size_t i = 0; i < d->breakpoints.count; i++) d->breakpoints.items[i].hits = 0;
   oxl_datum_release(&d->halt.previous);

@@ -336,6 +336,7 @@ oxl_status oxl_debugger_move(oxl_debugger *d, oxl_move move, oxl_error *err) {
   g.goes_inside = move.kind == OXL_STEP || (move.node && move.node->graph != d->model->graph) ||
                   (move.kind != OXL_RUN_THROUGH && oxl_breakpoints_reach_inside(d));
   d->goal = &g;
+  if (d->whole.status != OXL_OK) oxl_forget_whole(d, false); /* A crash may not come again. */
   oxl_datum_release(&d->halt.previous);
   d->halt = (oxl_halt){OXL_STEPPED};
   bool is_possible = true;

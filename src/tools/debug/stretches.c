@@ -169,10 +169,13 @@ static oxl_status measure(oxl_debugger *d, oxl_frame *frame, int first, int *cou
   size_t each = d->largest > ASSUMED_BYTES ? d->largest : ASSUMED_BYTES;
   int64_t most =
       d->is_native ? 1 : oxl_min((int64_t)(d->budget / each / MOST_GROWTH), LONGEST_STRETCH);
+  size_t weight_bytes = 0; /* The back end may load them all. */
   for (*count = 0; *count < most && first + *count < frame->survey->count; ++*count) {
     const oxl_stage *stage;
     OXL_TRY(oxl_stage_at(d, frame, first + *count, &stage));
-    if (!can_join(d, frame, first, stage)) break;
+    for (int i = 0; i < stage->read_count; i++)
+      if (stage->reads[i]->initializer) weight_bytes += stage->reads[i]->initializer->raw.size;
+    if (weight_bytes > d->budget || !can_join(d, frame, first, stage)) break;
   }
   if (!*count) *count = 1;
   return OXL_OK;

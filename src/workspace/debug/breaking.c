@@ -109,6 +109,9 @@ static oxl_status add_breakpoint(oxl_request *call, oxl_debugger *d, oxl_breakpo
   const oxl_breakpoint *added = oxl_debugger_add_breakpoint(d, b);
   if (!added) return oxl_no_memory(call->err);
   say_breakpoint(call, added);
+  const oxl_value *x = oxl_graph_find_value(call->workspace->model->graph, "x");
+  if (x && b.kind == OXL_BREAK_CONDITION && oxl_expression_reads(b.condition, x))
+    oxl_say(call, "Here x is the model's own value of that name. Write $ to test each new value.");
   oxl_reply_set(call->reply, "number", json_integer(added->number));
   return reply_with_list(call, d);
 }

@@ -33,7 +33,7 @@ static const char *const guide[] = {
     "Stop      break (b) NODE | OPERATOR | PATTERN | nan [if CONDITION], break if CONDITION, tbreak,",
     "          watch VALUE, info breakpoints, delete (d) N, disable N, enable N, condition, ignore",
     "Look      print (p), stats, histogram, heatmap: each takes an expression, such as x[0, :4]",
-    "          backtrace (bt), frame (f), list (l), locals, search TEXT, save VALUE FILE",
+    "          backtrace (bt), frame (f), list (l), locals, display, search TEXT, save VALUE FILE",
     "Change    set VALUE = EXPRESSION, overwrite VALUE from FILE, restore, input",
     "Edit      weight, set NODE ATTRIBUTE=VALUE, insert, replace, float32, undo, save PATH, ...",
     "Settings  backend NAME, plan optimized | unfused, budget SIZE",
@@ -134,6 +134,10 @@ static oxl_status meaning_of_help(oxl_request *call, const char **name, const ch
   if (oxl_word_is(word, "all")) return skip_word(call), OXL_OK;
   if (full_name(call, word->text, topic) != OXL_OK) return *topic = "", OXL_OK; /* An operator. */
   skip_word(call);
+  if (!strcmp(*topic, "set"))
+    oxl_say(call, "With a value, as in 'set x = 0', it means 'overwrite'.");
+  if (!strcmp(*topic, "save")) oxl_say(call, "With a value and a file, it means 'dump'.");
+  if (!strcmp(*topic, "delete")) oxl_say(call, "With numbers, or alone, it means 'unbreak'.");
   if (!strcmp(*topic, "info")) *name = "guide", *topic = "";
   return OXL_OK;
 }
@@ -194,9 +198,9 @@ static bool is_one_of(const char *name, const char *list) {
 }
 
 static void offer_names(completer *c, const oxl_workspace *workspace, const char *command) {
-  bool takes_values = is_one_of(
-      command,
-      "print|stats|histogram|heat|assert|watch|overwrite|dump|restore|backtrace|condition|input");
+  bool takes_values = is_one_of(command,
+                                "print|stats|histogram|heat|display|assert|watch|overwrite|dump|"
+                                "restore|backtrace|condition|input");
   bool takes_operators = is_one_of(command, "break|tbreak|float32");
   for (size_t id = 0; id < workspace->values.count; id++) {
     const oxl_value *value = workspace->values.items[id];

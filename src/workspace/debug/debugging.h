@@ -18,7 +18,7 @@ oxl_command_fn oxl_command_breakpoints, oxl_command_float32;
 oxl_command_fn oxl_command_frame, oxl_command_backtrace, oxl_command_around, oxl_command_locals;
 /* inspecting.c */
 oxl_command_fn oxl_command_print, oxl_command_stats, oxl_command_histogram, oxl_command_heat;
-oxl_command_fn oxl_command_assert, oxl_command_dump;
+oxl_command_fn oxl_command_assert, oxl_command_dump, oxl_command_display, oxl_command_undisplay;
 /* overwriting.c */
 oxl_command_fn oxl_command_overwrite, oxl_command_restore, oxl_command_overwrites;
 /* console.c */
@@ -70,6 +70,7 @@ json_t *oxl_describe_overwrites(const oxl_request *call, const oxl_debugger *d);
 void oxl_append_breakpoint(oxl_text *text, const oxl_breakpoint *breakpoint);    /* breaking.c */
 /* Says why and where the run has stopped. In places.c. */
 oxl_status oxl_tell_of_halt(const oxl_request *call, oxl_debugger *d, int64_t computed);
+void oxl_show_displays(const oxl_request *call, size_t first);             /* inspecting.c */
 void oxl_tell_of_widening(const oxl_request *call, const oxl_debugger *d); /* overwriting.c */
 
 #endif

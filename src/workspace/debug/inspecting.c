@@ -105,6 +105,45 @@ oxl_status oxl_command_stats(oxl_request *call) { return show(call, tell_statist
 oxl_status oxl_command_histogram(oxl_request *call) { return show(call, draw_histogram); }
 oxl_status oxl_command_heat(oxl_request *call) { return show(call, draw_heat_map); }
 
+/* One that means nothing where the run is now is left out. */
+void oxl_show_displays(const oxl_request *call, size_t first) {
+  for (size_t i = first; i < call->workspace->displays.count; i++) {
+    oxl_evaluator_state state = {call};
+    oxl_text line = {0};
+    if (oxl_evaluate_text(&state, call->workspace->displays.items[i]) != OXL_OK) continue;
+    oxl_text_printf(&line, "%zu: %s = ", i + 1, call->workspace->displays.items[i]);
+    oxl_append_summary(&line, &state.look);
+    oxl_say_and_free(call, &line);
+    oxl_datum_release(&state.look.datum);
+  }
+}
+
+oxl_status oxl_command_display(oxl_request *call) {
+  oxl_workspace *workspace = call->workspace;
+  const char *text = oxl_text_from(call, 0);
+  const oxl_expression *expression;
+  OXL_TRY(oxl_read_expression(call, text, false, call->scratch, &expression));
+  text = oxl_arena_string(&workspace->arena, text, strlen(text));
+  if (!text || !OXL_PUSH(&workspace->displays, text)) return oxl_no_memory(call->err);
+  oxl_say(call, "Each stop will show %s", text);
+  oxl_show_displays(call, workspace->displays.count - 1);
+  return OXL_OK;
+}
+
+oxl_status oxl_command_undisplay(oxl_request *call) {
+  const char **items = call->workspace->displays.items;
+  size_t *count = &call->workspace->displays.count;
+  int64_t number;
+  if (!*count) return oxl_refuse(call, "nothing is displayed");
+  if (call->argument_count) {
+    OXL_TRY(oxl_word_integer(call->arguments, "NUMBER", 1, (int64_t)*count, &number, call->err));
+    for (size_t i = (size_t)number; i < *count; i++) items[i - 1] = items[i];
+  }
+  *count = call->argument_count ? *count - 1 : 0;
+  oxl_say(call, "Each stop will show %zu expression%s", *count, *count == 1 ? "" : "s");
+  return OXL_OK;
+}
+
 /* ---- Assertions ---- */
 
 static void append_sides(oxl_text *why, const oxl_expression *e,

@@ -150,6 +150,7 @@ oxl_status oxl_tell_of_halt(const oxl_request *call, oxl_debugger *d, int64_t co
             seconds < 1 ? "ms" : "s");
   OXL_TRY(
       say_place(call, place, halt->reason == OXL_AT_BREAKPOINT || halt->reason == OXL_AT_FAILURE));
+  oxl_show_displays(call, 0);
   if (halt->reason == OXL_FINISHED) oxl_tell_of_widening(call, d);
   return OXL_OK;
 }
