@@ -327,7 +327,7 @@ static oxl_status show_value(const oxl_runner *r, const oxl_whereabouts *w, oxl_
 static oxl_status run_steps(oxl_runner *r, const oxl_segment *segment, oxl_error *err) {
   const oxl_binding *binding = r->binding;
   size_t next = segment->first_step;
-  for (size_t i = segment->first_value; i < segment->end_value; i++) {
+  for (size_t i = segment->first_value; r->machine->watcher && i < segment->end_value; i++) {
     const oxl_whereabouts *value = &binding->whereabouts.items[i];
     while (next < value->after_steps) OXL_TRY(run_step(r, &binding->steps.items[next++], err));
     OXL_TRY(show_value(r, value, err));

@@ -91,6 +91,6 @@ void oxl_binding_truncate(oxl_binding *binding, size_t count);
 bool oxl_binds_alike(const oxl_datum *a, const oxl_datum *b);
 /* Once all is bound: the datum that an output passes on unchanged, or NULL if a port holds it. */
 const oxl_datum *oxl_binding_passed_output(const oxl_binding *binding, int output);
-const void *oxl_first_element(const oxl_binding *binding, const oxl_whereabouts *value);
+const void *oxl_first_element(const oxl_binding *binding, const oxl_whereabouts *w);
 
 #endif

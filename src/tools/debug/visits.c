@@ -322,7 +322,7 @@ oxl_status oxl_enter(oxl_debugger *d, oxl_frame *frame, int index, int64_t itera
     bool runs_once = !oxl_stage_iterates(&frame->survey->stages[index]);
     if (!runs_once && (!station->visit || station->visit->iterations < 0))
       OXL_TRY(oxl_run_visit(d, frame, index, false));
-    iteration = runs_once ? 0 : station->visit->iterations - 1;
+    iteration = runs_once || !station->visit ? 0 : station->visit->iterations - 1;
     if (iteration < 0) return OXL_OK;
   }
   if (!station->visit || !station->visit->current ||
@@ -331,6 +331,6 @@ oxl_status oxl_enter(oxl_debugger *d, oxl_frame *frame, int index, int64_t itera
     oxl_status status = begin(&p, index);
     if (!p.found) return status;
   }
-  *inner = station->visit->current;
+  *inner = station->visit ? station->visit->current : NULL;
   return OXL_OK;
 }

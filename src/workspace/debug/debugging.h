@@ -58,7 +58,7 @@ void oxl_append_summary(oxl_text *text, const oxl_look *look);
 void oxl_append_marks(oxl_text *text, const oxl_look *look);
 void oxl_say_elements(const oxl_request *call, const oxl_datum *datum, int indent);
 void oxl_say_histogram(const oxl_request *call, const oxl_tensor *tensor);
-void oxl_say_heat_map(const oxl_request *call, const oxl_tensor *tensor);
+void oxl_say_heat_map(const oxl_request *call, const oxl_tensor *whole);
 
 /* ---- Parts of replies ---- */
 
