@@ -136,6 +136,7 @@ install_python_packages() {
   if cmp -s scripts/requirements.txt .venv/requirements.txt && .venv/bin/python -c '' 2>/dev/null
   then return; fi
   echo "Installing the Python packages of scripts/requirements.txt into .venv"
+  if [ -L .venv ]; then rm .venv; fi # Clearing would empty what the link leads to.
   python3 -m venv --clear .venv
   .venv/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
   cp scripts/requirements.txt .venv/
