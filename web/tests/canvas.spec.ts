@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { beside, clickOn, drag, said, spotOf, twin } from "./canvas";
 import { binary, test } from "./fixtures";
+import { menu } from "./steps";
 
 /** A model that the editing language builds. */
 function built(lines: string[]): Uint8Array {
@@ -38,11 +39,6 @@ async function pick(page: Page, name: string): Promise<void> {
   await page.keyboard.press("Enter");
 }
 
-async function command(page: Page, menu: string, label: string): Promise<void> {
-  await page.getByRole("menubar").getByRole("menuitem", { name: menu, exact: true }).click();
-  await page.getByRole("menu").getByText(label).click();
-}
-
 test("the background pans, the wheel zooms, and the minimap leads to the end", async ({
   page,
   open,
@@ -62,6 +58,12 @@ test("the background pans, the wheel zooms, and the minimap leads to the end", a
   await expect(twin(page, "box", "r59")).toBeAttached();
   await page.getByRole("button", { name: "Show the whole graph" }).click();
   await expect(page.locator("[data-box]")).toHaveCount(61);
+
+  await page.keyboard.type("/r58");
+  await page.keyboard.press("Enter");
+  await expect(page.getByTestId("zoom")).toHaveText("100%");
+  await said(page, "extract --to v3");
+  await expect(twin(page, "box", "r1")).toBeAttached();
 });
 
 test("wires are drawn, moved and dropped, and a fault shows on its node", async ({
@@ -234,12 +236,12 @@ test("the changes since the last save are coloured, and exported", async ({ page
   await clickOn(page, "box", "relu");
   await page.keyboard.press("Delete");
   await expectGraph(page, "Neg a");
-  await command(page, "View", "Show the changes since the last save");
+  await menu(page, "View", "Show the changes since the last save");
   await expect(page.getByRole("group", { name: "Differences" })).toContainText("1 removed");
   await expect(twin(page, "box", "relu")).toHaveAttribute("aria-label", /^Removed/);
   const exported = async (format: string): Promise<Buffer> => {
     const download = page.waitForEvent("download");
-    await command(page, "File", `Export as ${format}`);
+    await menu(page, "File", `Export as ${format}`);
     return readFileSync(await (await download).path());
   };
   expect((await exported("SVG")).toString()).toMatch(/&#60;b&#62;&#38;&#34;[^]*− Relu/);

@@ -118,11 +118,13 @@ static oxl_status move_boxes(const oxl_request *call, bool relative) {
   oxl_sheet *sheet;
   OXL_TRY(oxl_read_point(call, &x, &y));
   OXL_TRY(oxl_read_choice(call, 2, &choice));
-  if (relative && call->workspace->canvas && call->workspace->canvas->overlay.other)
+  oxl_canvas *canvas;
+  OXL_TRY(oxl_canvas_of(call->workspace, &canvas, call->err));
+  if (relative && canvas->overlay.other)
     return oxl_refuse(call, "a diff lays itself out; close it to move nodes");
   /* What the same step has made lands there at once, so that nothing makes room for it elsewhere.
    */
-  bool lands = !relative && call->workspace->canvas && call->workspace->canvas->is_shown;
+  bool lands = !relative && canvas->is_shown;
   OXL_TRY(oxl_lay_boxes(call, choice.graph, lands ? &(oxl_landing){x, y} : NULL, &sheet));
   const oxl_picture *p = &call->workspace->canvas->picture;
   const bool *chosen = chosen_boxes(call, &choice);

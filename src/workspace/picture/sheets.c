@@ -140,19 +140,19 @@ static oxl_status arrange_with_overlay(oxl_workspace *workspace, const oxl_sheet
   return status;
 }
 
-oxl_status oxl_picture_graph(oxl_workspace *workspace, const oxl_graph *graph, oxl_sheet **found,
+oxl_status oxl_picture_graph(oxl_workspace *workspace, const oxl_graph *graph, oxl_sheet **sheet,
                              oxl_error *err) {
-  oxl_sheet *sheet;
-  OXL_TRY(oxl_sheet_of(workspace, graph, &sheet, err));
+  oxl_sheet *own;
+  OXL_TRY(oxl_sheet_of(workspace, graph, &own, err));
   oxl_canvas *canvas = workspace->canvas;
-  if (found) *found = sheet;
+  if (sheet) *sheet = own;
   canvas->is_shown = true;
-  OXL_TRY(oxl_make_boxes(workspace, sheet, err));
-  OXL_TRY(oxl_arrange(&canvas->picture, sheet, NULL, err));
+  OXL_TRY(oxl_make_boxes(workspace, own, err));
+  OXL_TRY(oxl_arrange(&canvas->picture, own, NULL, err));
   if (canvas->overlay.other)
-    OXL_TRY(arrange_with_overlay(workspace, sheet, err));
+    OXL_TRY(arrange_with_overlay(workspace, own, err));
   else
-    OXL_TRY(oxl_route_edges(canvas, sheet, err));
+    OXL_TRY(oxl_route_edges(canvas, own, err));
   if (canvas->strings.bytes.failed) return oxl_no_memory(err);
   return canvas->step_is_open && !workspace->model->change ? record(workspace, err) : OXL_OK;
 }

@@ -9,6 +9,7 @@ import { shownFrom } from "./pick";
 import type { Viewport } from "./viewport";
 
 const mostTwins = 200;
+const mostPorts = 32;
 const mostCallouts = 4;
 const calloutSize = { width: 260, narrowest: 140, height: 96 };
 const calloutGap = 14;
@@ -95,21 +96,25 @@ export function Twins({
           />,
           ...scene
             .edgesInto(box)
+            .slice(0, mostPorts)
             .map((edge) => port(`in:${name}:${edges.slot(edge) + 1}`, scene.edgeEnd(edge))),
-          ...scene.wiresFrom(box).flatMap((wire) => {
-            const value = scene.text(wires.name(wire));
-            const type = `${scene.text(wires.type(wire))} ${scene.text(wires.size(wire))}`;
-            const preview = viewport.look.previews?.get(wires.value(wire))?.text;
-            return [
-              port(`out:${value}`, scene.wireStart(wire)),
-              <div
-                role="listitem"
-                data-wire={value}
-                aria-label={[value, type, preview].filter(Boolean).join(", ")}
-                style={over(scene.labelArea(wire))}
-              />,
-            ];
-          }),
+          ...scene
+            .wiresFrom(box)
+            .slice(0, mostPorts)
+            .flatMap((wire) => {
+              const value = scene.text(wires.name(wire));
+              const type = `${scene.text(wires.type(wire))} ${scene.text(wires.size(wire))}`;
+              const preview = viewport.look.previews?.get(wires.value(wire))?.text;
+              return [
+                port(`out:${value}`, scene.wireStart(wire)),
+                <div
+                  role="listitem"
+                  data-wire={value}
+                  aria-label={[value, type, preview].filter(Boolean).join(", ")}
+                  style={over(scene.labelArea(wire))}
+                />,
+              ];
+            }),
         ];
       })}
     </div>

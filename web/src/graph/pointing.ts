@@ -32,7 +32,17 @@ async function foldFrame(stage: Stage, frame: number): Promise<void> {
   if (box >= 0) viewport.move((camera) => camera.place(stage.scene.boxSpot(box), spot));
 }
 
+const doubleClickMilliseconds = 400;
+
+function followsToggle(stage: Stage): boolean {
+  return performance.now() - stage.toggledAt < doubleClickMilliseconds;
+}
+
 export function click(stage: Stage, hit: Hit | undefined, toggles: boolean): void {
+  if (hit?.part === "door" || hit?.part === "frame") {
+    if (followsToggle(stage)) return;
+    stage.toggledAt = performance.now();
+  }
   if (hit?.part === "door") void stage.open(hit.index);
   else if (hit?.part === "frame") void foldFrame(stage, hit.index);
   else selectHit(stage, hit, toggles);
@@ -40,6 +50,7 @@ export function click(stage: Stage, hit: Hit | undefined, toggles: boolean): voi
 
 /** On nothing it adds a node there, and on a wire it inserts one. */
 export function doubleClick(stage: Stage, at: Point): void {
+  if (followsToggle(stage)) return;
   const hit = stage.viewport.pickAt(at);
   const point = stage.viewport.camera.toScene(at);
   const placement = hit ? placementOn(stage.scene, hit) : placedAt(point);

@@ -1,7 +1,7 @@
 /** The canvas as its gestures and actions see it: the scene, the camera, and the workbench. */
 import { byId, messageOf, quote, type Core } from "../core/core";
 import type { GraphReply, Point } from "../core/picture";
-import { grown, Kind, Scene } from "../core/scene";
+import { grown, Kind, overlaps, Scene } from "../core/scene";
 import type { Target } from "../core/types";
 import type { Edit } from "../shell/useEditor";
 import type { Workbench } from "../workbench";
@@ -36,6 +36,8 @@ export class Stage {
   reader?: { value: number; box: Target; slot: number };
   /** The selection that was made here, and so is in view. */
   chosen?: Target[];
+  /** When a click last opened or closed something, so that a second does not land on what came. */
+  toggledAt = -Infinity;
   private fetching = Promise.resolve();
   private isQueued = false;
 
@@ -96,12 +98,37 @@ export class Stage {
       try {
         const { core } = this.workbench;
         const reply = await (early ?? core.ask("graph", `${viewport.scene?.serial ?? ""}`));
+        const keepView = this.noteView();
         viewport.show(new Scene(reply, viewport.scene));
+        keepView();
         this.onScene(this.scene);
       } catch (error) {
         this.onScene(new Error(messageOf(error)));
       }
     }));
+  }
+
+  /**
+   * Gives what keeps the user's place once the scene has been replaced. It acts only if the graph
+   * has been laid out anew, as by an undo of a tidy or by an extraction.
+   */
+  private noteView(): () => void {
+    const { scene: before, camera } = this.viewport;
+    if (!before) return () => undefined;
+    const inView = before.boxFinder.within(camera.visibleArea(), 2 / camera.scale);
+    const box = inView.at(inView.length >> 1);
+    const target = box === undefined ? undefined : targetsOf(before, [box]).at(0);
+    const was = box === undefined ? undefined : camera.toScreen(before.boxSpot(box));
+    return () => {
+      const { scene } = this;
+      if (scene.sheet !== before.sheet || !scene.boxes.count) return;
+      const now = target ? scene.boxNear(target) : -1;
+      if (was && now >= 0) {
+        const { x, y } = camera.toScreen(scene.boxSpot(now));
+        if (Math.abs(x - was.x) > camera.width || Math.abs(y - was.y) > camera.height)
+          camera.place(scene.boxSpot(now), was);
+      } else if (!overlaps(scene.bounds, camera.visibleArea())) camera.showStart(scene);
+    };
   }
 
   edit(edit: Edit, attachment?: Blob): ReturnType<Workbench["edit"]> {
