@@ -47,7 +47,8 @@ oxl_status oxl_command_connect_output(oxl_request *call) {
   OXL_TRY(oxl_lookup_value(call, &call->arguments[1], &output, NULL));
   if (!oxl_value_is_output(output))
     return oxl_refuse(call, "'%.200s' is not an output", output->name);
-  if (value == output) return oxl_refuse(call, "'%.200s' is connected already", output->name);
+  if (value && value == output)
+    return oxl_refuse(call, "'%.200s' is connected already", output->name);
   if (output->is_input || output->initializer)
     return oxl_refuse(call, "the output '%.200s' is no node's result; delete it and add another",
                       output->name);
