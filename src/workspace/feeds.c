@@ -1,4 +1,6 @@
 /* Choosing what a run is given. */
+#include <math.h>
+
 #include "base/file.h"
 #include "tools/input_files.h"
 #include "tools/statistics.h"
@@ -218,18 +220,37 @@ static bool has_open_size(const oxl_type *type) {
   return false;
 }
 
+/* The options with which to read a drawing, or NULL for an input that does not look like a picture.
+ * A small grey one is taken for a character, unless the model says how it reads pictures. */
+static const char *drawing_options(const oxl_value *input) {
+  const oxl_type *type = oxl_tensor_type(input->declared);
+  if (type->rank < 2 || type->rank > 4 ||
+      !(oxl_dtype_is_float(type->dtype) || type->dtype == OXL_U8 || type->dtype == OXL_I8))
+    return NULL;
+  int64_t last = type->dims[type->rank - 1].size, before = type->dims[type->rank - 2].size;
+  int64_t first = type->rank > 2 ? type->dims[type->rank - 3].size : 1;
+  int64_t side = last > 0 ? llround(sqrt((double)last)) : 0;
+  bool is_grey = type->rank == 2 ? side >= 8 && side <= 32 && side * side == last
+                                 : (first == 1 || last == 1) && (type->rank == 4 || last == before);
+  if (!is_grey) return type->rank > 2 && (first == 3 || last == 3) && before != 1 ? "" : NULL;
+  bool has_preset =
+      oxl_option_text(&(oxl_reading){.model = input->graph->model}, OXL_OPTION_PRESET);
+  return has_preset || (type->rank > 2 && (before < 8 || before > 32)) ? "" : "--preset mnist";
+}
+
 json_t *oxl_feeds_describe(const oxl_workspace *workspace) {
   json_t *list = json_array();
   for (const oxl_feed *f = workspace->feeds; f < workspace->feeds + workspace->feed_count; f++)
-    oxl_json_append(&list,
-                    json_pack("{s:o, s:o, s:b, s:s, s:o, s:o, s:o, s:o}", "value",
-                              oxl_value_link(workspace, f->input), "declared",
-                              oxl_json_text(oxl_type_label(f->input->declared).text), "hasOpenSize",
-                              has_open_size(f->input->declared), "source", source_names[f->source],
-                              "detail", oxl_json_text(oxl_text_string(&f->detail)), "given",
-                              oxl_json_text(f->given.kind ? oxl_datum_label(&f->given).text : ""),
-                              "note", oxl_json_text(oxl_text_string(&f->note)), "sample",
-                              oxl_json_text(f->sample_name)));
+    oxl_json_append(
+        &list,
+        json_pack("{s:s?, s:o, s:o, s:b, s:s, s:o, s:o, s:o, s:o}", "drawing",
+                  drawing_options(f->input), "value", oxl_value_link(workspace, f->input),
+                  "declared", oxl_json_text(oxl_type_label(f->input->declared).text), "hasOpenSize",
+                  has_open_size(f->input->declared), "source", source_names[f->source], "detail",
+                  oxl_json_text(oxl_text_string(&f->detail)), "given",
+                  oxl_json_text(f->given.kind ? oxl_datum_label(&f->given).text : ""), "note",
+                  oxl_json_text(oxl_text_string(&f->note)), "sample",
+                  oxl_json_text(f->sample_name)));
   return list;
 }
 

@@ -75,6 +75,7 @@ struct oxl_workspace {
   const char *_Atomic comparing_stage; /* Or NULL. */
   atomic_int comparing_share;          /* In thousandths. */
 
+  json_t *class_names;         /* From the user's labels file, or NULL. */
   bool inputs_changed;         /* Since the last run began. */
   atomic_int profile_progress; /* 0 unless it is profiling that is running. */
   int64_t run_count;

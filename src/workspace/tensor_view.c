@@ -34,6 +34,12 @@ oxl_tables oxl_tables_of(const oxl_shape *shape) {
   return (oxl_tables){last - 1, last - 1, last, shape->dims[last - 1], shape->dims[last]};
 }
 
+bool oxl_has_channels_last(const oxl_shape *shape) {
+  const int64_t *dims = shape->dims;
+  if (shape->rank != 4 || dims[3] == 1 || dims[2] == dims[3]) return false;
+  return dims[3] == 3 ? dims[1] > 4 && dims[2] > 4 : dims[1] > 1 && dims[1] == dims[2];
+}
+
 int oxl_histogram(const oxl_tensor *tensor, const oxl_statistics *statistics,
                   double counts[OXL_MOST_BINS]) {
   if (!statistics->finite) return 0;
@@ -51,14 +57,15 @@ int oxl_histogram(const oxl_tensor *tensor, const oxl_statistics *statistics,
   return bins;
 }
 
-int oxl_largest(const oxl_tensor *tensor, int64_t indices[OXL_MOST_LARGEST]) {
+int oxl_largest(const oxl_tensor *tensor, int64_t first, int64_t size, int most,
+                int64_t indices[OXL_MOST_LARGEST]) {
   double values[OXL_MOST_LARGEST];
   int count = 0;
-  for (reader r = {tensor, 0, oxl_tensor_count(tensor)}; read_block(&r);)
+  for (reader r = {tensor, first, first + size}; read_block(&r);)
     for (int i = 0; i < r.size; i++) {
       double x = r.block[i];
-      if (isnan(x) || (count == OXL_MOST_LARGEST && x <= values[count - 1])) continue;
-      if (count < OXL_MOST_LARGEST) count++;
+      if (isnan(x) || (count == most && x <= values[count - 1])) continue;
+      if (count < most) count++;
       int place = count - 1;
       for (; place && x > values[place - 1]; place--) {
         values[place] = values[place - 1];

@@ -4,7 +4,7 @@
 
 #include "tools/statistics.h"
 
-enum { OXL_MOST_BINS = 48, OXL_MOST_LARGEST = 5 };
+enum { OXL_MOST_BINS = 48, OXL_MOST_LARGEST = 100 };
 
 /* A tensor as a stack of tables. Trailing axes of size 1 do not count, and a vector is one column.
  * The axes before the table's own choose the table. */
@@ -15,14 +15,18 @@ typedef struct {
 } oxl_tables;
 
 oxl_tables oxl_tables_of(const oxl_shape *shape);
+/* Whether it looks like [batch, height, width, channels]. A guess, for a first view only. */
+bool oxl_has_channels_last(const oxl_shape *shape);
 
 /* Of the finite elements, from their least to their greatest. Integers with a small range get a
  * bin each. Gives the number of bins, which is 0 when nothing is finite. */
 int oxl_histogram(const oxl_tensor *tensor, const oxl_statistics *statistics,
                   double counts[OXL_MOST_BINS]);
 
-/* The flat indices of the largest elements, largest first, NaN left out. Gives how many. */
-int oxl_largest(const oxl_tensor *tensor, int64_t indices[OXL_MOST_LARGEST]);
+/* The flat indices of the `most` largest of `size` elements from `first` on: largest first, and NaN
+ * left out. Gives how many. */
+int oxl_largest(const oxl_tensor *tensor, int64_t first, int64_t size, int most,
+                int64_t indices[OXL_MOST_LARGEST]);
 
 /* Shrinks the table that starts at element `first` to `rows` by `columns` cells, which is no more
  * than it has. A cell keeps what is most worth seeing: NaN, or else the greatest magnitude. */

@@ -8,6 +8,8 @@ static void let_go_of_model(oxl_workspace *workspace) {
   oxl_free((void *)workspace->displays.items);
   memset(&workspace->displays, 0, sizeof workspace->displays);
   oxl_data_set_free(&workspace->given_defaults);
+  json_decref(workspace->class_names);
+  workspace->class_names = NULL;
   oxl_canvas_free(workspace);
   oxl_history_free(workspace);
   oxl_feeds_free(workspace);

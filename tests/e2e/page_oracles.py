@@ -10,8 +10,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from harness import run_ort
-from test_jobs import assert_deployable, save_detectors
+from faults import folded, network
+from graph_text import parsed
+from harness import EXAMPLE, onnxlab, run_ort
+from test_debug import ATTENDER
+from test_jobs import LargeDecoder, assert_deployable, save_detectors
 
 
 def values_of(path, given, names):
@@ -32,6 +35,74 @@ def check_detector():
     """Gives the largest face score for each batch."""
     results = assert_deployable(Path())
     return {name: float(values["face_scores"].max()) for name, values in results.items()}
+
+
+ATTENDED = {"x": np.linspace(-1, 1, 8, dtype=np.float32)[None]}
+
+
+def make_overflowing_model():
+    onnx.save(parsed(ATTENDER), "full.onnx")
+    onnxlab("edit", "full.onnx", "-e", "float16", "-o", "half.onnx")
+    np.save("x.npy", ATTENDED["x"])
+
+
+def check_mended_model():
+    onnx.checker.check_model("fixed.onnx", full_check=True)
+    got, want = (run_ort(Path(name), ATTENDED)["y"] for name in ("fixed.onnx", "full.onnx"))
+    np.testing.assert_allclose(got, want, atol=0.01)
+
+
+def make_wrong_fold():
+    """Gives the names of the two nodes that are folded wrongly."""
+    original = network(1, 1000)
+    norms = [node for node in original.graph.node if node.op_type == "BatchNormalization"]
+    norm = norms[len(norms) * 2 // 3]
+    onnx.save(original, "original.onnx")
+    onnx.save(folded(original, wrong=norm.name), "optimized.onnx")
+    return ["node" + norm.input[0], norm.name]
+
+
+def node_names(path):
+    onnx.checker.check_model(path, full_check=True)
+    return [node.name for node in onnx.load(path).graph.node]
+
+
+def make_language_model():
+    with open("weights", "wb") as side_file:
+        Path("llm.onnx").write_bytes(LargeDecoder(side_file).build().SerializeToString())
+    Path("part").mkdir()
+
+
+def check_two_layers():
+    """Gives the names of the inputs, and what each branch of the If reads."""
+    onnx.checker.check_model("part/layers.onnx", full_check=True)
+    graph = onnx.load("part/layers.onnx", load_external_data=False).graph
+    (choice,) = (node for node in graph.node if node.op_type == "If")
+    return [[port.name for port in graph.input], [a.g.node[0].input[0] for a in choice.attribute]]
+
+
+def make_digit_samples():
+    Path("model.onnx").write_bytes((EXAMPLE / "model.onnx").read_bytes())
+    Path("samples").mkdir()
+    for index, image in enumerate(np.load(EXAMPLE / "held_out.npz")["image"][:40]):
+        np.save(f"samples/{index}.npy", image[None])
+
+
+def quantized_error():
+    """Of int8.onnx against model.onnx, on those samples."""
+    assert "QuantizeLinear" in {node.op_type for node in onnx.load("int8.onnx").graph.node}
+    feeds = {"image": np.load(EXAMPLE / "held_out.npz")["image"][:40]}
+    got, want = (run_ort(Path(n), feeds)["probabilities"] for n in ("int8.onnx", "model.onnx"))
+    return float(np.linalg.norm(got - want) / np.linalg.norm(want))
+
+
+def make_endless_loop():
+    text = """g (float x) => (float y) <int64 many = {1000000000}> {
+        [loop] y = Loop(many, "", x) <body = b (int64 i, bool go, float a) => (bool go, float b) {
+            [negate] b = Neg(a)
+        }>
+    }"""
+    onnx.save(parsed(text), "endless.onnx")
 
 
 if __name__ == "__main__":

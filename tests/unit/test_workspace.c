@@ -162,7 +162,7 @@ OXL_TEST(summaries_cope_with_extreme_values) {
   assert_int_equal(oxl_histogram(&tensor, &statistics, counts), OXL_MOST_BINS);
   assert_true(counts[0] == 1 && counts[OXL_MOST_BINS / 2] == 4 && counts[OXL_MOST_BINS - 1] == 1);
   int64_t largest[OXL_MOST_LARGEST], want[] = {4, 6, 5, 3, 0};
-  assert_int_equal(oxl_largest(&tensor, largest), 5);
+  assert_int_equal(oxl_largest(&tensor, 0, oxl_tensor_count(&tensor), 5, largest), 5);
   assert_memory_equal(largest, want, sizeof want);
   oxl_shrink_table(&tensor, 0, 1, 2, cells);
   assert_true(cells[0] == -1.5e308 && isnan(cells[1]));

@@ -3,8 +3,8 @@ import { expect, type Page } from "@playwright/test";
 import { resolve } from "node:path";
 import { clickOn } from "../tests/canvas";
 import { buildWithMistake, fixAndRun } from "../tests/firstNetwork";
-import { root, test } from "../tests/fixtures";
-import { button } from "../tests/steps";
+import { drawn, oracle, root, test } from "../tests/fixtures";
+import { button, chooseFile, run, tab } from "../tests/steps";
 
 async function take(page: Page, name: string, height = 800): Promise<void> {
   await page.mouse.move(640, 20);
@@ -20,6 +20,29 @@ test("workbench", async ({ page, open }) => {
   await expect(page.getByRole("list", { name: "Largest values" })).toBeVisible();
   await clickOn(page, "wire", "strokes");
   await take(page, "workbench");
+});
+
+test("debugging", async ({ page, serve }) => {
+  oracle("make_overflowing_model");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.goto((await serve("half.onnx")).url);
+  await drawn(page);
+  await (await tab(page, "Debug")).getByLabel("Stop on NaN or infinity").check();
+  await run(page);
+  await expect(page.getByRole("group", { name: "Makes raised" })).toContainText("infinite");
+  await take(page, "debugging");
+});
+
+test("comparing", async ({ page, serve }) => {
+  oracle("make_wrong_fold");
+  await page.goto((await serve("optimized.onnx")).url);
+  await drawn(page);
+  const panel = await tab(page, "Compare");
+  await panel.getByLabel("With").selectOption("The model it was made from");
+  await button(panel, "Compare").click();
+  await chooseFile(page, "original.onnx");
+  await button(panel, "Go to the node").click();
+  await take(page, "comparing");
 });
 
 test("first network", async ({ page, serve }) => {

@@ -5,9 +5,9 @@ import { messageOf, type Core } from "./core/core";
 import type { Item, Replies, Target } from "./core/types";
 import type { Desk } from "./desk";
 import type { Placement } from "./palette/adding";
+import type { Runner } from "./run/useRunner";
 import type { ActionList } from "./shell/actions";
 import type { Editor } from "./shell/useEditor";
-import type { Progress, Runner } from "./useRunner";
 
 /** In the window's pixels. */
 export interface Spot {
@@ -15,22 +15,30 @@ export interface Spot {
   y: number;
 }
 
-export interface Workbench extends Desk, Runner, Progress, Editor {
+export interface Workbench extends Desk, Runner, Editor {
   actions: ActionList;
   selection: Target[];
   select: (targets: Target[]) => void;
   /** Selects the target and brings it into view. */
   show: (target: Target) => void;
-  /** What `show` was last given, as a new object each time. */
+  /** Only brings it into view. */
+  reveal: (target: Target) => void;
+  /** What one of those two was last given, as a new object each time. */
   revealed: Target | undefined;
   /** A menu of those of the actions that can be done now. */
   openMenu: (at: Spot, actionIds: string[]) => void;
   /** Brings a tab of shell/tabs.tsx to the front. */
   showTab: (id: string) => void;
+  /** None while the dock is closed. */
+  dockTab: string | undefined;
   /** Lets the user search the palette in a pop-up. */
   pickNode: (at?: Spot) => Promise<Item | undefined>;
   /** Lets the user pick a file, here or on the core's machine, and gives its path for a command. */
-  chooseFile: (title: string, sort: "model" | "data") => Promise<string | undefined>;
+  chooseFile: (
+    title: string,
+    sort: "model" | "data",
+    orFolder?: boolean,
+  ) => Promise<string | undefined>;
   /** Adds the item, selects it, and gives what was made. */
   addNode: (item: Item, placement?: Placement) => Promise<Target | undefined>;
 }
@@ -52,12 +60,12 @@ interface Answer<Reply> {
 
 /**
  * The reply to a command, asked again when its words or `version` change. One question is under
- * way at a time, so fast scrolling or typing skips to the latest.
+ * way at a time, so fast scrolling or typing skips to the latest. Without words, none is asked.
  */
 export function useAnswer<Command extends keyof Replies>(
   core: Core,
   command: Command,
-  words: string,
+  words: string | undefined,
   version?: unknown,
 ): Answer<Replies[Command]> {
   const [answer, setAnswer] = useState<Answer<Replies[Command]>>({});
@@ -65,7 +73,7 @@ export function useAnswer<Command extends keyof Replies>(
   useEffect(() => {
     let superseded = false;
     queue.current = queue.current.then(async () => {
-      if (superseded) return;
+      if (superseded || words === undefined) return;
       try {
         setAnswer({ reply: await core.ask(command, words), words });
       } catch (error) {
@@ -82,8 +90,8 @@ export function useAnswer<Command extends keyof Replies>(
 /** The same, asked again after each edit and each run. */
 export function useReply<Command extends keyof Replies>(
   command: Command,
-  words: string,
+  words: string | undefined,
 ): Answer<Replies[Command]> {
-  const { core, status, revision } = useWorkbench();
-  return useAnswer(core, command, words, `${revision} ${status.runCount}`);
+  const { core, results } = useWorkbench();
+  return useAnswer(core, command, words, results);
 }

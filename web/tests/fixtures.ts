@@ -12,6 +12,7 @@ export const binary = resolve(root, process.env.ONNXLAB_BINARY ?? "build/onnxlab
 
 export interface Server {
   url: string;
+  pid: number | undefined;
   kill: () => Promise<void>;
 }
 
@@ -51,7 +52,7 @@ export const test = base.extend<Fixtures>({
         server.kill("SIGKILL");
         await exit;
       };
-      return { url, kill };
+      return { url, pid: server.pid, kill };
     });
     await page.close();
     for (const [server, exit] of running) {

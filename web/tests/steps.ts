@@ -55,3 +55,26 @@ export async function saveAs(page: Page, name: string): Promise<void> {
   await submit(page, "Save as", "Save", { Name: name });
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
 }
+
+/** Clicks a tab of the side panel or the dock, and gives its panel. */
+export async function tab(page: Page, name: string): Promise<Locator> {
+  await page.getByRole("tab", { name }).click();
+  return page.getByRole("tabpanel", { name });
+}
+
+export async function run(page: Page): Promise<void> {
+  await button(page.getByRole("banner"), "Run").click();
+}
+
+/** In the dialog that lists a folder. */
+export async function chooseFile(page: Page, name: string): Promise<void> {
+  await page.getByRole("group", { name: "Files" }).getByText(name, { exact: true }).dblclick();
+}
+
+/** Types a line at the console, and gives where its answer is. */
+export async function command(page: Page, line: string): Promise<Locator> {
+  await enter(await tab(page, "Console"), "Command", line);
+  const entry = page.getByRole("log").locator("> div").last();
+  await expect(entry.locator("p")).toHaveText(line);
+  return entry.locator("pre");
+}

@@ -10,6 +10,7 @@ oxl_command_fn oxl_command_start, oxl_command_continue, oxl_command_step, oxl_co
 oxl_command_fn oxl_command_finish, oxl_command_until, oxl_command_iteration, oxl_command_back;
 oxl_command_fn oxl_command_reverse_next, oxl_command_reverse_finish, oxl_command_reverse_continue;
 oxl_command_fn oxl_command_interrupt, oxl_command_backend, oxl_command_plan, oxl_command_budget;
+oxl_command_fn oxl_command_progress;
 /* breaking.c */
 oxl_command_fn oxl_command_break, oxl_command_tbreak, oxl_command_watch, oxl_command_unbreak;
 oxl_command_fn oxl_command_enable, oxl_command_disable, oxl_command_condition, oxl_command_ignore;
@@ -21,6 +22,8 @@ oxl_command_fn oxl_command_print, oxl_command_stats, oxl_command_histogram, oxl_
 oxl_command_fn oxl_command_assert, oxl_command_dump, oxl_command_display, oxl_command_undisplay;
 /* overwriting.c */
 oxl_command_fn oxl_command_overwrite, oxl_command_restore, oxl_command_overwrites;
+/* values.c, previews.c. In place of a VALUE they take =EXPRESSION. */
+oxl_command_fn oxl_command_maps, oxl_command_top, oxl_command_labels, oxl_command_previews;
 /* console.c */
 oxl_command_fn oxl_command_complete, oxl_command_guide;
 
@@ -62,9 +65,13 @@ void oxl_say_heat_map(const oxl_request *call, const oxl_tensor *whole);
 
 /* ---- Parts of replies ---- */
 
-json_t *oxl_describe_tensor(const oxl_tensor *tensor);                            /* values.c */
-json_t *oxl_describe_marks(const oxl_look *look);                                 /* values.c */
-json_t *oxl_describe_place(const oxl_place *place);                               /* places.c */
+/* The first argument's tensor, which is numeric and not empty, and lasts for the command. */
+oxl_status oxl_find_numbers(oxl_request *call, oxl_tensor *tensor); /* values.c */
+json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index);  /* values.c */
+json_t *oxl_finite_json(double number);                             /* values.c; else null */
+json_t *oxl_describe_tensor(const oxl_tensor *tensor);              /* values.c */
+json_t *oxl_describe_marks(const oxl_look *look);                   /* values.c */
+json_t *oxl_describe_place(const oxl_place *place);                 /* places.c */
 json_t *oxl_describe_breakpoints(const oxl_request *call, const oxl_debugger *d); /* breaking.c */
 json_t *oxl_describe_overwrites(const oxl_request *call, const oxl_debugger *d); /* overwriting.c */
 void oxl_append_breakpoint(oxl_text *text, const oxl_breakpoint *breakpoint);    /* breaking.c */

@@ -202,11 +202,13 @@ oxl_status oxl_command_assert(oxl_request *call) {
 oxl_status oxl_command_dump(oxl_request *call) {
   const char *path = call->arguments[--call->argument_count].text, *text = oxl_text_from(call, 0);
   OXL_TRY(oxl_check_path(call, path, OXL_TO_WRITE));
+  const oxl_expression *expression;
+  bool is_sliced;
+  OXL_TRY(oxl_read_expression(call, text, false, call->scratch, &expression));
+  const oxl_value *value = oxl_expression_target(expression, &is_sliced);
   oxl_evaluator_state state = {call};
   oxl_status status = oxl_evaluate_text(&state, text);
-  oxl_named_datum named = {
-      call->argument_count == 1 && call->arguments->quoted ? call->arguments->text : text,
-      state.look.datum};
+  oxl_named_datum named = {value ? value->name : text, state.look.datum};
   if (status == OXL_OK) status = oxl_tensor_file_save(path, OXL_NESTED_LISTS, &named, 1, call->err);
   if (status == OXL_OK)
     oxl_say(call, "Wrote %s, %s, to %s", text, oxl_datum_label(&named.datum).text, path);

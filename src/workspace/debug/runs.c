@@ -224,6 +224,25 @@ oxl_status oxl_command_budget(oxl_request *call) {
 
 /* ---- Status ---- */
 
+oxl_status oxl_command_progress(oxl_request *call) {
+  const oxl_workspace *w = call->workspace;
+  oxl_progress run = w->debugger ? oxl_debugger_progress(w->debugger) : (oxl_progress){0, 0, -1};
+  const char *comparing = w->comparing_stage, *quantizing = w->quantizing.stage;
+  double done = run.done, count = run.count;
+  if (comparing) done = w->comparing_share, count = 1000;
+  if (quantizing) done = (double)w->quantizing.done, count = (double)w->quantizing.total;
+  if (w->profile_progress) done = w->profile_progress, count = 1000;
+  oxl_label stage = {""};
+  if (comparing || quantizing)
+    snprintf(stage.text, sizeof stage.text, "%s", comparing ? comparing : quantizing);
+  else if (!w->profile_progress && run.iteration >= 0)
+    snprintf(stage.text, sizeof stage.text, "Iteration %" PRId64, run.iteration);
+  oxl_reply_merge(call->reply,
+                  json_pack("{s:b, s:s, s:o}", "running", w->running, "stage", stage.text, "share",
+                            oxl_finite_json(count > 0 ? fmin(done / count, 1) : NAN)));
+  return OXL_OK;
+}
+
 static json_t *describe_debugger(const oxl_request *call, oxl_debugger *d) {
   static const char *const reasons[] = {"idle",        "start",  "step",    "breakpoint",
                                         "interrupted", "failed", "finished"};
@@ -232,9 +251,12 @@ static json_t *describe_debugger(const oxl_request *call, oxl_debugger *d) {
   if (!place || (halt->reason && oxl_debugger_place(d, false, place, call->err) != OXL_OK))
     return NULL;
   oxl_debug_settings settings = oxl_debugger_settings(d);
+  json_t *widened = json_array();
+  for (size_t i = 0; oxl_debugger_widened_node(d, i); i++)
+    oxl_json_append(&widened, oxl_node_link(oxl_debugger_widened_node(d, i)));
   return json_pack(
-      "{s:s, s:i, s:o, s:o, s:o, s:b, s:o, s:o, s:s, s:b, s:I, s:I}", "state",
-      reasons[halt->reason], "breakpoint", halt->breakpoint, "value",
+      "{s:o, s:s, s:i, s:o, s:o, s:o, s:b, s:o, s:o, s:s, s:b, s:I, s:I}", "widened", widened,
+      "state", reasons[halt->reason], "breakpoint", halt->breakpoint, "value",
       halt->value ? oxl_value_link(call->workspace, halt->value) : json_null(), "trouble",
       oxl_json_text(halt->trouble.message), "place",
       halt->reason ? oxl_describe_place(place) : json_array(), "after", place->after, "breakpoints",

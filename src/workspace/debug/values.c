@@ -6,7 +6,22 @@
 #include "workspace/debug/debugging.h"
 #include "workspace/tensor_view.h"
 
-enum { MOST_READERS = 100, LARGEST_WINDOW = 256, LARGEST_HEATMAP = 1024 };
+enum { MOST_READERS = 100, LARGEST_WINDOW = 256, LARGEST_HEATMAP = 1024, MOST_MAPS = 256 };
+enum { LARGEST_MAP = 128 };
+
+/* `value` is the one that it is a slice of, or NULL. */
+static oxl_status evaluate(oxl_request *call, const char *text, const oxl_value **value,
+                           oxl_look *look) {
+  const oxl_expression *expression;
+  oxl_evaluator_state state = {call};
+  bool is_sliced;
+  OXL_TRY(oxl_read_expression(call, text, false, call->scratch, &expression));
+  *value = oxl_expression_target(expression, &is_sliced);
+  oxl_status status = oxl_evaluate_text(&state, text);
+  *look = state.look;
+  call->shown = look->datum;
+  return status;
+}
 
 /* The datum is borrowed from call->shown, and of no kind when there is none. Then `why` says so. */
 static oxl_status find_datum(oxl_request *call, const oxl_value **value, oxl_look *look,
@@ -15,7 +30,9 @@ static oxl_status find_datum(oxl_request *call, const oxl_value **value, oxl_loo
   const oxl_tensor *stored = NULL;
   oxl_debugger *d;
   oxl_datum *datum = &look->datum;
-  OXL_TRY(oxl_lookup_value(call, &call->arguments[0], value, &path));
+  const oxl_word *word = call->arguments;
+  if (word->plain && *word->text == '=') return evaluate(call, word->text + 1, value, look);
+  OXL_TRY(oxl_lookup_value(call, word, value, &path));
   *look = (oxl_look){.iteration = -1};
   oxl_status status = oxl_idle_debugger(call, &d);
   if (status == OXL_OK) status = oxl_debugger_look(d, *value, false, look, call->err);
@@ -34,7 +51,7 @@ static oxl_status find_datum(oxl_request *call, const oxl_value **value, oxl_loo
   return OXL_OK;
 }
 
-static json_t *element_json(const oxl_tensor *tensor, int64_t index) {
+json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index) {
   oxl_text text = {0};
   oxl_element_text(&text, tensor, index);
   json_t *string = text.failed ? NULL : oxl_json_text(oxl_text_string(&text));
@@ -42,7 +59,7 @@ static json_t *element_json(const oxl_tensor *tensor, int64_t index) {
   return string;
 }
 
-static json_t *finite_json(double number) {
+json_t *oxl_finite_json(double number) {
   return isfinite(number) ? json_real(number) : json_null();
 }
 
@@ -54,18 +71,8 @@ static json_t *describe_numbers(const oxl_tensor *tensor) {
     oxl_json_append(&histogram, json_real(counts[i]));
   return json_pack("{s:I, s:I, s:I, s:I, s:f, s:f, s:o, s:o, s:o}", "finite", (json_int_t)s.finite,
                    "nans", (json_int_t)s.nans, "infinities", (json_int_t)s.infinities, "zeros",
-                   (json_int_t)s.zeros, "min", s.min, "max", s.max, "mean", finite_json(s.mean),
-                   "deviation", finite_json(s.deviation), "histogram", histogram);
-}
-
-static json_t *describe_largest(const oxl_tensor *tensor) {
-  int64_t indices[OXL_MOST_LARGEST];
-  json_t *list = json_array();
-  for (int i = 0, count = oxl_largest(tensor, indices); i < count; i++)
-    oxl_json_append(&list, json_pack("{s:I, s:o, s:o}", "index", (json_int_t)indices[i], "number",
-                                     finite_json(oxl_tensor_double(tensor, indices[i])), "text",
-                                     element_json(tensor, indices[i])));
-  return list;
+                   (json_int_t)s.zeros, "min", s.min, "max", s.max, "mean", oxl_finite_json(s.mean),
+                   "deviation", oxl_finite_json(s.deviation), "histogram", histogram);
 }
 
 json_t *oxl_describe_marks(const oxl_look *look) {
@@ -76,16 +83,18 @@ json_t *oxl_describe_marks(const oxl_look *look) {
 json_t *oxl_describe_tensor(const oxl_tensor *tensor) {
   oxl_tables tables = oxl_tables_of(&tensor->shape);
   bool numeric = oxl_dtype_is_numeric(tensor->dtype);
-  bool vector = numeric && tables.column_axis < 0 && tables.rows > 1;
+  json_t *shape = json_array();
+  for (int i = 0; i < tensor->shape.rank; i++)
+    oxl_json_append(&shape, json_integer(tensor->shape.dims[i]));
   json_t *leading = json_array();
   for (int i = 0; i < tables.leading; i++)
     oxl_json_append(&leading, json_integer(tensor->shape.dims[i]));
-  return json_pack("{s:I, s:o, s:I, s:I, s:i, s:i, s:o, s:o}", "count",
-                   (json_int_t)oxl_tensor_count(tensor), "leading", leading, "rows",
+  return json_pack("{s:I, s:o, s:o, s:I, s:I, s:i, s:i, s:b, s:o}", "count",
+                   (json_int_t)oxl_tensor_count(tensor), "shape", shape, "leading", leading, "rows",
                    (json_int_t)tables.rows, "columns", (json_int_t)tables.columns, "rowAxis",
-                   tables.row_axis, "columnAxis", tables.column_axis, "statistics",
-                   numeric ? describe_numbers(tensor) : json_null(), "largest",
-                   vector ? describe_largest(tensor) : json_array());
+                   tables.row_axis, "columnAxis", tables.column_axis, "channelsLast",
+                   oxl_has_channels_last(&tensor->shape), "statistics",
+                   numeric ? describe_numbers(tensor) : json_null());
 }
 
 /* Of a node inside a subgraph, the node of the main graph that holds it. */
@@ -116,8 +125,8 @@ oxl_status oxl_command_value(oxl_request *call) {
   oxl_datum datum = look.datum;
   oxl_reply_merge(call->reply, oxl_describe_marks(&look));
   if (!datum.kind) oxl_reply_set(call->reply, "missing", oxl_json_text(why.message));
-  oxl_reply_merge(call->reply, oxl_value_link(call->workspace, value));
-  describe_ends(value, call->reply);
+  if (value) oxl_reply_merge(call->reply, oxl_value_link(call->workspace, value));
+  if (value) describe_ends(value, call->reply);
   if (datum.kind == OXL_TENSOR)
     oxl_reply_set(call->reply, "tensor", oxl_describe_tensor(&datum.tensor));
   else if (datum.kind != OXL_NO_KIND)
@@ -127,26 +136,39 @@ oxl_status oxl_command_value(oxl_request *call) {
   return OXL_OK;
 }
 
+static oxl_status find_tensor(oxl_request *call, oxl_tensor *tensor) {
+  const oxl_value *value;
+  oxl_look look;
+  OXL_TRY(find_datum(call, &value, &look, call->err));
+  if (!look.datum.kind) return OXL_BAD_USAGE;
+  *tensor = look.datum.tensor;
+  if (look.datum.kind == OXL_TENSOR && oxl_tensor_count(tensor)) return OXL_OK;
+  return oxl_refuse(call, "'%.200s' has no elements to show",
+                    value ? value->name : call->arguments->text + 1);
+}
+
+oxl_status oxl_find_numbers(oxl_request *call, oxl_tensor *tensor) {
+  OXL_TRY(find_tensor(call, tensor));
+  if (oxl_dtype_is_numeric(tensor->dtype)) return OXL_OK;
+  return oxl_refuse(call, "%s values are not real numbers", oxl_dtype_name(tensor->dtype));
+}
+
 typedef struct {
   oxl_tensor tensor;
   int64_t first, rows, columns;
 } chosen_table;
 
 /* The arguments from `indices_at` on choose the table; those left out are 0. */
-static oxl_status find_table(oxl_request *call, size_t indices_at, chosen_table *table) {
-  const oxl_value *value;
-  oxl_look look;
-  OXL_TRY(find_datum(call, &value, &look, call->err));
-  oxl_datum datum = look.datum;
-  if (!datum.kind) return OXL_BAD_USAGE;
-  if (datum.kind != OXL_TENSOR || !oxl_tensor_count(&datum.tensor))
-    return oxl_refuse(call, "'%.200s' has no elements to show", value->name);
-  const oxl_shape *shape = &datum.tensor.shape;
+static oxl_status find_table(oxl_request *call, size_t indices_at, bool of_numbers,
+                             chosen_table *table) {
+  oxl_tensor tensor;
+  OXL_TRY((of_numbers ? oxl_find_numbers : find_tensor)(call, &tensor));
+  const oxl_shape *shape = &tensor.shape;
   oxl_tables tables = oxl_tables_of(shape);
   if (call->argument_count - indices_at > (size_t)tables.leading)
     return oxl_fail(call->err, OXL_BAD_USAGE, "too many indices: a table of %s is chosen by %d",
                     oxl_shape_label(shape).text, tables.leading);
-  *table = (chosen_table){datum.tensor, 0, tables.rows, tables.columns};
+  *table = (chosen_table){tensor, 0, tables.rows, tables.columns};
   for (int axis = 0; indices_at + axis < call->argument_count; axis++) {
     int64_t index;
     OXL_TRY(oxl_word_integer(&call->arguments[indices_at + axis], "INDEX", 0, shape->dims[axis] - 1,
@@ -174,7 +196,7 @@ static oxl_status read_size(const oxl_request *call, size_t at, int64_t limit, i
 oxl_status oxl_command_window(oxl_request *call) {
   chosen_table table;
   int64_t row, column;
-  OXL_TRY(find_table(call, 5, &table));
+  OXL_TRY(find_table(call, 5, false, &table));
   OXL_TRY(oxl_word_integer(&call->arguments[1], "ROW", 0, table.rows - 1, &row, call->err));
   OXL_TRY(
       oxl_word_integer(&call->arguments[2], "COLUMN", 0, table.columns - 1, &column, call->err));
@@ -197,20 +219,35 @@ oxl_status oxl_command_window(oxl_request *call) {
   return OXL_OK;
 }
 
+/* `count` tables from the chosen one on, each shrunk to the ROWS and COLUMNS that were asked. */
+static oxl_status shrink_tables(oxl_request *call, const chosen_table *table, int64_t count,
+                                int64_t limit) {
+  int64_t rows = table->rows, columns = table->columns;
+  OXL_TRY(read_size(call, 1, limit, &rows, &columns));
+  int64_t size = rows * columns;
+  double *cells = OXL_NEW(call->scratch, double, (count * size));
+  if (!cells) return oxl_no_memory(call->err);
+  for (int64_t i = 0; i < count; i++)
+    oxl_shrink_table(&table->tensor, table->first + i * table->rows * table->columns, rows, columns,
+                     cells + i * size);
+  oxl_statistics range =
+      oxl_tensor_statistics(&(oxl_tensor){OXL_F64, OXL_SHAPE(count * size), cells});
+  oxl_reply_merge(call->reply, json_pack("{s:f, s:f}", "min", range.min, "max", range.max));
+  oxl_reply_add_array(call->reply, "cells", OXL_F64, cells, (size_t)(count * size));
+  return OXL_OK;
+}
+
 oxl_status oxl_command_heatmap(oxl_request *call) {
   chosen_table table;
-  OXL_TRY(find_table(call, 3, &table));
-  if (!oxl_dtype_is_numeric(table.tensor.dtype))
-    return oxl_fail(call->err, OXL_BAD_USAGE, "%s values have no heat map",
-                    oxl_dtype_name(table.tensor.dtype));
-  int64_t rows = table.rows, columns = table.columns;
-  OXL_TRY(read_size(call, 1, LARGEST_HEATMAP, &rows, &columns));
-  oxl_tensor cells = {OXL_F64, OXL_SHAPE(rows, columns),
-                      OXL_NEW(call->scratch, double, rows *columns)};
-  if (!cells.data) return oxl_no_memory(call->err);
-  oxl_shrink_table(&table.tensor, table.first, rows, columns, cells.data);
-  oxl_statistics range = oxl_tensor_statistics(&cells);
-  oxl_reply_merge(call->reply, json_pack("{s:f, s:f}", "min", range.min, "max", range.max));
-  oxl_reply_add_array(call->reply, "cells", OXL_F64, cells.data, (size_t)(rows * columns));
-  return OXL_OK;
+  OXL_TRY(find_table(call, 3, true, &table));
+  return shrink_tables(call, &table, 1, LARGEST_HEATMAP);
+}
+
+oxl_status oxl_command_maps(oxl_request *call) {
+  chosen_table table;
+  int64_t count;
+  OXL_TRY(find_table(call, 4, true, &table));
+  OXL_TRY(oxl_word_integer(&call->arguments[3], "COUNT", 1, MOST_MAPS, &count, call->err));
+  int64_t left = (oxl_tensor_count(&table.tensor) - table.first) / (table.rows * table.columns);
+  return shrink_tables(call, &table, oxl_min(count, left), LARGEST_MAP);
 }

@@ -46,7 +46,7 @@ static const char *part_below(const char *folder, const char *path) {
 /* Only in its subfolders, since the journal is not for commands. */
 bool oxl_is_in_draft(const oxl_draft *draft, const char *real_path) {
   const char *rest = *draft->id.text ? part_below(draft->folder, real_path) : NULL;
-  return rest && *rest && strchr(rest + 1, '/');
+  return rest && *rest && (strchr(rest + 1, '/') || oxl_is_folder(real_path));
 }
 
 static bool is_in_opened_folder(const oxl_desk *desk, const char *real_path) {

@@ -2,6 +2,7 @@
 import type { BuildingReplies } from "./building";
 import type { PictureReplies } from "./picture";
 import type { StringTable } from "./reply";
+import type { Debugger, RunningReplies } from "./running";
 
 export interface NodeLink {
   id: number;
@@ -68,6 +69,9 @@ export interface Statistics {
 
 export interface TensorSummary {
   count: number;
+  shape: number[];
+  /** A guess. */
+  channelsLast: boolean;
   /** The sizes of the axes that choose one table of `rows` by `columns`. */
   leading: number[];
   rows: number;
@@ -75,13 +79,18 @@ export interface TensorSummary {
   rowAxis: number;
   columnAxis: number;
   statistics: Statistics | null;
-  largest: { index: number; number: number | null; text: string }[];
 }
 
 export interface ValueDetails extends ValueLink {
   producer: NodeLink | null;
   readers: NodeLink[];
   readerCount: number;
+  overwritten: boolean;
+  recomputed: boolean;
+  /** Of the loop that it is from, or -1. */
+  iteration: number;
+  /** Why there is neither of the next two. */
+  missing?: string;
   tensor?: TensorSummary;
   container?: { isMap: boolean; count: number };
 }
@@ -113,6 +122,8 @@ export interface Feed {
   given: string;
   note: string;
   sample: string;
+  /** The options that read a drawing, if the input looks like a picture. */
+  drawing: string | null;
 }
 
 export interface Status {
@@ -124,6 +135,7 @@ export interface Status {
   inputsChanged: boolean;
   runCount: number;
   runSeconds: number;
+  debugger: Debugger | null;
 }
 
 export type { Item } from "./building";
@@ -136,7 +148,7 @@ export interface EditReply {
   value?: ValueLink;
 }
 
-export interface Replies extends BuildingReplies, PictureReplies {
+export interface Replies extends BuildingReplies, PictureReplies, RunningReplies {
   model: ModelSummary;
   node: NodeDetails;
   value: ValueDetails;
@@ -145,8 +157,6 @@ export interface Replies extends BuildingReplies, PictureReplies {
   input: Status;
   seed: Status;
   status: Status;
-  run: Status;
-  stop: unknown;
 }
 
 /** Something in the graph that can be selected. */

@@ -120,11 +120,14 @@ interface ChoosingProps {
   title: string;
   action: string;
   sort: "model" | "data";
+  /** With no name, the folder that is shown is chosen. */
+  orFolder?: boolean;
   onPath: (path: string) => void;
   onFiles: (files: File[]) => void;
 }
 
-export function FileDialog({ title, action, sort, onPath, onFiles }: ChoosingProps): JSX.Element {
+export function FileDialog(props: ChoosingProps): JSX.Element {
+  const { title, action, sort, orFolder = false, onPath, onFiles } = props;
   const close = useContext(CloseContext);
   const browsing = useListing();
   const [name, setName] = useState("");
@@ -135,10 +138,10 @@ export function FileDialog({ title, action, sort, onPath, onFiles }: ChoosingPro
   return (
     <Dialog
       title={title}
-      action={action}
+      action={orFolder && !name ? `${action} this folder` : action}
       wide
-      ready={name !== "" && browsing.listing !== undefined}
-      onSubmit={() => onPath(browsing.pathOf(name))}
+      ready={(name !== "" || orFolder) && browsing.listing !== undefined}
+      onSubmit={() => onPath(browsing.pathOf(name).replace(/(.)\/$/, "$1"))}
       extra={
         <UploadButton onFiles={upload}>
           <Icon name="upload" />

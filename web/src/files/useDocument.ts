@@ -1,15 +1,14 @@
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { DeskState } from "../core/building";
 import { messageOf, type Core } from "../core/core";
-import type { ModelSummary } from "../core/types";
+import type { ModelSummary, Status } from "../core/types";
 import { preloadGraph } from "../graph/stage";
-import { askProgress, type Progress } from "../useRunner";
 import type { Files } from "./files";
 
 export interface Opened {
   core: Core;
   model: ModelSummary;
-  progress: Progress;
+  status: Status;
 }
 
 interface Document {
@@ -23,12 +22,12 @@ const restMilliseconds = 1000;
 
 async function load(core: Core): Promise<Document> {
   preloadGraph(core);
-  const asked = Promise.all([core.ask("model"), askProgress(core)]);
+  const asked = Promise.all([core.ask("model"), core.ask("status")]);
   asked.catch(() => undefined);
   const desk = await core.ask("desk");
   if (!desk.isOpen || desk.disk === "spoilt") return { desk, foreignEdits: 0 };
-  const [model, progress] = await asked;
-  return { desk, opened: { core: core.within(desk.document), model, progress }, foreignEdits: 0 };
+  const [model, status] = await asked;
+  return { desk, opened: { core: core.within(desk.document), model, status }, foreignEdits: 0 };
 }
 
 function pause(milliseconds: number): Promise<void> {

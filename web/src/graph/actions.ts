@@ -32,7 +32,7 @@ export const contextActions = {
   something: [
     "open", "fold", "add-here", "wire", "cut", "copy", "duplicate", "delete",
     "delete-dependents", "replace", "group", "extract",
-    "trace-producers", "trace-consumers", "tidy-selection", "breakpoint",
+    "trace-producers", "trace-consumers", "tidy-selection", "breakpoint", "until",
   ],
   nothing: ["add-here", "paste", "select-all", "tidy", "fold-all", "unfold-all", "leave", "zoom-fit"],
 };

@@ -14,6 +14,7 @@ const icons = {
 };
 const signs = ["", "+ ", "− ", "~ "];
 const thumbnail = 22;
+const widestPreview = 190;
 
 export class BoxPainter {
   constructor(
@@ -188,16 +189,32 @@ export class BoxPainter {
       pen.write(type.text, left, y + 0.5, marked ? palette.onAccent : palette.muted);
       pen.write(size.text, left + gap, y + 0.5, marked ? palette.onAccent : palette.text);
       const preview = look.previews?.get(value);
-      if (preview) this.paintPreview(preview, area, wires.length === 1 || wire === wires.at(-1));
+      if (preview)
+        this.paintPreview(preview, area, wire === wires.at(-1) ? this.roomAfter(area, box) : 0);
     }
   };
 
-  /** One that has no room at the right of its label goes under it. */
-  private paintPreview({ text, image, alarming }: Preview, label: Area, beside: boolean): void {
+  /** From a label to the next box or label at its right. */
+  private roomAfter({ top, right, bottom }: Area, own: number): number {
+    const { scene } = this;
+    const near = { left: right, top: top - 2 * labelDrop, right: right + widestPreview, bottom };
+    const starts = scene.boxFinder
+      .within(near)
+      .filter((box) => box !== own)
+      .map((box) => scene.boxArea(box).left);
+    return Math.min(near.right, ...starts) - right;
+  }
+
+  /** One that is short of room leaves its picture out, or else goes under its label. */
+  private paintPreview({ text, image, alarming }: Preview, label: Area, room: number): void {
     const { pen } = this;
     const { palette } = this.look;
-    const words = pen.fit(text, beside ? 150 : Math.floor(label.right - label.left));
-    const picture = image && beside ? thumbnail + 4 : 0;
+    const whole = pen.fit(text, widestPreview - thumbnail - 20);
+    const beside = whole.width + 12 <= room;
+    const words = beside
+      ? whole
+      : pen.fit(text, Math.max(80, Math.floor(label.right - label.left)));
+    const picture = image && whole.width + thumbnail + 16 <= room ? thumbnail + 4 : 0;
     const left = beside ? label.right + 2 : label.left;
     const y = label.top + (beside ? 9 : 22);
     const half = picture ? thumbnail / 2 + 2 : 8;

@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import { byId, quote, word } from "../core/core";
 import { literalOf, WeightDialog } from "../dialogs/ports";
 import { RewireDialog } from "../dialogs/surgery";
-import { downloadWith } from "../files/fileActions";
 import { Section } from "../ui/controls";
 import { LiveField } from "../ui/fields";
 import { useReply, useWorkbench } from "../workbench";
@@ -10,8 +9,7 @@ import { useCommit } from "./useCommit";
 
 /** All that can be changed of a wire, an input, an output or a weight. */
 export function ValueFields({ id }: { id: number }): JSX.Element | null {
-  const workbench = useWorkbench();
-  const { edit, openDialog, chooseFile } = workbench;
+  const { edit, openDialog, chooseFile } = useWorkbench();
   const commit = useCommit();
   const value = useReply("form value", byId(id)).reply;
   if (!value) return null;
@@ -28,11 +26,6 @@ export function ValueFields({ id }: { id: number }): JSX.Element | null {
       () => openDialog(<WeightDialog weight={value} />),
     ],
     [stored, "Import…", importIt],
-    [
-      stored,
-      "Export",
-      () => downloadWith(workbench, `${name}.npy`, (path) => `export ${path} ${it}`),
-    ],
     [!isOutput && !stored, "Make it an output", () => edit(`add-output ${it}`)],
     [
       !isInput,

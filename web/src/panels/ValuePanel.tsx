@@ -2,29 +2,28 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { byId } from "../core/core";
 import type { ValueDetails } from "../core/types";
+import { OverwriteButton } from "../debug/overwriting";
+import { RunButton } from "../run/Running";
+import { StaleNotice } from "../run/RunPanel";
 import { TensorView } from "../tensor/TensorView";
 import { Choice, IndexControl, Problem, Section } from "../ui/controls";
-import { counted } from "../ui/format";
+import { counted, sentence } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
 import { Heading, NodeRow } from "./links";
 import { ValueFields } from "./ValueFields";
-import { RunButton, StaleNotice } from "./RunPanel";
 
-function NoValuesYet(): JSX.Element {
-  const { run, running, status } = useWorkbench();
-  if (status.hasResults && !running)
-    return (
-      <Section title="Values">
-        <p class="muted">The last run gave this wire no values.</p>
-      </Section>
-    );
+function NoValuesYet({ value }: { value: ValueDetails }): JSX.Element {
+  const { isSlow, status } = useWorkbench();
+  const hasRun = status.debugger?.state !== "idle";
+  const why =
+    hasRun && value.missing
+      ? `${sentence(value.missing)}.`
+      : "Run the model to see the values on this wire.";
   return (
     <Section title="Values">
       <div class="row">
-        <p class="grow muted">
-          {running ? "Running…" : "Run the model to see the values on this wire."}
-        </p>
-        <RunButton onRun={run} />
+        <p class="grow muted">{isSlow ? "Running…" : why}</p>
+        <RunButton />
       </div>
     </Section>
   );
@@ -34,15 +33,17 @@ interface ContentsProps {
   value: ValueDetails;
   /** The way to this item inside the value's sequences and maps. */
   path: number[];
+  /** The same as an expression, which cannot go into a map. */
+  expression?: string;
 }
 
-function Item({ id, path }: { id: number; path: number[] }): JSX.Element {
+function Item({ value: { id }, path, expression }: ContentsProps): JSX.Element {
   const { reply, error, words } = useReply("value", byId(id, ...path));
   if (!reply || words !== byId(id, ...path)) return <Problem text={error} />;
-  return <Contents value={reply} path={path} />;
+  return <Contents value={reply} path={path} expression={expression} />;
 }
 
-function Container({ value, path }: ContentsProps): JSX.Element {
+function Container({ value, path, expression }: ContentsProps): JSX.Element {
   const [chosen, setChosen] = useState(0);
   const { count = 0, isMap = false } = value.container ?? {};
   const item = Math.min(chosen, count - 1);
@@ -64,14 +65,29 @@ function Container({ value, path }: ContentsProps): JSX.Element {
           <IndexControl label="Item" count={count} value={item} onChange={setChosen} />
         )}
       </Section>
-      {count > 0 && <Item id={value.id} path={[...path, item]} />}
+      {count > 0 && (
+        <Item
+          value={value}
+          path={[...path, item]}
+          expression={expression && !isMap ? `${expression}[${item}]` : undefined}
+        />
+      )}
     </>
   );
 }
 
-function Contents({ value, path }: ContentsProps): JSX.Element {
-  if (value.tensor) return <TensorView source={byId(value.id, ...path)} tensor={value.tensor} />;
-  return value.container ? <Container value={value} path={path} /> : <NoValuesYet />;
+function Contents(props: ContentsProps): JSX.Element {
+  const { value, path, expression } = props;
+  if (value.tensor)
+    return (
+      <TensorView
+        source={byId(value.id, ...path)}
+        tensor={value.tensor}
+        name={value.name}
+        expression={expression}
+      />
+    );
+  return value.container ? <Container {...props} /> : <NoValuesYet value={value} />;
 }
 
 export function ValuePanel({ id, onClose }: { id: number; onClose: () => void }): JSX.Element {
@@ -91,10 +107,16 @@ export function ValuePanel({ id, onClose }: { id: number; onClose: () => void })
         onClose={onClose}
       >
         <span class="mono">{value.type}</span>
+        {value.iteration >= 0 && ` in iteration ${value.iteration}`}
       </Heading>
+      {value.tensor && !value.stored && (
+        <div class="under-heading">
+          <OverwriteButton value={value} />
+        </div>
+      )}
       {isEnd && <ValueFields id={id} />}
       {!value.stored && <StaleNotice />}
-      <Contents value={value} path={[]} />
+      <Contents value={value} path={[]} expression={byId(id)} />
       {!isEnd && <ValueFields id={id} />}
       {(producer !== null || readerCount > 0) && (
         <Section

@@ -7,6 +7,7 @@ import { useFileActions } from "../files/fileActions";
 import { isModelFile } from "../files/files";
 import { Canvas } from "../graph/Canvas";
 import { Palette } from "../palette/Palette";
+import { Running } from "../run/Running";
 import { Tour } from "../start/Tour";
 import { IconButton, Problem } from "../ui/controls";
 import { useStored } from "../ui/stored";
@@ -56,14 +57,16 @@ export function Frame(props: Props): JSX.Element {
     openDialog,
     runError,
     takeFile,
-    run,
-    selection,
+    notify,
     busyWith,
+    working,
     cancel,
   } = useWorkbench();
   const [hasPalette, setHasPalette] = useStored<boolean>("palette", innerWidth >= 860);
   const [sideWidth, setSideWidth] = useStored<number>("side-width", innerWidth >= 1200 ? 360 : 300);
-  const [dockHeight, setDockHeight] = useStored<number>("dock-height", 220);
+  const low = useStored<number>("dock-height", 220);
+  const tall = useStored<number>("tall-dock-height", Math.min(400, Math.round(0.48 * innerHeight)));
+  const [dockHeight, setDockHeight] = dockTabs.find(({ id }) => id === dockTab)?.tall ? tall : low;
   const [toured, setToured] = useStored<boolean>("toured", false);
   const [touring, setTouring] = useState(props.offersTour && !toured);
 
@@ -86,19 +89,6 @@ export function Frame(props: Props): JSX.Element {
   useEditActions();
   useModelActions();
   useActions([
-    {
-      id: "run",
-      label: "Run the model",
-      menu: "Run",
-      keys: ["Mod+Enter"],
-      whileTyping: true,
-      run() {
-        // Someone who is looking at a value wants to see that value change.
-        const looked = selection.at(0);
-        if (looked?.kind !== "value" || looked.end) showTab("run");
-        run();
-      },
-    },
     toggle("palette", "Palette", hasPalette, () => setHasPalette(!hasPalette), "["),
     toggle("side", "Side panel", sideTab !== undefined, props.onToggleSide, "]"),
     ...dockTabs.map(({ id, label }) =>
@@ -134,7 +124,7 @@ export function Frame(props: Props): JSX.Element {
     if (!files.length || files.some(isModelFile) || event.defaultPrevented) return;
     event.preventDefault();
     showTab("run");
-    takeFile(files[0]);
+    if (!takeFile(files[0])) notify("Drop the file on the input that it is for.", "problem");
   };
 
   return (
@@ -148,7 +138,8 @@ export function Frame(props: Props): JSX.Element {
           <FirstSteps />
           {touring && <Tour onEnd={endTour} />}
           {props.news}
-          {busyWith && (
+          <Running />
+          {busyWith && !working && (
             <Busy
               key={busyWith}
               text={`Working on “${busyWith}”`}

@@ -8,8 +8,8 @@ import { FileDialog } from "../files/FileDialog";
 import type { Opened } from "../files/useDocument";
 import { addItem } from "../palette/adding";
 import { NodePicker } from "../palette/Palette";
+import { useRunner } from "../run/useRunner";
 import { useStored } from "../ui/stored";
-import { useRunner } from "../useRunner";
 import { WorkbenchContext, type Workbench } from "../workbench";
 import { ActionList } from "./actions";
 import { Frame } from "./Frame";
@@ -39,8 +39,8 @@ export function Shell({ opened, news, layer, offersTour }: Props): JSX.Element {
   const [sideTab, setSideTab] = useState(sideTabs[0].id);
   const [hasSide, setHasSide] = useStored<boolean>("side", true);
   const [dockTab, setDockTab] = useState<string>();
-  const editor = useEditor(desk, opened.model);
-  const runner = useRunner(core, opened.progress, editor.revision);
+  const editor = useEditor(desk, opened.model, (): Promise<void> => runner.giveWay());
+  const runner = useRunner(core, opened.status, editor.revision);
 
   const select = useCallback((targets: Target[]) => {
     setSelection(targets);
@@ -68,7 +68,9 @@ export function Shell({ opened, news, layer, offersTour }: Props): JSX.Element {
     selection,
     select,
     show,
+    reveal: (target) => setRevealed({ ...target }),
     revealed,
+    dockTab,
     openMenu: (at, ids) => openDialog(<ContextMenu at={at} ids={ids} />),
     showTab(id) {
       const isSide = sideTabs.some((tab) => tab.id === id);
@@ -76,14 +78,23 @@ export function Shell({ opened, news, layer, offersTour }: Props): JSX.Element {
       if (isSide) setHasSide(true);
     },
     pickNode: (at) => askUser<Item>(desk, (answer) => <NodePicker at={at} onPick={answer} />),
-    chooseFile: (title, sort) =>
+    chooseFile: (title, sort, orFolder) =>
       askUser<string | Promise<string>>(desk, (answer) => (
         <FileDialog
           title={title}
           action="Choose"
           sort={sort}
+          orFolder={orFolder}
           onPath={answer}
-          onFiles={(chosen) => answer(files.upload(chosen, "part"))}
+          onFiles={(chosen) =>
+            answer(
+              files
+                .upload(chosen, "part")
+                .then((path) =>
+                  orFolder && chosen.length > 1 ? path.replace(/\/[^/]*$/, "") : path,
+                ),
+            )
+          }
         />
       )).then((path) => path, complain),
     addNode: (item, placement = {}) => addItem(workbench, item, placement).catch(complain),

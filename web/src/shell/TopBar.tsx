@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useDesk } from "../desk";
 import { Finder } from "../panels/Finder";
-import { RunButton } from "../panels/RunPanel";
+import { LiveSwitch, RunButton } from "../run/Running";
 import { IconButton } from "../ui/controls";
 import { useWorkbench } from "../workbench";
 import { MenuBar } from "./menus";
@@ -54,7 +54,8 @@ export function TopBar(): JSX.Element {
         onClick={() => actions.run("palette")}
       />
       <ThemeButton />
-      <RunButton onRun={() => actions.run("run")} />
+      <LiveSwitch />
+      <RunButton />
     </header>
   );
 }

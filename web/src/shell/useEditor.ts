@@ -37,7 +37,7 @@ function briefly({ said = [], node }: EditReply): string[] {
 }
 
 /** Edits are made strictly in the order that the user asked for them. */
-export function useEditor(desk: Desk, opened: ModelSummary): Editor {
+export function useEditor(desk: Desk, opened: ModelSummary, makeWay: () => Promise<void>): Editor {
   const { core, notify, dismiss, sync, foreignEdits } = desk;
   const [model, setModel] = useState(opened);
   const [ownEdits, setOwnEdits] = useState(0);
@@ -64,6 +64,7 @@ export function useEditor(desk: Desk, opened: ModelSummary): Editor {
     const replies: EditReply[] = [];
     let busyTimer = 0;
     const send: Send = async (line, file) => {
+      await makeWay();
       clearTimeout(busyTimer);
       busyTimer = window.setTimeout(() => setBusyWith(line), quickMilliseconds);
       replies.push(await core.send(replies.length ? `also ${line}` : line, file));

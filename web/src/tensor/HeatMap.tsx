@@ -4,10 +4,8 @@ import type { TensorSummary } from "../core/types";
 import { Problem } from "../ui/controls";
 import { formatNumber } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
-import { heatScale } from "./heat";
+import { heatPainter, heatScale } from "./heat";
 
-const widest = 232;
-const tallest = 200;
 const thinnest = 40;
 
 export interface Cell {
@@ -19,13 +17,15 @@ interface Props {
   source: string;
   indices: number[];
   tensor: TensorSummary;
+  roomy: boolean;
   onPick: (cell: Cell) => void;
 }
 
 function Key({ min, max }: { min: number; max: number }): JSX.Element {
-  const colourOf = heatScale(min, max);
+  const colourOf = heatScale();
   const stops = [max, Math.min(Math.max(0, min), max), min].map(
-    (value) => `rgb(${colourOf(value).join(" ")}) ${(100 * (max - value)) / (max - min || 1)}%`,
+    (value) =>
+      `rgb(${colourOf(value, Math.max(-min, max)).join(" ")}) ${(100 * (max - value)) / (max - min || 1)}%`,
   );
   return (
     <>
@@ -38,8 +38,11 @@ function Key({ min, max }: { min: number; max: number }): JSX.Element {
   );
 }
 
-export function HeatMap({ source, indices, tensor, onPick }: Props): JSX.Element {
+export function HeatMap({ source, indices, tensor, roomy, onPick }: Props): JSX.Element {
   const { theme } = useWorkbench();
+  const [widest, tallest] = roomy
+    ? [tensor.leading.some((size) => size > 1) ? 340 : 780, 340]
+    : [232, 200];
   const cellSize = Math.min(widest / tensor.columns, tallest / tensor.rows);
   const width = Math.max(thinnest, Math.round(cellSize * tensor.columns));
   const height = Math.max(thinnest, Math.round(cellSize * tensor.rows));
@@ -48,11 +51,7 @@ export function HeatMap({ source, indices, tensor, onPick }: Props): JSX.Element
   const canvas = useRef<HTMLCanvasElement>(null);
 
   useLayoutEffect(() => {
-    if (!reply) return;
-    const colourOf = heatScale(reply.min, reply.max);
-    const image = new ImageData(reply.columns, reply.rows);
-    reply.cells.forEach((value, index) => image.data.set([...colourOf(value), 255], 4 * index));
-    canvas.current?.getContext("2d")?.putImageData(image, 0, 0);
+    if (reply && canvas.current) heatPainter()(canvas.current, reply.cells, reply.columns);
   }, [reply, theme]);
 
   const pick = ({ offsetX, offsetY, currentTarget }: TargetedMouseEvent<HTMLElement>): void =>
@@ -69,8 +68,6 @@ export function HeatMap({ source, indices, tensor, onPick }: Props): JSX.Element
         role="img"
         aria-label="Heat map"
         title="Click to find a place in the table"
-        width={reply?.columns}
-        height={reply?.rows}
         style={{ width, height }}
         onClick={pick}
       />

@@ -10,7 +10,6 @@ import type { Cell } from "./HeatMap";
 const rowHeight = 22;
 const narrowestColumn = 68;
 const cellCharacters = 8;
-const mostRows = 10;
 /** Browsers cannot scroll much further than this, so a longer table moves faster than its bar. */
 const longestScroll = 8e6;
 
@@ -18,6 +17,7 @@ interface Props {
   source: string;
   indices: number[];
   tensor: TensorSummary;
+  mostRows: number;
   /** Scrolls to this cell and marks it. */
   picked?: Cell;
 }
@@ -45,7 +45,7 @@ function range(count: number): number[] {
 }
 
 /** Shows a table of any size by asking only for the cells that are in view. */
-export function Table({ source, indices, tensor, picked }: Props): JSX.Element {
+export function Table({ source, indices, tensor, mostRows, picked }: Props): JSX.Element {
   const scroller = useRef<HTMLDivElement>(null);
   const [{ width, barHeight }, setRoom] = useState({ width: 0, barHeight: 0 });
   const [scroll, setScroll] = useState({ left: 0, top: 0 });
@@ -58,7 +58,10 @@ export function Table({ source, indices, tensor, picked }: Props): JSX.Element {
   const down = track(tensor.rows, rows, rowHeight);
   const across = track(tensor.columns, columns, narrowestColumn);
   const place = [down.cellAt(scroll.top), across.cellAt(scroll.left), rows, columns];
-  const { reply, error } = useReply("window", [source, ...place, ...indices].join(" "));
+  const { reply, error } = useReply(
+    "window",
+    width ? [source, ...place, ...indices].join(" ") : undefined,
+  );
 
   useLayoutEffect(() => {
     const element = scroller.current;

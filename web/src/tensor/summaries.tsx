@@ -1,6 +1,6 @@
 /** A tensor in a few numbers and bars. */
 import type { JSX } from "preact";
-import type { Statistics, TensorSummary } from "../core/types";
+import type { Statistics } from "../core/types";
 import { counted, formatCount, formatNumber } from "../ui/format";
 
 export function Figures({ statistics }: { statistics: Statistics }): JSX.Element {
@@ -37,11 +37,13 @@ export function Histogram({ statistics }: { statistics: Statistics }): JSX.Eleme
   const { histogram, min, max } = statistics;
   if (histogram.length < 2) return null;
   const tallest = Math.max(...histogram);
+  const edge = (bin: number): string =>
+    formatNumber(min + (max / histogram.length - min / histogram.length) * bin, 3);
   return (
     <div>
       <div class="histogram" role="img" aria-label="Histogram">
         {histogram.map((count, bin) => (
-          <div key={bin} title={counted(count, "value")}>
+          <div key={bin} title={`${counted(count, "value")} from ${edge(bin)} to ${edge(bin + 1)}`}>
             {count > 0 && <div style={{ height: `${(100 * count) / tallest}%` }} />}
           </div>
         ))}
@@ -51,23 +53,5 @@ export function Histogram({ statistics }: { statistics: Statistics }): JSX.Eleme
         <span>{formatNumber(max, 3)}</span>
       </div>
     </div>
-  );
-}
-
-export function Largest({ tensor }: { tensor: TensorSummary }): JSX.Element {
-  const { min = 0, max = 0 } = tensor.statistics ?? {};
-  const low = Math.min(min, 0);
-  return (
-    <ol class="largest mono" aria-label="Largest values">
-      {tensor.largest.map(({ index, number, text }) => (
-        <li key={index}>
-          <span title="Position">[{index}]</span>
-          <span class="largest-bar">
-            <span style={{ width: `${(100 * ((number ?? max) - low)) / (max - low || 1)}%` }} />
-          </span>
-          <span>{text}</span>
-        </li>
-      ))}
-    </ol>
   );
 }

@@ -26,6 +26,12 @@ const iconPaths = {
   file: "M4 2.5h5l3 3v8H4zM9 2.5v3h3",
   up: "M8 13V3.5M4 7.5l4-4 4 4",
   upload: "M8 10.5v-8M5 5.5l3-3 3 3M2.5 10.5v3h11v-3",
+  left: "M10 4L6 8l4 4",
+  step: "M8 2v7M5 6l3 3 3-3M6 13h4",
+  stepBack: "M13 9.5a5 5 0 0 0-9.7-1.5M3 4.5v3.7h3.7M6 13h4",
+  stepOver: "M3 9.5a5 5 0 0 1 9.7-1.5M13 4.5v3.7H9.3M6 13h4",
+  stepOut: "M8 9.5V2.5M5 5.5l3-3 3 3M6 13h4",
+  toEnd: "M3 3.5v9L10 8zM13 3.5v9",
   right: "M6 4l4 4-4 4",
   panel: "M2.5 3h11v10h-11zM6.5 3v10",
   moon: "M13.5 9.5a5.7 5.7 0 1 1-7-7 5 5 0 0 0 7 7",
@@ -45,6 +51,8 @@ export function Icon({ name }: { name: IconName }): JSX.Element {
 export function IconButton(props: {
   icon: IconName;
   label: string;
+  /** Its shortcut, for the tooltip. */
+  keys?: string;
   disabled?: boolean;
   onClick: () => void;
 }): JSX.Element {
@@ -53,7 +61,7 @@ export function IconButton(props: {
       type="button"
       class="quiet square"
       disabled={props.disabled}
-      title={props.label}
+      title={props.keys ? `${props.label} (${props.keys})` : props.label}
       aria-label={props.label}
       onClick={props.onClick}
     >

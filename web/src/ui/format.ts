@@ -25,6 +25,14 @@ export function formatSeconds(seconds: number): string {
   return seconds < 1 ? `${Number((1000 * seconds).toPrecision(3))} ms` : `${seconds.toFixed(1)} s`;
 }
 
+export function formatMilliseconds(time: number): string {
+  return time && time < 1 ? `${formatNumber(1000 * time, 3)} µs` : formatSeconds(time / 1000);
+}
+
+export function formatShare(share: number): string {
+  return `${Number((100 * share).toFixed(share < 0.01 ? 3 : share < 0.1 ? 2 : 1))}%`;
+}
+
 /** The core's messages start in lower case, as they follow a prefix in a terminal. */
 export function sentence(text: string): string {
   return text.replace(/^[a-z]+(?= )/, (word) =>

@@ -2,29 +2,45 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { quote } from "../core/core";
 import type { Feed, FeedSource } from "../core/types";
+import { ValueRow } from "../panels/links";
 import { Choice, Problem } from "../ui/controls";
-import { optionsFor } from "../useRunner";
+import { Select } from "../ui/fields";
 import { useWorkbench } from "../workbench";
-import { ValueRow } from "./links";
+import { DrawingPad, Thumbnail } from "./pictures";
+import { isPicture, optionsFor } from "./useInputs";
 
-const sources: [FeedSource, string][] = [
+type Source = FeedSource | "drawn";
+
+const sources: [Source, string][] = [
   ["sample", "Sample"],
   ["random", "Random"],
   ["upload", "File"],
   ["typed", "Type in"],
+  ["drawn", "Draw"],
+];
+
+const presets: [string, string][] = [
+  ["", "As the model says"],
+  ["--preset imagenet", "A photograph, as in ImageNet"],
+  ["--preset mnist", "A character, as in MNIST"],
+  ["--preset none --range 1,0", "Inverted"],
+  ["--preset none --range=-1,1", "From −1 to 1"],
+  ["--preset none --range 0,255", "From 0 to 255"],
 ];
 
 /** Chooses where one input's values come from. */
 export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
-  const { setInput, markUnready, inputErrors, reseed, uploads, upload } = useWorkbench();
+  const { setInput, markUnready, inputErrors, reseed, uploads, upload, update } = useWorkbench();
   const { id, name } = feed.value;
-  const [source, setSource] = useState(feed.source);
+  const [source, setSource] = useState<Source>(feed.source);
+  const [drawing, setDrawing] = useState({ png: null as Blob | null, options: feed.drawing ?? "" });
   const [drafts, setDrafts] = useState({ random: "", typed: "", [feed.source]: feed.detail });
   const [receiving, setReceiving] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const error = inputErrors[id];
   const last = uploads[id];
   const noFile = "Choose or drop a picture, a WAV sound, or a CSV, JSON, NumPy, .pb or .bin file.";
+  const noDrawing = "Draw above. The model runs after each stroke.";
   const noText = "Type the values, with spaces or commas between them.";
 
   // A file can also arrive by being dropped anywhere on the page.
@@ -37,12 +53,22 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
     if (to === "typed" && !text) markUnready(id, noText);
     else setInput(id, `${to} ${quote(to === "random" ? text.trim().replaceAll("×", "x") : text)}`);
   };
-  const choose = (next: FeedSource): void => {
-    if (next === source && next === "upload") return;
+  const draw = (png: Blob | null, options: string): void => {
+    setDrawing({ png, options });
+    if (!png) {
+      markUnready(id, noDrawing);
+      return;
+    }
+    setInput(id, `upload drawing.png ${quote(options)}`, png);
+    update();
+  };
+  const choose = (next: Source): void => {
+    if (next === source && (next === "upload" || next === "drawn")) return;
     setSource(next);
     if (next === "sample") setInput(id, "sample");
     else if (next === "upload" && last) take(last.file);
     else if (next === "upload") markUnready(id, noFile);
+    else if (next === "drawn") draw(null, drawing.options);
     else send(next, drafts[next]);
   };
   const take = (file: File | null | undefined): void => {
@@ -67,7 +93,9 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
       <ValueRow value={{ ...feed.value, type: feed.declared }} />
       <Choice
         label="Source"
-        options={sources.filter(([option]) => option !== "sample" || feed.sample)}
+        options={sources.filter(([option]) =>
+          option === "sample" ? feed.sample : option !== "drawn" || feed.drawing !== null,
+        )}
         value={source}
         onChange={choose}
       />
@@ -87,16 +115,36 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
           <button onClick={reseed}>New values</button>
         </div>
       )}
+      {source === "drawn" && (
+        <>
+          <DrawingPad onDraw={(png) => draw(png, drawing.options)} />
+          <Select
+            label="Read it"
+            options={presets}
+            value={drawing.options}
+            onChange={(options) => draw(drawing.png, options)}
+          />
+        </>
+      )}
+      {source === "upload" && last && isPicture(last.file) && <Thumbnail file={last.file} />}
       {source === "upload" && (
         <button onClick={() => picker.current?.click()}>Choose a file…</button>
       )}
+      {source === "upload" && last && isPicture(last.file) && (
+        <Select
+          label="Read it"
+          options={presets}
+          value={last.options}
+          onChange={(options) => upload(id, last.file, options)}
+        />
+      )}
       {source === "upload" && last && !/\.(npy|npz|pb)$/i.test(last.file.name) && (
-        <label class="row">
+        <label class="field">
           <span class="muted">Options</span>
           <input
-            key={last.file}
+            key={last}
             class="grow mono"
-            placeholder={last.file.type.startsWith("image/") ? "such as --preset imagenet" : "none"}
+            placeholder={isPicture(last.file) ? "such as --resize pad" : "none"}
             spellcheck={false}
             defaultValue={last.options}
             onChange={({ currentTarget }) => upload(id, last.file, currentTarget.value)}
@@ -123,7 +171,7 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
           currentTarget.value = "";
         }}
       />
-      {error === noFile || error === noText ? (
+      {error && [noFile, noText, noDrawing].includes(error) ? (
         <p class="muted">{error}</p>
       ) : (
         <Problem text={error} />

@@ -1,0 +1,77 @@
+import { useRef, useState } from "preact/hooks";
+import { byId, messageOf, quote, type Core } from "../core/core";
+import type { Work } from "./useWork";
+
+export interface Upload {
+  file: File;
+  options: string;
+}
+
+export interface Inputs {
+  /** By input id: why what the user chose for it cannot be used. */
+  inputErrors: Partial<Record<number, string>>;
+  reseed: () => void;
+  /** `words` follow the input's name in the `input` command. */
+  setInput: (id: number, words: string, file?: Blob) => void;
+  /** By input id: the file last given to it, kept so that it can be read again with other options. */
+  uploads: Partial<Record<number, Upload>>;
+  upload: (id: number, file: File, options: string) => void;
+  /** Gives a file to the inputs that it is plainly for, and tells whether there were any. */
+  takeFile: (file: File) => boolean;
+  /** Holds runs back until the input is set again. */
+  markUnready: (id: number, why: string) => void;
+  /** Throws unless every input has what the user chose for it. */
+  checkInputs: () => void;
+}
+
+export function useInputs(core: Core, { status, work }: Work, onChange: () => void): Inputs {
+  const [inputErrors, setInputErrors] = useState<Inputs["inputErrors"]>({});
+  const [uploads, setUploads] = useState<Inputs["uploads"]>({});
+  const latestErrors = useRef(inputErrors);
+
+  const change = (id: number, task: () => Promise<unknown>): void =>
+    void work("Reading the input", async () => {
+      const error = await task().then(() => undefined, messageOf);
+      setInputErrors((latestErrors.current = { ...latestErrors.current, [id]: error }));
+      if (!error) onChange();
+    });
+  const setInput: Inputs["setInput"] = (id, words, file) =>
+    change(id, () => core.ask("input", `${byId(id)} ${words}`, file));
+  const upload: Inputs["upload"] = (id, file, options) => {
+    setUploads((before) => ({ ...before, [id]: { file, options } }));
+    setInput(id, `upload ${quote(file.name)} ${quote(options)}`, file);
+  };
+
+  return {
+    inputErrors,
+    reseed: () => change(-1, () => core.ask("seed", String(status.seed + 1))),
+    setInput,
+    uploads,
+    upload,
+    takeFile(file) {
+      const { feeds } = status;
+      const stem = file.name.replace(/\.[^.]*$/, "");
+      const named = feeds.filter(({ value }) => value.name === stem);
+      const hasNames = /\.(npz|json|csv|tsv)$/i.test(file.name);
+      const takers = !named.length && (feeds.length === 1 || hasNames) ? feeds : named;
+      for (const { value } of takers) upload(value.id, file, optionsFor(uploads[value.id], file));
+      return takers.length > 0;
+    },
+    markUnready: (id, why) => change(id, () => Promise.reject(new Error(why))),
+    checkInputs() {
+      const unready = status.feeds.find(({ value }) => latestErrors.current[value.id]);
+      if (unready) throw new Error(`The input “${unready.value.name}” is not ready.`);
+    },
+  };
+}
+
+export function isPicture({ type, name }: File): boolean {
+  return type.startsWith("image/") || /\.(png|jpe?g)$/i.test(name);
+}
+
+/** Options carry over to the next file of the same sort, such as another picture. */
+export function optionsFor(last: Upload | undefined, file: File): string {
+  const sortOf = (one: File): string =>
+    isPicture(one) ? "image" : one.name.replace(/^.*\./, "").toLowerCase();
+  return last && sortOf(last.file) === sortOf(file) ? last.options : "";
+}

@@ -1,0 +1,145 @@
+import { expect, type Locator, type Page } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { beside, clickOn, drag, spotOf, twin } from "./canvas";
+import { drawn, oracle, test } from "./fixtures";
+import { scalingModel } from "./onnx";
+import { button, command, enter, inspector, run, submit, tab } from "./steps";
+
+async function downloaded(page: Page, from: Locator): Promise<string> {
+  const download = page.waitForEvent("download");
+  await from.click();
+  return readFileSync(await (await download).path(), "utf8");
+}
+
+async function typeInput(page: Page, text: string): Promise<void> {
+  await button(await tab(page, "Inputs and outputs"), "Type in").click();
+  await page.getByRole("textbox", { name: "Values" }).pressSequentially(text);
+}
+
+function expectPreview(page: Page, wire: string, text: string): Promise<void> {
+  return expect(twin(page, "wire", wire)).toHaveAttribute("aria-label", new RegExp(`, ${text}$`));
+}
+
+test("a drawn digit is recognized by its label, and its feature maps are shown", async ({
+  page,
+  open,
+}) => {
+  await open();
+  await button(await tab(page, "Inputs and outputs"), "Draw").click();
+  const pad = (await page.getByRole("application", { name: /^Drawing/ }).boundingBox()) ?? {
+    x: 0,
+    y: 0,
+  };
+  await drag(page, beside(pad, 50, 40), beside(pad, 150, 40));
+  await drag(page, beside(pad, 150, 40), beside(pad, 85, 170));
+  const largest = page.getByRole("list", { name: "Largest values" });
+  await expect(largest).toHaveText(/^\[7\]/);
+  const choosing = page.waitForEvent("filechooser");
+  await button(page, "Labels file…").click();
+  const buffer = Buffer.from(
+    "zero one two three four five six seven eight nine".replaceAll(" ", "\r\n"),
+  );
+  await (await choosing).setFiles({ name: "labels.txt", mimeType: "", buffer });
+  await expect(largest).toHaveText(/^\[7\] seven/);
+
+  await clickOn(page, "wire", "strokes");
+  const maps = page.getByRole("listbox", { name: "Feature maps" }).getByRole("option");
+  await expect(maps).toHaveCount(16);
+  await maps.nth(5).click();
+  await page.keyboard.press("ArrowRight");
+  await expect(inspector(page)).toContainText("[0, 6, :, :]");
+});
+
+test("live mode follows inputs, edits and overwrites, and then rests", async ({ page, open }) => {
+  await open(scalingModel("scale", [2, -3, 0.5]));
+  await page.getByRole("switch", { name: "Live" }).click();
+  await typeInput(page, "1 2 4");
+  await expectPreview(page, "y", "2, 0, 2");
+  await clickOn(page, "box", "scale");
+  await enter(inspector(page), "B", "1, 5, -1");
+  await expectPreview(page, "y", "1, 10, 0");
+
+  await clickOn(page, "wire", "scale");
+  await button(page, "Overwrite…").click();
+  await submit(page, "Overwrite scale", "Overwrite", {
+    "New values": "7",
+    "Only the slice": "0, 2",
+  });
+  await expectPreview(page, "y", "1, 10, 7");
+  await enter(inspector(page), "Slice", "0, 1:");
+  await expect(page.getByRole("region", { name: "Table of values" }).getByRole("cell")).toHaveText([
+    "10",
+    "7",
+  ]);
+  expect(JSON.parse(await downloaded(page, button(page, "JSON")))).toEqual({ scale: [10, 7] });
+  await button(page, "Restore").click();
+  await expectPreview(page, "y", "1, 10, 0");
+
+  await page.waitForTimeout(300);
+  const asked: string[] = [];
+  await page.route("**/command", (route) => {
+    asked.push(route.request().postData() ?? "");
+    return route.continue();
+  });
+  await page.waitForTimeout(1000);
+  // The one request that stays open until another tab or program changes something.
+  expect(asked.filter((line) => !line.includes(" await "))).toEqual([]);
+});
+
+test("a breakpoint is set by a click, takes a condition, and the console joins in", async ({
+  page,
+  open,
+}) => {
+  const name = "=1+1";
+  await open(scalingModel(name, [2, -3, 0.5]));
+  await typeInput(page, "1 2 4");
+  const middle = await spotOf(page, "box", name);
+  const left = (await twin(page, "box", name).boundingBox())?.x ?? 0;
+  await page.mouse.move(middle.x, middle.y);
+  await page.mouse.click(left - 10, middle.y);
+  const panel = await tab(page, "Debug");
+  await enter(panel, "Only if", "min($) < -10");
+  await expect(await command(page, "r")).toContainText("Finished");
+  await enter(panel, "Only if", "min($) < -5");
+  await run(page);
+  await expect(page.getByRole("group", { name: "Paused run" })).toContainText(`Paused at ${name}`);
+
+  await expect(await command(page, "p sum($)")).toContainText("sum($) = -2");
+  await page.keyboard.type("contin");
+  await page.keyboard.press("Tab");
+  await expect(page.getByLabel("Command")).toHaveValue("continue ");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("group", { name: "Paused run" })).toHaveCount(0);
+  await page.keyboard.press("ArrowUp");
+  await page.keyboard.press("ArrowUp");
+  await expect(page.getByLabel("Command")).toHaveValue("p sum($)");
+
+  await button(await tab(page, "Profile"), "Profile").click();
+  expect(await downloaded(page, button(page, "Export CSV"))).toContain(`"'=1+1","Mul"`);
+});
+
+test("long work shows progress, can be cancelled, and gives way to an edit", async ({
+  page,
+  serve,
+}) => {
+  oracle("make_endless_loop");
+  await page.goto((await serve("endless.onnx")).url);
+  await drawn(page);
+  const progress = page.getByRole("group", { name: "Progress" });
+  await page.getByRole("switch", { name: "Live" }).click();
+  await expect(progress).toContainText(/Iteration \d/);
+  await clickOn(page, "box", "loop");
+  await enter(inspector(page), "M", "3");
+  await expect(twin(page, "wire", "y")).toHaveAttribute("aria-label", /, -0\.\d+$/);
+  await page.getByRole("switch", { name: "Live" }).click();
+  await button(page, "Undo").click();
+  await expect(inspector(page).getByLabel("M", { exact: true })).toHaveValue("1000000000");
+
+  await button(await tab(page, "Profile"), "Profile").click();
+  await button(progress, "Cancel").click();
+  await expect(progress).toHaveCount(0);
+  await run(page);
+  await button(progress, "Pause").click();
+  await expect(page.getByRole("group", { name: "Paused run" })).toContainText(/iteration \d/);
+  await expect(page.getByRole("alert")).toHaveCount(0);
+});
