@@ -10,8 +10,8 @@ static const cli_option fold = {"--fold", "SCOPE", "Draw a scope as one box; or 
                                 .repeats = true};
 static const cli_option unfold = {"--unfold", "SCOPE", "Draw the nodes of a scope; or 'all'",
                                   .repeats = true};
-static const cli_option enter = {"--enter", "NODE[:ATTRIBUTE]", "Draw a subgraph, or a function",
-                                 .repeats = true};
+static const cli_option enter = {
+    "--enter", "NODE", "Draw its subgraph or function; NODE:else picks a branch", .repeats = true};
 
 static oxl_status execute(oxl_workspace *workspace, const char *command, const char *word,
                           oxl_reply *reply, oxl_error *err) {

@@ -12,7 +12,7 @@ enum {
   SHORT_DROP = 2 * OXL_BOX_GAP + OXL_TITLE_HEIGHT, /* No box stands in a shorter one. */
   EFFORT = 20000000,                               /* Boxes looked at; later edges go straight. */
   FRAME_MARGIN = 14,
-  FRAME_HEADER = 12
+  FRAME_HEADER = 16
 };
 
 /* ---- Routes that the layout found ---- */

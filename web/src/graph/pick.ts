@@ -48,7 +48,7 @@ export function tabOf(scene: Scene, frame: number): Area {
   const wanted = 26 + 6.5 * scene.text(title(frame)).length;
   const right = x(frame) + 20;
   const left = right - Math.min(wanted, Math.max(width(frame), 160));
-  return { left, top: y(frame) - 6, right, bottom: y(frame) + 11 };
+  return { left, top: y(frame) - 5, right, bottom: y(frame) + 11 };
 }
 
 function around(point: Point, reach: number): Area {
