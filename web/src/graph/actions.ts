@@ -165,8 +165,10 @@ function foldActions(stage: Stage): Action[] {
   const { scene, onlyBox } = stage;
   const { boxes } = scene;
   const around = onlyBox < 0 ? "" : scene.text(boxes.fold(onlyBox));
-  const changeAll = (command: string) => () =>
-    stage.keepingInPlace(onlyBox, () => stage.view(`${command} all`));
+  const changeAll = (command: string) => async () => {
+    await stage.keepingInPlace(onlyBox, () => stage.view(`${command} all`));
+    stage.viewport.move((camera) => camera.fitIfReadable());
+  };
   const fold = async (): Promise<void> => {
     const node = stage.workbench.selection[0].id;
     await stage.keepingInPlace(onlyBox, () => stage.view(`fold ${byId(node)}`));

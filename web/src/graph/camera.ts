@@ -76,6 +76,10 @@ export class Camera {
     this.centre(middleOf(area));
   }
 
+  fitIfReadable(): void {
+    if (this.fittingScale(this.bounds) >= shownFrom.small) this.fit();
+  }
+
   showStart({ boxes }: Scene): void {
     this.fit();
     if (this.scale >= leastReadableScale && boxes.count > 1) return;

@@ -119,6 +119,27 @@ export function pick(scene: Scene, point: Point, scale: number, gutters = false)
   return scale < shownFrom.cards ? undefined : pickEdge(scene, point, wireReach / scale);
 }
 
+/** A preview counts as its wire's label. `lengthOf` gives the length of its text, if it has one. */
+export function pickPreview(
+  scene: Scene,
+  point: Point,
+  lengthOf: (value: number) => number | undefined,
+): Hit | undefined {
+  const here = around(point, 0);
+  const index = scene.boxFinder
+    .within(grown(here, 260, 30))
+    .flatMap((box) => scene.wiresFrom(box).slice(-1))
+    .find((wire) => {
+      const length = lengthOf(scene.wires.value(wire));
+      const label = grown(scene.labelArea(wire), 0, 5);
+      return (
+        length !== undefined &&
+        overlaps({ ...label, right: label.right + 40 + Math.min(6 * length, 150) }, here)
+      );
+    });
+  return index === undefined ? undefined : { part: "label", index };
+}
+
 /** The wire that the hit is a part of, or -1. */
 export function wireOf(scene: Scene, hit: Hit | undefined): number {
   if (hit?.part === "outlet" || hit?.part === "label") return hit.index;

@@ -5,7 +5,7 @@ import type { Look } from "./look";
 import { paint } from "./painter";
 import { readPalette } from "./palette";
 import { Pen } from "./pen";
-import { pick, type Hit } from "./pick";
+import { pick, pickPreview, shownFrom, type Hit } from "./pick";
 
 type Pose = Pick<Camera, "x" | "y" | "scale">;
 
@@ -81,7 +81,12 @@ export class Viewport {
 
   pickAt(onScreen: Point): Hit | undefined {
     const { scene, camera, look } = this;
-    return scene && pick(scene, camera.toScene(onScreen), camera.scale, !!look.breakpoints);
+    if (!scene) return undefined;
+    const point = camera.toScene(onScreen);
+    const hit = pick(scene, point, camera.scale, !!look.breakpoints);
+    const { previews } = look;
+    if (hit || !previews || camera.scale < shownFrom.small) return hit;
+    return pickPreview(scene, point, (value) => previews.get(value)?.text.length);
   }
 
   pointOf({ clientX, clientY }: MouseEvent): Point {
