@@ -33,7 +33,7 @@ def test_every_command_has_help_and_is_in_the_manual():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     for command in commands:
         text = onnxlab(command, "--help").stdout
-        assert f"Example:\n  onnxlab {command} " in text
+        assert re.search(rf"Example:\n  onnxlab {command}\s", text)
         assert onnxlab("help", command).stdout == text
         assert [option for option in re.findall(r"--[a-z-]+", text) if option not in manual] == []
 
