@@ -103,6 +103,7 @@ oxl_gemm_rows_fn OXL_ISA(oxl_gemm_rows);
 /* out = A B, where B is one panel, `cols` wide, that more weights follow. */
 typedef void oxl_gemm_panel_fn(oxl_plane out, oxl_plane a, const float *panel, int64_t rows,
                                int64_t k, int64_t cols);
-oxl_gemm_panel_fn OXL_ISA(oxl_gemm_panel);
+#define oxl_gemm_panel OXL_ISA(oxl_gemm_panel)
+oxl_gemm_panel_fn oxl_gemm_panel;
 
 #endif

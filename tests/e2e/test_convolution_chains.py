@@ -75,6 +75,15 @@ def test_dense_windows_of_three(seed):
     dense_network(seed).check(seed)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_nan_and_infinity_reach_only_their_windows(seed):
+    sizes = [[7, 7], [6, 22], [23, 30], [90]][seed % 4]
+    net = Network(seed, [2, 96, *sizes])
+    net.x.flat[net.rng.integers(net.x.size, size=3)] = [np.nan, np.inf, -np.inf]
+    net.convolve(83, [3] * len(sizes), pads=[1] * 2 * len(sizes))
+    net.check(seed // 4)
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_depthwise_windows(seed):
     rng = np.random.default_rng(seed)

@@ -194,21 +194,59 @@ static void transform_inputs(const oxl_winograd_params *p, const float *x, tile_
 }
 
 typedef struct {
-  const oxl_epilogue *epilogue;
+  const oxl_winograd_params *p;
+  const float *image, *weights;
   const oxl_plane *planes; /* Of the tile's first row. */
   const float *products;
-  int64_t x, rows, cols;
+  int64_t y, x, rows, cols;
 } output_tile;
+
+/* Undoes spread_weights. */
+static void recover_weights(vf32 *g, int64_t step, int64_t outputs) {
+  if (outputs == 1) return;
+  g[step] = (g[step] - g[2 * step]) * (outputs == 2 ? 1 : -0.75F / A);
+  g[2 * step] = g[(outputs + 1) * step];
+}
+
+/* The transforms would spread a NaN or an infinity to outputs whose windows do not hold it. So a
+ * tile that meets one is convolved the plain way, for one vector of filters. */
+static __attribute__((noinline)) void convolve_plainly(const output_tile *t, int64_t col,
+                                                       vf32 *sums) {
+  const oxl_winograd_params *p = t->p;
+  int64_t across = oxl_winograd_span(p->tile.width), points = oxl_winograd_points(p->tile);
+  int64_t first = col / PANEL_WIDTH * PANEL_WIDTH;
+  int64_t pitch = oxl_round_up(oxl_min(PANEL_WIDTH, p->filters.count - first), VF32_LANES);
+  const float *weights = t->weights + first * points * p->channels + (col - first);
+  memset(sums, 0, sizeof(vf32[MAX_SPAN * MAX_SPAN]));
+  for (int64_t channel = 0; channel < p->channels; channel++) {
+    vf32 g[MAX_SPAN * MAX_SPAN] = {0};
+    for (int64_t i = 0; i < points; i++)
+      g[i] = vf32_load(weights + (i * p->channels + channel) * pitch);
+    for (int64_t i = 0; i < points; i += across) recover_weights(g + i, 1, p->tile.width);
+    for (int64_t i = 0; i < 3; i++) recover_weights(g + i, across, p->tile.height);
+    for (int64_t y = 0; y < t->rows; y++) {
+      oxl_taps rows = oxl_taps_within(&p->y, t->y + y, 0, p->y.input);
+      for (int64_t x = 0; x < oxl_min(t->cols, p->tile.width); x++) {
+        oxl_taps cols = oxl_taps_within(&p->x, t->x + x, 0, p->x.input);
+        for (int64_t r = rows.begin; r < rows.end; r++)
+          for (int64_t c = cols.begin; c < cols.end; c++)
+            sums[y * MAX_SPAN + x] +=
+                g[r * across + c] * t->image[(rows.origin + r) * p->y.input_stride +
+                                             (cols.origin + c) * p->x.input_stride + channel];
+      }
+    }
+  }
+}
 
 OXL_INLINE float *pixel_in(const output_tile *t, int operand, int64_t y, int64_t x, int64_t col) {
   const oxl_plane *plane = &t->planes[operand];
-  return (float *)plane->data + y * t->epilogue->strides[operand].batch[1] +
+  return (float *)plane->data + y * t->p->epilogue.strides[operand].batch[1] +
          (t->x + x) * plane->row_stride + col;
 }
 
 OXL_INLINE void finish_filters(const output_tile *t, const float *products, int64_t col,
                                int64_t lanes, const bool whole, const int height, const int width) {
-  const oxl_epilogue *e = t->epilogue;
+  const oxl_epilogue *e = &t->p->epilogue;
   const int down = (int)oxl_winograd_span(height), across = width + 2;
   vf32 m[MAX_SPAN * MAX_SPAN];
   OXL_EACH (y, down) {
@@ -217,6 +255,15 @@ OXL_INLINE void finish_filters(const output_tile *t, const float *products, int6
     gather_products(&m[(int64_t)y * MAX_SPAN], 1, width);
   }
   OXL_EACH (x, width) gather_products(&m[x], MAX_SPAN, height);
+  const vf32 *bottom = &m[(int64_t)(height - 1) * MAX_SPAN];
+  vf32 corners =
+      m[0] + m[width - 1] + (bottom[0] + bottom[width - 1]); /* Each input reaches one. */
+  if (__builtin_expect(vi32_any(vf32_is_nan(corners * 0)), 0)) {
+    vf32 sums[MAX_SPAN * MAX_SPAN];
+    convolve_plainly(t, col, sums);
+    OXL_EACH (y, height)
+      OXL_EACH (x, width) m[y * MAX_SPAN + x] = sums[y * MAX_SPAN + x];
+  }
 #define EACH_OUTPUT     \
   OXL_EACH (y, height)  \
     OXL_EACH (x, width) \
@@ -248,8 +295,11 @@ static void finish_run(const oxl_winograd_params *p, void *const *operands, tile
   const oxl_epilogue *e = &p->epilogue;
   oxl_plane planes[OXL_MAX_ADDENDS + OXL_MAX_LEAVES];
   int64_t row = run.image * p->y.output + run.y;
-  oxl_epilogue_planes(e, &p->batch, row, operands, planes);
-  output_tile t = {e, planes, .rows = oxl_min(p->tile.height, p->y.output - run.y)};
+  void *const *ends = operands + OXL_WINOGRAD_OWN_OPERANDS;
+  oxl_epilogue_planes(e, &p->batch, row, ends, planes);
+  output_tile t = {p,           (const float *)operands[0] + run.image * p->image_stride,
+                   operands[1], planes,
+                   .y = run.y,  .rows = oxl_min(p->tile.height, p->y.output - run.y)};
   for (int64_t i = 0; i < run.count; i++) {
     t.products = products + i * oxl_winograd_pitch(p->tile, PANEL_WIDTH);
     t.x = run.x + i * p->tile.width;
@@ -258,7 +308,7 @@ static void finish_run(const oxl_winograd_params *p, void *const *operands, tile
   }
   int64_t pixels = oxl_min(run.count * p->tile.width, p->x.output - run.x);
   for (int64_t y = 0; e->formula.instruction_count && y < t.rows; y++) {
-    oxl_epilogue_planes(e, &p->batch, row + y, operands, planes);
+    oxl_epilogue_planes(e, &p->batch, row + y, ends, planes);
     oxl_run_epilogue_formula(e, planes, run.x, col, pixels, cols, scratch);
   }
 }
@@ -282,14 +332,14 @@ OXL_KERNEL(winograd) {
     int64_t cols = oxl_min(PANEL_WIDTH, p->filters.count - col);
     int64_t pitch = oxl_round_up(cols, VF32_LANES);
     const float *panel = (const float *)operands[1] + col * points * p->channels;
-    for (int64_t point = 0; point < points; point++) OXL_ISA(oxl_gemm_panel)
-    ((oxl_plane){(char *)(products + point * PANEL_WIDTH), product_pitch, 1},
-     (oxl_plane){(char *)(inputs + point * depth), input_pitch, 1},
-     panel + point * p->channels * pitch, count, p->channels, pitch);
+    for (int64_t point = 0; point < points; point++)
+      oxl_gemm_panel((oxl_plane){(char *)(products + point * PANEL_WIDTH), product_pitch, 1},
+                     (oxl_plane){(char *)(inputs + point * depth), input_pitch, 1},
+                     panel + point * p->channels * pitch, count, p->channels, pitch);
     for (int64_t i = 0; i < count; i += run.count) {
       run = run_at(p, first + i, count - i);
-      finish_run(p, operands + OXL_WINOGRAD_OWN_OPERANDS, run, products + i * product_pitch, col,
-                 cols, products + p->tiles.per_task * product_pitch);
+      finish_run(p, operands, run, products + i * product_pitch, col, cols,
+                 products + p->tiles.per_task * product_pitch);
     }
   }
 }
