@@ -32,6 +32,7 @@ typedef struct {
   oxl_batch batch;
   oxl_window_axis y, x;
   int64_t channels, image_stride;
+  int64_t group; /* Channels that mix. More than one must divide a vector, in a plain 3x3 window. */
   int64_t pieces_per_row, piece_width; /* Only a very long row is cut up. */
   int64_t band, block; /* The rows and the channels that are worked through together. */
   oxl_split pieces;

@@ -156,6 +156,8 @@ bool oxl_run_on_weights(oxl_lowering *l, const oxl_job *job, size_t bytes);
 
 /* For a kernel with a fixed number of axes: a window with fewer gets trivial ones in front. */
 oxl_window_axis oxl_window_axis_from_end(const oxl_window *w, const oxl_view *x, int from_end);
+bool oxl_suits_depthwise(const oxl_lowering *l, const oxl_view *weights, int64_t groups,
+                         const oxl_window *w);
 oxl_view oxl_convolve_depthwise(oxl_lowering *l, oxl_view x, oxl_view weights,
                                 const oxl_window *window, oxl_view result);
 

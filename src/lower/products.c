@@ -309,8 +309,7 @@ oxl_view oxl_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t gro
   oxl_view result = oxl_allocate_channels_last(l, dtype, shape);
   if (l->status != OXL_OK || oxl_shape_count(&shape) == 0) return result;
   x = oxl_cast(l, x, dtype);
-  if (dtype == OXL_F32 && groups > 1 && groups == x.shape.dims[1] && groups == shape.dims[1] &&
-      window->rank <= 2)
+  if (dtype == OXL_F32 && oxl_suits_depthwise(l, &weights, groups, window))
     return oxl_convolve_depthwise(l, x, weights, window, result);
   if (dtype == OXL_F32 && groups == 1 &&
       (oxl_convolve_by_winograd(l, x, weights, window, &result) ||

@@ -131,3 +131,13 @@ def test_few_filters(seed):
     net.convolve(groups * (1 + seed % 7), window, groups, dilations=dilations, pads=[1, 0, 2, 1])
     net.activate()
     net.check(seed // 2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_small_groups(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice([3, 8, 45])
+    net = Network(seed, [2, groups * [2, 4, 8][seed % 3], *rng.integers(5, 20, 2)])
+    net.convolve(net.channels, [3, 3], groups, strides=[net.pick(1, 2)] * 2, pads=[1, 0, 1, 1])
+    net.activate()
+    net.check(seed // 3)

@@ -35,8 +35,20 @@ OXL_INLINE vf32 load_pixel(uintptr_t pixel, int64_t channel, int64_t lanes) {
   return vf32_load_n((const float *)pixel + channel, lanes);  // NOLINT(performance-no-int-to-ptr)
 }
 
+/* Gives each lane the channel that `places` names for it. */
+OXL_INLINE vf32 fetch_lanes(vf32 x, vi32 places) {
+#if defined(OXL_BUILD_AVX512)
+  return _mm512_permutexvar_ps((__m512i)places, x);
+#elif defined(OXL_BUILD_AVX2)
+  return _mm256_permutevar8x32_ps(x, (__m256i)places);
+#else
+  return (vf32){x[places[0]], x[places[1]], x[places[2]], x[places[3]]};
+#endif
+}
+
 OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const float *weights,
-                           int64_t channel, int64_t lanes, const int size, const int stride) {
+                           vi32 places, int64_t channel, int64_t lanes, const int size,
+                           const int stride, const bool grouped) {
   vf32 taps[LARGEST_UNROLLED][LARGEST_UNROLLED];
   OXL_EACH (row, (HEIGHT - 1) * stride + size) {
     if (row < size)
@@ -44,6 +56,7 @@ OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const f
         taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
     OXL_EACH (column, (WIDTH - 1) * stride + size) {
       vf32 x = load_pixel(table->in[row][column], channel, lanes);
+      if (grouped) x = fetch_lanes(x, places);
       EACH_SUM {
         int down = row - r * stride, across = column - i * stride;
         if (down >= 0 && down < size && across >= 0 && across < size)
@@ -78,15 +91,20 @@ OXL_INLINE void add_any(vf32 *sums, const strip *s, int64_t y, const float *weig
 
 /* A `size` of 0 stands for any window. */
 OXL_INLINE void convolve_channels(const strip *s, const pixel_table *table, int64_t y,
-                                  int64_t channel, int64_t lanes, const int size,
-                                  const int stride) {
+                                  int64_t channel, int64_t lanes, const int size, const int stride,
+                                  const bool grouped) {
   const oxl_depthwise_params *p = s->p;
-  const float *weights =
-      s->weights + channel * (size ? (int64_t)size * size : p->y.size * p->x.size);
+  const float *weights = s->weights + channel * (grouped ? p->group : 1) *
+                                          (size ? (int64_t)size * size : p->y.size * p->x.size);
   vf32 sums[HEIGHT][WIDTH], bias = vf32_load_n(s->bias + channel, lanes);
   EACH_SUM sums[r][i] = bias;
+  vi32 places = {0};
+  OXL_EACH (lane, VF32_LANES) places[lane] = lane;
+  places &= -(int32_t)p->group;
   if (size)
-    add_square(sums, table, weights, channel, lanes, size, stride);
+    for (int64_t i = 0; i < (grouped ? p->group : 1); i++, places += 1)
+      add_square(sums, table, weights + i * size * size * VF32_LANES, places, channel, lanes, size,
+                 stride, grouped);
   else
     OXL_EACH (r, HEIGHT)
       if (y + r < s->rows) add_any(sums[r], s, s->y + y + r, weights, channel, lanes);
@@ -97,7 +115,8 @@ OXL_INLINE void convolve_channels(const strip *s, const pixel_table *table, int6
   EACH_SUM vf32_store_n(table->out[r][i] + channel, sums[r][i], lanes);
 }
 
-OXL_INLINE void convolve_strip(const strip *strip_to_do, const int size, const int stride) {
+OXL_INLINE void convolve_strip(const strip *strip_to_do, const int size, const int stride,
+                               const bool grouped) {
   const strip s = *strip_to_do;
   const oxl_depthwise_params *p = s.p;
   const oxl_batch_strides *out = &p->epilogue.strides[0];
@@ -125,23 +144,27 @@ OXL_INLINE void convolve_strip(const strip *strip_to_do, const int size, const i
     int64_t channel = 0;
     for (; s.channels - channel >= VF32_LANES; channel += VF32_LANES) {
       __asm__("" : : "r"(&table) : "memory"); /* Or the compiler copies the table to the stack. */
-      convolve_channels(&s, &table, y, channel, VF32_LANES, size, stride);
+      convolve_channels(&s, &table, y, channel, VF32_LANES, size, stride, grouped);
     }
     if (channel < s.channels)
-      convolve_channels(&s, &table, y, channel, s.channels - channel, size, stride);
+      convolve_channels(&s, &table, y, channel, s.channels - channel, size, stride, grouped);
   }
 }
 
-static void strip_3_1(const strip *s) { convolve_strip(s, 3, 1); }
-static void strip_3_2(const strip *s) { convolve_strip(s, 3, 2); }
-static void strip_5_1(const strip *s) { convolve_strip(s, 5, 1); }
-static void strip_5_2(const strip *s) { convolve_strip(s, 5, 2); }
-static void strip_7_1(const strip *s) { convolve_strip(s, 7, 1); }
-static void strip_any(const strip *s) { convolve_strip(s, 0, 0); }
+static void strip_3_1(const strip *s) { convolve_strip(s, 3, 1, false); }
+static void strip_3_2(const strip *s) { convolve_strip(s, 3, 2, false); }
+static void strip_5_1(const strip *s) { convolve_strip(s, 5, 1, false); }
+static void strip_5_2(const strip *s) { convolve_strip(s, 5, 2, false); }
+static void strip_7_1(const strip *s) { convolve_strip(s, 7, 1, false); }
+static void grouped_3_1(const strip *s) { convolve_strip(s, 3, 1, true); }
+static void grouped_3_2(const strip *s) { convolve_strip(s, 3, 2, true); }
+static void strip_any(const strip *s) { convolve_strip(s, 0, 0, false); }
 
 typedef void strip_fn(const strip *s);
 
-static strip_fn *choose_strip(const oxl_window_axis *y, const oxl_window_axis *x) {
+static strip_fn *choose_strip(const oxl_depthwise_params *p) {
+  const oxl_window_axis *y = &p->y, *x = &p->x;
+  if (p->group > 1) return x->stride == 1 ? grouped_3_1 : grouped_3_2;
   if (x->dilation != 1 || y->dilation != 1 || x->size != y->size || x->stride != y->stride ||
       x->stride > 2)
     return strip_any;
@@ -154,7 +177,7 @@ static strip_fn *choose_strip(const oxl_window_axis *y, const oxl_window_axis *x
 static void convolve_band(strip s, oxl_plane *planes, int64_t begin, int64_t end, void *scratch) {
   const oxl_depthwise_params *p = s.p;
   const oxl_epilogue *e = &p->epilogue;
-  strip_fn *convolve = choose_strip(&p->y, &p->x);
+  strip_fn *convolve = choose_strip(p);
   for (int64_t channel = 0; channel < p->channels; channel += p->block) {
     s.channels = oxl_min(p->block, p->channels - channel);
     s.bias = e->addend_count ? (const float *)planes[1].data + channel : zeros;
@@ -164,7 +187,7 @@ static void convolve_band(strip s, oxl_plane *planes, int64_t begin, int64_t end
       convolve(&s);
     }
     s.image += s.channels;
-    s.weights += s.channels * p->y.size * p->x.size;
+    s.weights += s.channels * p->group * p->y.size * p->x.size;
     if (!e->formula.instruction_count) continue;
     for (int64_t y = 0; y < s.rows; y++, oxl_epilogue_move(e, planes, 1, 1))
       oxl_run_epilogue_formula(e, planes, begin, channel, end - begin, s.channels, scratch);
