@@ -149,6 +149,7 @@ test("two layers of a large language model are cut out and profiled", async ({ p
   await expect(button(page, "Working…")).toHaveCount(0);
   if (await page.getByRole("dialog").count()) await button(page, "Done").click();
   await run(page);
+  await tab(page, "Inputs and outputs");
   await expect(group(page, "Output layers.65/out")).toContainText(/float32\[\d+,\d+,512\]/);
 
   const panel = await tab(page, "Profile");

@@ -37,12 +37,10 @@ export interface Debugger {
 
 export interface Backend {
   name: string;
-  summary: string;
   available: boolean;
   title: string | null;
   path: string | null;
   providers: string[];
-  options: string[];
   problem: string | null;
 }
 

@@ -32,16 +32,15 @@ function isPossible({ needs }: Move, { status, paused, isSlow }: Workbench): boo
   const { state = "idle", place = [] } = status.debugger ?? {};
   if (isSlow) return false;
   if (needs === "run") return state !== "idle" && state !== "start";
-  return !needs || (paused !== undefined && (needs === "pause" || place.length > 1));
+  const waits = paused !== undefined || state === "failed";
+  return !needs || (waits && (needs === "pause" || place.length > 1));
 }
 
-/** After the end of a run, a step forwards begins the next. */
 function perform({ line, needs }: Move, { status, move }: Workbench): void {
-  if (!needs && status.debugger?.state === "finished") move("start");
-  move(line);
+  move(line, !needs && status.debugger?.state === "finished");
 }
 
-export function MoveButtons(): JSX.Element {
+function MoveButtons(): JSX.Element {
   const workbench = useWorkbench();
   return (
     <div class="moves" role="group" aria-label="Stepping">

@@ -3,6 +3,7 @@ import { byId } from "../core/core";
 import type { Debugger, Level } from "../core/running";
 import type { ValueLink } from "../core/types";
 import { NodeRow, ValueRow } from "../panels/links";
+import { ActionButtons } from "../shell/menus";
 import { Figures, Histogram } from "../tensor/summaries";
 import { Table } from "../tensor/Table";
 import { sourceOf } from "../tensor/TensorView";
@@ -11,7 +12,7 @@ import { LiveField } from "../ui/fields";
 import { formatCount } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
 import { Breakpoints } from "./Breakpoints";
-import { MoveButtons, whereabouts } from "./DebugBar";
+import { whereabouts } from "./DebugBar";
 import { OverwriteButton, Overwrites } from "./overwriting";
 
 /** Further ones are only listed. */
@@ -130,7 +131,7 @@ export function DebugPanel(): JSX.Element {
             : session && whereabouts(session)
         }
       >
-        {!paused && <MoveButtons />}
+        <ActionButtons ids={["debug-stepBack", "debug-step", "debug-stepOver", ...(session ? ["debug-play"] : [])]} />
         {session ? (
           <Place session={session} />
         ) : (

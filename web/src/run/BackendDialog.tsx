@@ -19,7 +19,7 @@ export function backendTitle(name: string): string {
 }
 
 function Option(props: { backend: Backend; chosen: string; onChoose: () => void }): JSX.Element {
-  const { name, summary, available, title, path, problem } = props.backend;
+  const { name, available, title, path, problem } = props.backend;
   return (
     <label class="check card backend">
       <input
@@ -31,8 +31,7 @@ function Option(props: { backend: Backend; chosen: string; onChoose: () => void 
       />
       <span class="grow">
         <strong>{backendTitle(name)}</strong>{" "}
-        <span class="muted">{available ? title : "Not found"}</span>
-        <p>{sentence(summary)}</p>
+        <span class="muted">{available ? title?.replace(backendTitle(name), "") : "Not found"}</span>
         <p class="muted">{available ? path : sentence(problem ?? "")}</p>
       </span>
     </label>

@@ -55,8 +55,8 @@ function Feeds(): JSX.Element {
 }
 
 export function RunPanel(): JSX.Element {
-  const { status, isSlow, actions, paused } = useWorkbench();
-  const note = isSlow
+  const { status, isSlow, working, actions, paused } = useWorkbench();
+  const note = isSlow && working === "Running"
     ? "running…"
     : status.hasResults && `ran in ${formatSeconds(status.runSeconds)}`;
   return (

@@ -2,7 +2,6 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf, type Core } from "../core/core";
 import type { Debugger } from "../core/running";
 import type { EditReply, Status } from "../core/types";
-import { useStored } from "../ui/stored";
 import { useInputs, type Inputs } from "./useInputs";
 import { useWork, type Work } from "./useWork";
 
@@ -10,8 +9,8 @@ export interface Runner extends Work, Inputs {
   runError: string | undefined;
   /** Where the run waits for the user, if it does. */
   paused: Debugger | undefined;
-  /** Sends a line that starts a run, or moves in one. */
-  move: (line: string) => void;
+  /** Sends a line that starts a run, or moves in one. With `anew`, one that has ended starts over. */
+  move: (line: string, anew?: boolean) => void;
   /** Sends a line that changes the run's values or settings. Throws if it is refused. */
   adjust: (line: string) => Promise<EditReply | undefined>;
   live: boolean;
@@ -29,7 +28,8 @@ const waitingStates = ["start", "step", "breakpoint", "interrupted"];
 
 export function useRunner(core: Core, opened: Status, revision: number): Runner {
   const [runError, setRunError] = useState<string>();
-  const [live, setLive] = useStored<boolean>("live", false);
+  // Not remembered, since the next model may be far too large to run unasked.
+  const [live, setLive] = useState(false);
   /** An object for each wish for fresh results. */
   const [wish, setWish] = useState<object>();
   const [isUpdating, setUpdating] = useState(false);
@@ -88,12 +88,14 @@ export function useRunner(core: Core, opened: Status, revision: number): Runner 
     ...inputs,
     runError,
     paused,
-    move(line) {
+    move(line, anew) {
       setWish(undefined);
-      const task = (): Promise<void> => {
+      const task = async (): Promise<void> => {
         setWish(undefined);
         setUpdating(false);
-        return send(line);
+        // An earlier step in the queue may have done that already.
+        if (anew && (await core.ask("status")).debugger?.state === "finished") await send("start");
+        await send(line);
       };
       work("Running", task).catch(complain);
     },
