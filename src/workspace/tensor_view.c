@@ -61,7 +61,7 @@ int oxl_largest(const oxl_tensor *tensor, int64_t first, int64_t size, int most,
                 int64_t indices[OXL_MOST_LARGEST]) {
   double values[OXL_MOST_LARGEST];
   int count = 0;
-  for (reader r = {tensor, first, first + size}; read_block(&r);)
+  for (reader r = {tensor, first, first + size}; most > 0 && read_block(&r);)
     for (int i = 0; i < r.size; i++) {
       double x = r.block[i];
       if (isnan(x) || (count == most && x <= values[count - 1])) continue;

@@ -51,7 +51,10 @@ static const char *const expression_guide[] = {
 
 oxl_status oxl_command_guide(oxl_request *call) {
   if (!call->argument_count) {
-    for (size_t i = 0; i < OXL_COUNT(guide); i++) oxl_say(call, "%s", guide[i]);
+    for (size_t i = 0; i < OXL_COUNT(guide); i++) {
+      bool is_terminal_only = call->workspace->desk && strstr(guide[i], "source FILE");
+      oxl_say(call, "%s", is_terminal_only ? "Check     assert CONDITION" : guide[i]);
+    }
     return OXL_OK;
   }
   for (size_t i = 0; i < OXL_COUNT(expression_guide); i++) oxl_say(call, "%s", expression_guide[i]);

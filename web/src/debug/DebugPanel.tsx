@@ -131,7 +131,14 @@ export function DebugPanel(): JSX.Element {
             : session && whereabouts(session)
         }
       >
-        <ActionButtons ids={["debug-stepBack", "debug-step", "debug-stepOver", ...(session ? ["debug-play"] : [])]} />
+        <ActionButtons
+          ids={[
+            "debug-stepBack",
+            "debug-step",
+            "debug-stepOver",
+            ...(session ? ["debug-play"] : []),
+          ]}
+        />
         {session ? (
           <Place session={session} />
         ) : (

@@ -232,6 +232,11 @@ export function ComparePanel(): JSX.Element {
           />
         )}
       </Controls>
+      {opposite === "--against" && (
+        <p class="muted">
+          Unless the file holds the inputs too, choose the ones that it was made with.
+        </p>
+      )}
       {error && (
         <div class="row">
           <div class="grow">

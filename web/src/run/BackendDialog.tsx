@@ -31,7 +31,9 @@ function Option(props: { backend: Backend; chosen: string; onChoose: () => void 
       />
       <span class="grow">
         <strong>{backendTitle(name)}</strong>{" "}
-        <span class="muted">{available ? title?.replace(backendTitle(name), "") : "Not found"}</span>
+        <span class="muted">
+          {available ? title?.replace(backendTitle(name), "") : "Not found"}
+        </span>
         <p class="muted">{available ? path : sentence(problem ?? "")}</p>
       </span>
     </label>

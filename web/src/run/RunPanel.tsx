@@ -56,9 +56,10 @@ function Feeds(): JSX.Element {
 
 export function RunPanel(): JSX.Element {
   const { status, isSlow, working, actions, paused } = useWorkbench();
-  const note = isSlow && working === "Running"
-    ? "running…"
-    : status.hasResults && `ran in ${formatSeconds(status.runSeconds)}`;
+  const note =
+    isSlow && working === "Running"
+      ? "running…"
+      : status.hasResults && `ran in ${formatSeconds(status.runSeconds)}`;
   return (
     <>
       <Feeds />

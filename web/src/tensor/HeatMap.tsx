@@ -44,8 +44,11 @@ export function HeatMap({ source, indices, tensor, roomy, onPick }: Props): JSX.
     ? [tensor.leading.some((size) => size > 1) ? 340 : 780, 340]
     : [232, 200];
   const cellSize = Math.min(widest / tensor.columns, tallest / tensor.rows);
-  const width = Math.max(thinnest, Math.round(cellSize * tensor.columns));
-  const height = Math.max(thinnest, Math.round(cellSize * tensor.rows));
+  // Cells are square, unless that would hide some for which there are pixels.
+  const extent = (cells: number, most: number): number =>
+    Math.max(thinnest, Math.round(cellSize * cells), Math.min(cells, most));
+  const width = extent(tensor.columns, widest);
+  const height = extent(tensor.rows, tallest);
   // No more cells than pixels, or the browser would drop some, and perhaps the one NaN.
   const { reply, error } = useReply("heatmap", [source, height, width, ...indices].join(" "));
   const canvas = useRef<HTMLCanvasElement>(null);
