@@ -8,7 +8,7 @@ import { button, chooseFile, run, tab } from "../tests/steps";
 
 async function take(page: Page, name: string, height = 800): Promise<void> {
   await page.mouse.move(640, 20);
-  await expect(page.locator(".toast")).toHaveCount(0);
+  await expect(page.locator(".toast:not(.debug-bar)")).toHaveCount(0);
   await page.waitForTimeout(500);
   const clip = { x: 0, y: 0, width: 1280, height };
   await page.screenshot({ path: resolve(root, `docs/images/${name}.png`), clip });
