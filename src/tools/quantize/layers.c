@@ -50,7 +50,7 @@ static bool find_matrix(const finder *f, const oxl_node *node, oxl_matrix *m) {
   }
   const oxl_weight *w = float_weight(value, 2);
   int64_t groups = conv ? oxl_attr_int(node, "group", 1) : 1;
-  if (!w || (!conv && w->shape.rank > 2) || groups < 1 || oxl_attr_int(node, "transA", 0) ||
+  if (!value || !w || (!conv && w->shape.rank > 2) || groups < 1 || oxl_attr_int(node, "transA", 0) ||
       oxl_attr_float(node, "alpha", 1) != 1 || oxl_attr_float(node, "beta", 1) != 1 ||
       oxl_facts_problem(f->facts, node) || oxl_constant_weight(oxl_node_input(node, 0)))
     return false;
