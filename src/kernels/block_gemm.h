@@ -4,9 +4,9 @@
 
 #include "kernels/gemm.h"
 
-/* The weights are packed into panels as wide as those of floats. A panel has a row of float32
- * scales for each block, each followed by one of zero points if there are any, and then the rows of
- * codes, 32 bits to a column. */
+/* The weights are packed into panels as wide as those of floats. For each block, a panel has a row
+ * of float32 scales, one of zero points if there are any, and then the rows of codes, 32 bits to a
+ * column. */
 typedef struct {
   int64_t bits, block, blocks;
   int64_t terms; /* 2 with zero points, else 1. */
@@ -35,6 +35,24 @@ typedef struct {
   int64_t own_scratch;
 } oxl_block_gemm_params;
 
-extern const oxl_kernel oxl_kernel_pack_blocks, oxl_kernel_block_gemm;
+/* ---- With A rounded to int8, block by block. A block's bytes are followed by this. ---- */
+
+typedef struct {
+  float scale, sum; /* The sum is of the bytes. */
+} oxl_rounded_block;
+
+static inline int64_t oxl_rounded_block_size(const oxl_block_format *f) {
+  return f->block + (int64_t)sizeof(oxl_rounded_block);
+}
+
+/* Operands: the rounded rows, and dense A. oxl_kernel_block_dot takes those rows in A's place. */
+typedef struct {
+  oxl_block_format format;
+  int64_t k;
+  oxl_split rows;
+} oxl_round_blocks_params;
+
+extern const oxl_kernel oxl_kernel_pack_blocks, oxl_kernel_block_gemm, oxl_kernel_round_blocks,
+    oxl_kernel_block_dot;
 
 #endif

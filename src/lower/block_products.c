@@ -3,9 +3,10 @@
 #include "lower/products.h"
 #include "ops/quantized.h"
 
-/* Up to FEW_ROWS it is quicker to decode the weights anew for each row. Floats that serve few rows
- * are made a little at a time, so that they stay in the first-level cache. */
-enum { FEW_ROWS = 5, SHALLOW = 96, DEEP = 512 };
+enum {
+  FEW_ROWS = 5, /* Up to here it is quicker to decode the weights anew for each row. */
+  LARGEST_ROUNDED_BLOCK = 512 /* float32 still holds its sum exactly. */
+};
 
 static oxl_view pack_blocks(oxl_lowering *l, const oxl_block_weights *w, oxl_block_format format) {
   oxl_isa isa = l->target.isa;
@@ -19,6 +20,16 @@ static oxl_view pack_blocks(oxl_lowering *l, const oxl_block_weights *w, oxl_blo
                          oxl_dense(l, w->zeros)};
   return oxl_derive(
       l, (oxl_call){&oxl_kernel_pack_blocks, &p, sizeof p, operands, 4, oxl_split_tasks(p.panels)});
+}
+
+static oxl_view round_blocks(oxl_lowering *l, oxl_view a, oxl_block_format format, int64_t m) {
+  int64_t k = a.shape.dims[a.shape.rank - 1];
+  oxl_round_blocks_params p = {format, k, oxl_split_work(l, m, 2 * k)};
+  oxl_view operands[] = {
+      oxl_allocate(l, OXL_I8, OXL_SHAPE(m, format.blocks * oxl_rounded_block_size(&format))), a};
+  oxl_call_kernel(
+      l, &(oxl_call){&oxl_kernel_round_blocks, &p, sizeof p, operands, 2, oxl_split_tasks(p.rows)});
+  return operands[0];
 }
 
 oxl_view oxl_block_matmul(oxl_lowering *l, oxl_view a, const oxl_block_weights *weights) {
@@ -35,13 +46,20 @@ oxl_view oxl_block_matmul(oxl_lowering *l, oxl_view a, const oxl_block_weights *
       oxl_dense(l, oxl_cast(l, a, OXL_F32)), {0}, pack_blocks(l, weights, p->format)};
   if (oxl_is_present(&weights->groups))
     operands[1] = oxl_checked_indices(l, oxl_slice(weights->groups, 0, 0, k, 1), p->format.blocks);
-  if (m > FEW_ROWS || oxl_is_present(&weights->groups))
-    p->depth = m <= OXL_GEMM_ROW_MULTIPLE ? SHALLOW : DEEP;
-  int64_t floats = p->depth ? p->depth * oxl_isa_panel_width(l->target.isa)
-                            : m * p->format.blocks * (weights->block + 1);
+  bool on_integers = weights->may_round && !oxl_is_present(&weights->groups) &&
+                     weights->block <= LARGEST_ROUNDED_BLOCK;
+  int64_t floats = 0;
+  if (on_integers) {
+    operands[0] = round_blocks(l, operands[0], p->format, m);
+  } else if (m > FEW_ROWS || oxl_is_present(&weights->groups)) {
+    p->depth = oxl_expanded_depth(m);
+    floats = p->depth * oxl_isa_panel_width(l->target.isa);
+  } else {
+    floats = m * p->format.blocks * (weights->block + 1);
+  }
   p->own_scratch = oxl_round_up(floats * (int64_t)sizeof(float), OXL_ALIGNMENT);
   p->gemm = (oxl_gemm_params){.k = k, .rows = {m}, .cols = {weights->n}};
-  oxl_anchor anchor = {.kernel = &oxl_kernel_block_gemm,
+  oxl_anchor anchor = {.kernel = on_integers ? &oxl_kernel_block_dot : &oxl_kernel_block_gemm,
                        .params_size = sizeof *p,
                        .own_scratch = (size_t)p->own_scratch,
                        .operand_count = OXL_GEMM_OWN_OPERANDS,

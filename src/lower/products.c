@@ -156,7 +156,8 @@ oxl_view oxl_matmul(oxl_lowering *l, oxl_view a, oxl_view b) {
   oxl_gemm_params *params = oxl_lowering_alloc(l, 1, sizeof *params);
   if (l->status == OXL_OK && oxl_shape_count(&result.shape)) {
     a = oxl_cast(l, a, dtype);
-    if (oxl_multiply_directly(l, a, b, &result)) return result;
+    if (oxl_multiply_directly(l, a, b, &result) || oxl_multiply_by_halves(l, a, b, &result))
+      return result;
     oxl_anchor anchor = oxl_describe_product(l, params, &a, &b);
     oxl_view operands[] = {a, {0}, right_operand(l, b, params->batch.rank)};
     oxl_note_right_operand(params, &operands[2]);

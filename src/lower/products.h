@@ -34,6 +34,15 @@ void oxl_note_right_operand(oxl_gemm_params *params, const oxl_view *packed);
 oxl_view oxl_defer_gemm(oxl_lowering *l, oxl_view result, oxl_anchor anchor,
                         oxl_gemm_params *params, const oxl_view *operands, int64_t row_floats);
 
+/* How many rows of narrow weights become floats at a time. Those that serve few rows of A must stay
+ * in the first-level cache. */
+static inline int64_t oxl_expanded_depth(int64_t rows) {
+  return rows <= OXL_GEMM_ROW_MULTIPLE ? 96 : 512;
+}
+
+/* Gives `result` its recipe if b is a weight that stays in 16 bits. Otherwise it gives false. */
+bool oxl_multiply_by_halves(oxl_lowering *l, oxl_view a, oxl_view b, oxl_view *result);
+
 /* Fills the dense `result` without packing, if that is quicker. Otherwise it gives false. */
 bool oxl_multiply_directly(oxl_lowering *l, oxl_view a, oxl_view b, const oxl_view *result);
 

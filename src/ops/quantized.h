@@ -51,6 +51,7 @@ typedef struct {
   oxl_view scales;        /* Floats, column by column. */
   oxl_view zeros;  /* As the scales, or as the codes in whole bytes. If absent, 2^(bits - 1). */
   oxl_view groups; /* Optional: for each weight along K, the block whose scale and zero it takes. */
+  bool may_round;  /* The other operand may be rounded to int8, with a scale for each block. */
 } oxl_block_weights;
 
 /* [..., K] to float32 [..., N]. */

@@ -113,7 +113,7 @@ def pack_bits(codes, bits):
     return (codes << np.arange(0, 8, bits)).sum(-1).astype(np.uint8)
 
 
-def block_product(cases, bits, zero_kind, rows, k, n, block, grouped=False):
+def block_product(cases, bits, zero_kind, rows, k, n, block, grouped=False, rounded=False):
     blocks = -(-k // block)
     a, bias, scales = cases.floats(*rows, k), cases.floats(n), cases.scales(n, blocks)
     codes = cases.rng.integers(0, 1 << bits, (n, blocks * block))
@@ -126,7 +126,15 @@ def block_product(cases, bits, zero_kind, rows, k, n, block, grouped=False):
     groups = np.arange(k, dtype=np.int32) // block
     if grouped:
         cases.rng.shuffle(groups)
-    want = a.astype(float) @ ((codes[:, :k] - zeros[:, groups]) * scales[:, groups]).T + bias
+    seen = a
+    if rounded:  # To int8, with a scale for each block.
+        parts = np.split(a, range(block, k, block), axis=-1)
+        tops = [np.abs(part).max(axis=-1, keepdims=True) for part in parts]
+        seen = np.concat(
+            [np.round(x * (127 / top)) * (top / 127) for x, top in zip(parts, tops, strict=True)],
+            axis=-1,
+        )
+    want = seen.astype(float) @ ((codes[:, :k] - zeros[:, groups]) * scales[:, groups]).T + bias
     b = pack_bits(codes, bits).reshape(n, blocks, -1)
     cases.microsoft(
         "MatMulNBits",
@@ -140,6 +148,7 @@ def block_product(cases, bits, zero_kind, rows, k, n, block, grouped=False):
         N=n,
         bits=bits,
         block_size=block,
+        accuracy_level=4 * rounded,
         want=want.astype(F32),
     )
 
@@ -156,6 +165,7 @@ def test_block_quantized_products():
     for bits, zero_kind, size in itertools.product((2, 4, 8), (None, "packed", "float"), sizes):
         block_product(cases, bits, zero_kind, *size)
         block_product(cases, bits, zero_kind, *size, grouped=True)
+        block_product(cases, bits, zero_kind, *size, rounded=True)
     cases.check(2e-5)
 
 

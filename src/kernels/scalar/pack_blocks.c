@@ -21,19 +21,20 @@ static float zero_point(const oxl_pack_blocks_params *p, const void *zeros, int6
 OXL_KERNEL(pack_blocks) {
   const oxl_pack_blocks_params *p = params;
   const oxl_block_format *f = &p->format;
-  int64_t rows = oxl_block_panel_rows(f), words = f->blocks * oxl_block_words(f);
+  int64_t rows = oxl_block_panel_rows(f), words = oxl_block_words(f);
   for (int64_t i = oxl_split_begin(p->panels, task); i < oxl_split_end(p->panels, task); i++) {
     int64_t first = i * p->width, cols = oxl_min(p->width, p->n - first);
     int64_t pitch = oxl_round_up(cols, p->lanes);
     float *panel = (float *)operands[0] + first * rows;
     if (cols < pitch) memset(panel, 0, (size_t)(rows * pitch) * sizeof(float));
-    for (int64_t block = 0; block < f->blocks; block++, panel += f->terms * pitch)
+    for (int64_t block = 0; block < f->blocks; block++, panel += (f->terms + words) * pitch)
       for (int64_t c = 0; c < cols; c++) {
-        panel[c] = element(operands[2], (oxl_dtype)p->scale_type, (first + c) * f->blocks + block);
+        int64_t index = (first + c) * f->blocks + block;
+        const uint8_t *codes = (const uint8_t *)operands[1] + index * words * 4;
+        panel[c] = element(operands[2], (oxl_dtype)p->scale_type, index);
         if (operands[3]) panel[pitch + c] = zero_point(p, operands[3], first + c, block);
+        for (int64_t word = 0; word < words; word++)
+          memcpy(panel + (f->terms + word) * pitch + c, codes + word * 4, 4);
       }
-    const uint8_t *codes = (const uint8_t *)operands[1] + first * words * 4;
-    for (int64_t word = 0; word < words; word++, panel += pitch)
-      for (int64_t c = 0; c < cols; c++) memcpy(panel + c, codes + (c * words + word) * 4, 4);
   }
 }

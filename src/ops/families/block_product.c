@@ -2,6 +2,8 @@
 #include "ops/quantized_kit.h"
 
 enum { A, B, SCALES, ZEROS, GROUPS, BIAS, LARGEST_BLOCK = 1 << 20 };
+/* The other values of accuracy_level permit narrower floats, and get float32. */
+enum { INT8_ACCURACY = 4 };
 
 typedef struct {
   int64_t k, n, bits, block, blocks;
@@ -75,7 +77,8 @@ OXL_LOWER(lower_block_product) {
                                oxl_input(l, B),
                                oxl_input(l, SCALES),
                                oxl_input(l, ZEROS),
-                               oxl_input(l, GROUPS)};
+                               oxl_input(l, GROUPS),
+                               oxl_get_int(oxl_inferred(l), "accuracy_level") == INT8_ACCURACY};
   oxl_view bias = oxl_wide_input(l, BIAS);
   oxl_view y = is_left_out(oxl_inferred(l))
                    ? oxl_broadcast(oxl_scalar(l, OXL_F32, 0), oxl_result_shape(l, 0))
@@ -87,7 +90,6 @@ OXL_LOWER(lower_block_product) {
 static const oxl_type_set floats = {FLOATS}, codes = {OXL_TYPE_BIT(OXL_U8)},
                           zeros = {FLOATS | OXL_TYPE_BIT(OXL_U8)};
 
-/* accuracy_level only permits less precision than float32, which all levels get. */
 static const oxl_signature signature = {
     .since = 1,
     .inputs = OXL_PARAMS({"A", &floats, 1}, {"B", &codes}, {"scales", &floats, 1},
