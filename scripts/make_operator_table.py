@@ -56,11 +56,11 @@ NOTES = {
     "TreeEnsemble": "Up to 100 million nodes",
     "TreeEnsembleClassifier": "If both of two classes get votes, the label is the higher one's; "
     "ONNX Runtime gives 0 or 1 there",
-    "com.microsoft.Attention": "No `do_rotary` or `past_present_share_buffer`",
+    "com.microsoft.Attention": "No `do_rotary`",
     "com.microsoft.DynamicQuantizeLSTM": "Up to 24 sequences share the range of their state",
     "com.microsoft.GroupQueryAttention": "No `sliding_window_cache`, and no quantized cache",
     "com.microsoft.MatMulNBits": "No weights that are prepacked for a GPU",
-    "com.microsoft.MultiHeadAttention": "No `past_sequence_length` or `cache_indirection`",
+    "com.microsoft.MultiHeadAttention": "No `cache_indirection`",
     "com.microsoft.RotaryEmbedding": "No `is_packed_batching`",
     "com.microsoft.Tokenizer": "Needs PCRE2. A match of no characters does not count",
 }

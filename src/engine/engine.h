@@ -47,6 +47,16 @@ oxl_status oxl_session_run(oxl_session *session, const oxl_named_datum *inputs, 
  * the next run; oxl_datum_keep holds one for longer without a copy. */
 const oxl_named_datum *oxl_session_outputs(const oxl_session *session, size_t *count);
 
+/* From now on the session keeps this output, a tensor, and gives it to this input in each run that
+ * leaves the input out. A cache that the model only adds to then grows in place, where it would be
+ * copied in every run. Such an output is listed with no datum: see oxl_session_read_state. */
+oxl_status oxl_session_feed_back(oxl_session *session, const char *output, const char *input,
+                                 oxl_error *err);
+/* What the last run that succeeded left for that input. The caller releases it; no run changes it.
+ */
+oxl_status oxl_session_read_state(const oxl_session *session, const char *input, oxl_tensor *state,
+                                  oxl_error *err);
+
 /* Called before and after each step, in subgraphs too. Giving false stops the run. */
 typedef bool oxl_observer(void *context, const oxl_step *step, void *const *operands, bool done);
 void oxl_session_observe(oxl_session *session, oxl_observer *observer, void *context);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/feedback.h"
 #include "engine/trace.h"
-#include "lower/binding.h"
 #include "ops/evaluation.h"
 
 struct oxl_runner {
@@ -109,6 +109,8 @@ void oxl_runner_free(oxl_runner *r) {
 void oxl_runner_delegate(oxl_runner *r, const oxl_graph_delegate *delegate) {
   r->delegate = delegate;
 }
+
+oxl_binding *oxl_runner_binding(const oxl_runner *r) { return r->binding; }
 
 oxl_status oxl_runner_set_input(oxl_runner *r, int index, const oxl_datum *input, oxl_error *err) {
   oxl_datum *held = &r->binding->inputs[index];
@@ -306,7 +308,7 @@ static oxl_status collect_outputs(oxl_runner *r, oxl_error *err) {
     oxl_datum_release(output);
     *output = kept;
   }
-  return OXL_OK;
+  return oxl_keep_caches(r->binding, r->outputs, err);
 }
 
 static oxl_status show_value(const oxl_runner *r, const oxl_whereabouts *w, oxl_error *err) {
@@ -349,6 +351,7 @@ static oxl_status trace_steps(oxl_runner *r, oxl_segment *segment, oxl_error *er
 oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
   oxl_binding *binding = r->binding;
   binding->tells_whereabouts = r->machine->watcher != NULL;
+  oxl_note_rooms(binding);
   for (int i = 0; i < r->plan->output_count; i++) /* So that what made it can use it again. */
     if (r->outputs[i].kind && oxl_binding_passed_output(binding, i))
       oxl_datum_release(&r->outputs[i]);

@@ -4,7 +4,7 @@
 
 #include "base/threads.h"
 #include "engine/watch.h"
-#include "lower/plan.h"
+#include "lower/binding.h"
 
 /* What a graph's runner shares with those of its subgraphs. */
 typedef struct {
@@ -34,6 +34,9 @@ oxl_status oxl_runner_create(const oxl_plan *plan, oxl_machine *machine, oxl_run
 void oxl_runner_free(oxl_runner *runner); /* Accepts NULL. */
 
 void oxl_runner_delegate(oxl_runner *runner, const oxl_graph_delegate *delegate);
+
+/* Where its outputs that are fed back are listed. */
+oxl_binding *oxl_runner_binding(const oxl_runner *runner);
 
 /* Lends it an input for the next run. Every input is set before every run. */
 oxl_status oxl_runner_set_input(oxl_runner *runner, int index, const oxl_datum *input,

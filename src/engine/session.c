@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "engine/feedback.h"
 #include "engine/input_check.h"
 #include "engine/program.h"
 #include "engine/runner.h"
@@ -13,6 +14,7 @@ struct oxl_session {
   oxl_runner *runner;
   const oxl_datum **given; /* One for each of the program's inputs. */
   oxl_named_datum *outputs;
+  OXL_ARRAY(oxl_named_datum) inputs; /* A run's own, and then those that are fed back. */
 };
 
 oxl_status oxl_session_create(oxl_program *program, oxl_session **session, oxl_error *err) {
@@ -39,6 +41,7 @@ void oxl_session_free(oxl_session *session) {
   oxl_machine_release(&session->machine);
   oxl_free((void *)session->given);
   oxl_free(session->outputs);
+  oxl_free(session->inputs.items);
   oxl_free(session);
 }
 
@@ -110,9 +113,64 @@ oxl_status oxl_match_inputs(const oxl_value_list *wanted, const oxl_map *by_name
   return OXL_OK;
 }
 
+static const oxl_cache *cache_for(const oxl_session *s, const char *input) {
+  const oxl_binding *binding = oxl_runner_binding(s->runner);
+  for (size_t i = 0; i < binding->caches.count; i++)
+    if (!strcmp(s->program->inputs.items[binding->caches.items[i].input]->name, input))
+      return &binding->caches.items[i];
+  return NULL;
+}
+
+oxl_status oxl_session_feed_back(oxl_session *s, const char *output, const char *input,
+                                 oxl_error *err) {
+  const oxl_value_list *inputs = &s->program->inputs, *outputs = &s->program->outputs;
+  const oxl_value *const *entry =
+      (const oxl_value *const *)oxl_map_get_name(&s->program->inputs_by_name, input);
+  if (!entry) return unknown_input(inputs, input, err);
+  if (cache_for(s, input)) return oxl_fail(err, OXL_BAD_INPUT, "input '%s' is fed already", input);
+  oxl_cache cache = {.input = (int)(entry - inputs->items)};
+  while (cache.output < (int)outputs->count &&
+         strcmp(outputs->items[cache.output]->name, output) != 0)
+    cache.output++;
+  if (cache.output == (int)outputs->count)
+    return oxl_fail(err, OXL_BAD_INPUT, "the model has no output named '%s'", output);
+  oxl_binding *binding = oxl_runner_binding(s->runner);
+  oxl_binding_truncate(binding, 0);
+  return OXL_PUSH(&binding->caches, cache) ? OXL_OK : oxl_no_memory(err);
+}
+
+oxl_status oxl_session_read_state(const oxl_session *s, const char *input, oxl_tensor *state,
+                                  oxl_error *err) {
+  const oxl_cache *cache = cache_for(s, input);
+  if (cache && cache->kept.storage) return oxl_copy_cache(cache, state, err);
+  return oxl_fail(err, OXL_BAD_INPUT, "no run has left anything for input '%s'", input);
+}
+
+static oxl_status add_fed_inputs(oxl_session *s, const oxl_named_datum *given, size_t count,
+                                 oxl_error *err) {
+  const oxl_binding *binding = oxl_runner_binding(s->runner);
+  if (!OXL_RESERVE(&s->inputs, count + binding->caches.count)) return oxl_no_memory(err);
+  for (s->inputs.count = 0; s->inputs.count < count; s->inputs.count++)
+    s->inputs.items[s->inputs.count] = given[s->inputs.count];
+  for (size_t i = 0; i < binding->caches.count; i++) {
+    const oxl_cache *cache = &binding->caches.items[i];
+    oxl_named_datum fed = {s->program->inputs.items[cache->input]->name, oxl_cached_input(cache)};
+    size_t at = 0;
+    while (at < count && strcmp(given[at].name, fed.name) != 0) at++;
+    if (at == count && fed.datum.kind) s->inputs.items[s->inputs.count++] = fed;
+  }
+  return OXL_OK;
+}
+
 oxl_status oxl_session_run(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
                            oxl_error *err) {
   const oxl_program *program = s->program;
+  const oxl_binding *binding = oxl_runner_binding(s->runner);
+  if (binding->caches.count) {
+    OXL_TRY(add_fed_inputs(s, inputs, input_count, err));
+    inputs = s->inputs.items;
+    input_count = s->inputs.count;
+  }
   OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name, inputs, input_count,
                            s->given, err));
   for (size_t i = 0; i < program->inputs.count; i++)
@@ -121,6 +179,8 @@ oxl_status oxl_session_run(oxl_session *s, const oxl_named_datum *inputs, size_t
   for (size_t i = 0; i < program->outputs.count; i++)
     s->outputs[i] =
         (oxl_named_datum){program->outputs.items[i]->name, *oxl_runner_output(s->runner, (int)i)};
+  for (size_t i = 0; i < binding->caches.count; i++)
+    s->outputs[binding->caches.items[i].output].datum = (oxl_datum){0};
   return OXL_OK;
 }
 

@@ -102,12 +102,14 @@ typedef struct {
   int64_t past_room, room, longest;   /* If `longest` is all queries, sequences may be padded. */
 } oxl_cache_spans_params;
 
-/* Gives each head its past, its new tokens, and then zeros. Operands: the dense
- * result, the dense past, the new tokens, and how much past each sequence has. Strides count bytes.
+/* Gives each head its past, its new tokens, and then zeros. Operands: the result, the dense
+ * past, the new tokens, and how much past each sequence has. Strides count bytes.
  */
 typedef struct {
   oxl_head_strides fresh;
-  int64_t heads, tokens, past_room, room, token_bytes;
+  int64_t heads, tokens, past_room, room, token_bytes, head_bytes;
+  bool in_place; /* The result holds the whole past already, so only the room after that is zeroed.
+                  */
   oxl_split items; /* Heads of the whole batch. */
 } oxl_cache_append_params;
 

@@ -23,10 +23,6 @@ static const oxl_fact *fact_of(const oxl_lowering *l, int slot) {
   return slot_plan(l, slot)->constant ? slot_plan(l, slot)->constant : &l->slots[slot].fact;
 }
 
-static void add_port(oxl_lowering *l, oxl_port port) {
-  if (!OXL_PUSH(&l->binding->ports, port)) oxl_lowering_no_memory(l);
-}
-
 static oxl_view view_of_fact(oxl_lowering *l, const oxl_fact *fact) {
   if (fact->weight) {
     const oxl_tensor *stored = NULL;
@@ -47,7 +43,7 @@ static oxl_view view_of_slot(oxl_lowering *l, int slot) {
   if (state->view) return oxl_load_view(state->view);
   if (!state->given) return view_of_fact(l, fact);
   oxl_view view = oxl_region_view(l, fact->dtype, &fact->shape, NULL);
-  add_port(l, (oxl_port){oxl_buffer_of(l, &view)->region, state->given});
+  oxl_add_port(l, (oxl_port){oxl_buffer_of(l, &view)->region, state->given});
   return view;
 }
 
@@ -61,7 +57,7 @@ oxl_view oxl_input(oxl_lowering *l, int index) {
 /* Where it can, the buffer that holds the value becomes the output itself. */
 static void deliver_output(oxl_lowering *l, int slot) {
   int output = slot_plan(l, slot)->output;
-  if (output < 0 || l->slots[slot].given) return;
+  if (output < 0 || l->slots[slot].given || l->slots[slot].home != OXL_DENSE) return;
   oxl_view view = view_of_slot(l, slot);
   const oxl_buffer *buffer = oxl_buffer_of(l, &view);
   if (buffer->region != OXL_REGION_ARENA || (size_t)view.buffer < l->first_buffer ||
@@ -77,7 +73,7 @@ static void deliver_output(oxl_lowering *l, int slot) {
   int region = oxl_add_region(l, NULL);
   if (l->status != OXL_OK) return;
   oxl_buffer_of(l, &view)->region = region;
-  add_port(l, (oxl_port){region, NULL, output, view.dtype, view.shape});
+  oxl_add_port(l, (oxl_port){region, NULL, output, view.dtype, view.shape});
 }
 
 /* The slot's state is complete. */
@@ -87,7 +83,9 @@ static void settle(oxl_lowering *l, int slot) {
   deliver_output(l, slot);
   if (!l->slots[slot].view) return;
   oxl_view view = oxl_load_view(l->slots[slot].view);
-  if (!slot_plan(l, slot)->fuses && slot_plan(l, slot)->last_use >= 0) oxl_force(l, &view);
+  if (!slot_plan(l, slot)->fuses && slot_plan(l, slot)->last_use >= 0 &&
+      !oxl_is_pending_repeat(l, &view))
+    oxl_force(l, &view);
 }
 
 static int output_slot(const oxl_lowering *l, int index) {
@@ -246,6 +244,7 @@ static void apply_read(oxl_lowering *l, const oxl_export *read, const oxl_tensor
 static void begin_first_segment(oxl_lowering *l) {
   const oxl_plan *plan = l->binding->plan;
   for (int i = 0; i < plan->input_count; i++) receive(l, plan->inputs[i], &l->binding->inputs[i]);
+  oxl_receive_caches(l);
   for (int i = 0; i < plan->output_count; i++)
     if (slot_plan(l, plan->outputs[i])->constant && slot_plan(l, plan->outputs[i])->output == i)
       deliver_output(l, plan->outputs[i]);
@@ -420,6 +419,9 @@ void oxl_binding_free(oxl_binding *binding) {
     oxl_free(l->output_facts.items);
     oxl_free(l);
   }
+  for (size_t i = 0; i < binding->caches.count; i++)
+    oxl_tensor_release(&binding->caches.items[i].kept);
+  oxl_free(binding->caches.items);
   oxl_free(binding->inputs);
   oxl_free(binding->segments.items);
   oxl_free(binding->steps.items);

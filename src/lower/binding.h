@@ -40,6 +40,18 @@ typedef struct {
   oxl_view view;
 } oxl_whereabouts;
 
+/* An output that is kept as an input of the next run. */
+typedef struct {
+  int output, input;
+  oxl_tensor kept;
+  oxl_shape filled; /* The part of `kept` that counts: all of it, unless it is roomy. */
+  bool is_roomy;    /* It has room to grow, and nothing else holds it. */
+  bool is_in_room;  /* That is so, and this run's input is that part of it. */
+} oxl_cache;
+
+/* Where an output lies: dense in its port; in a port with room to spare; or in its cache's room. */
+typedef enum { OXL_DENSE, OXL_IN_NEW_ROOM, OXL_IN_OLD_ROOM } oxl_home;
+
 typedef enum { OXL_AT_END, OXL_AT_READ, OXL_AT_EVALUATE } oxl_stop;
 
 typedef struct {
@@ -68,7 +80,8 @@ typedef struct {
   const oxl_plan *plan;
   oxl_run_now_fn *run_now; /* For the runner to set. Weights are packed with it. */
   void *runner;
-  oxl_datum *inputs; /* For the runner to fill; borrowed. */
+  oxl_datum *inputs;           /* For the runner to fill; borrowed. */
+  OXL_ARRAY(oxl_cache) caches; /* For the runner to fill. The binding releases them. */
   OXL_ARRAY(oxl_segment) segments;
   OXL_ARRAY(oxl_step) steps;
   OXL_ARRAY(oxl_port) ports;
@@ -91,6 +104,8 @@ void oxl_binding_truncate(oxl_binding *binding, size_t count);
 bool oxl_binds_alike(const oxl_datum *a, const oxl_datum *b);
 /* Once all is bound: the datum that an output passes on unchanged, or NULL if a port holds it. */
 const oxl_datum *oxl_binding_passed_output(const oxl_binding *binding, int output);
+/* Once all is bound. Sets the shape of an output that is in a room. */
+oxl_home oxl_binding_home(const oxl_binding *binding, int output, oxl_shape *filled);
 const void *oxl_first_element(const oxl_binding *binding, const oxl_whereabouts *w);
 
 #endif

@@ -91,6 +91,10 @@ int oxl_add_region(oxl_lowering *l, const void *data) {
   return OXL_REGION_NULL;
 }
 
+void oxl_add_port(oxl_lowering *l, oxl_port port) {
+  if (!OXL_PUSH(&l->binding->ports, port)) oxl_lowering_no_memory(l);
+}
+
 oxl_view oxl_region_view(oxl_lowering *l, oxl_dtype dtype, const oxl_shape *shape,
                          const void *data) {
   oxl_view view = oxl_allocate(l, dtype, *shape);

@@ -16,6 +16,7 @@ typedef struct {
   oxl_recipe *recipe; /* How to make it, as long as no step does. */
   const void *data;   /* Of a constant. */
   bool is_weight;     /* The data lasts as long as the program. */
+  bool is_repeat;     /* Its recipe copies out a broadcast. */
   bool is_placed;
   bool is_used; /* By steps, between these two moments: see usage.h. */
   size_t first_moment, last_moment;
@@ -30,6 +31,7 @@ typedef struct {
   oxl_fact fact;
   const oxl_saved_view *view; /* NULL when the fact or the datum holds the value. */
   const oxl_datum *given;
+  oxl_home home;
 } oxl_slot_state;
 
 struct oxl_lowering {
@@ -67,6 +69,7 @@ static inline oxl_buffer *oxl_buffer_of(const oxl_lowering *l, const oxl_view *x
 oxl_view oxl_region_view(oxl_lowering *l, oxl_dtype dtype, const oxl_shape *shape,
                          const void *data);
 int oxl_add_region(oxl_lowering *l, const void *data);
+void oxl_add_port(oxl_lowering *l, oxl_port port);
 bool oxl_known_scalar(const oxl_lowering *l, const oxl_view *x, double *value);
 /* Makes sure that a step has made x. Until the segment ends, the result names a buffer. */
 oxl_operand oxl_operand_of(oxl_lowering *l, const oxl_view *x, bool any_alignment);
@@ -137,6 +140,13 @@ oxl_view oxl_allocate_channels_last(oxl_lowering *l, oxl_dtype dtype, oxl_shape 
 oxl_view oxl_channels_last(oxl_lowering *l, oxl_view x); /* Copies only if it must. */
 /* Fills `room` with x, starting at `before`, and `fill` around it. */
 void oxl_pad_into(oxl_lowering *l, oxl_view room, oxl_view x, const int64_t *before, oxl_view fill);
+
+/* Whether x is a reshaped broadcast that is only copied out if something reads it. */
+bool oxl_is_pending_repeat(const oxl_lowering *l, const oxl_view *x);
+
+/* ---- caches.c ---- */
+
+void oxl_receive_caches(oxl_lowering *l); /* After the inputs. */
 
 /* ---- packing.c ---- */
 

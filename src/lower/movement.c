@@ -46,9 +46,46 @@ oxl_view oxl_channels_last(oxl_lowering *l, oxl_view x) {
   return copied_to(l, oxl_allocate_channels_last(l, x.dtype, x.shape), x);
 }
 
+bool oxl_is_pending_repeat(const oxl_lowering *l, const oxl_view *x) {
+  return oxl_buffer_of(l, x)->is_repeat && oxl_buffer_of(l, x)->recipe;
+}
+
+static int repeated_axis(const oxl_view *x) {
+  for (int i = 1; i < x->shape.rank; i++)
+    if (x->shape.dims[i] > 1 && x->strides[i] == 0) return i;
+  return -1;
+}
+
+/* A dense copy, which waits in case its readers can do without the repeats. */
+static oxl_view repeat_later(oxl_lowering *l, oxl_view x) {
+  oxl_force(l, &x);
+  oxl_recipe copy = {
+      .opcode = OXL_COPY, .compute = OXL_F32, .args = {oxl_save_view(l, &x)}, .leaves = 1};
+  oxl_view result = oxl_defer(l, oxl_allocate(l, x.dtype, x.shape), copy);
+  if (l->status == OXL_OK) oxl_buffer_of(l, &result)->is_repeat = true;
+  return result;
+}
+
+oxl_view oxl_without_repeats(oxl_lowering *l, oxl_view x, int axis) {
+  if (x.shape.dims[axis] > 1 && x.strides[axis] == 0) return oxl_slice(x, axis, 0, 1, 1);
+  if (!oxl_is_pending_repeat(l, &x)) return x;
+  oxl_view source = oxl_load_view(oxl_buffer_of(l, &x)->recipe->args[0]);
+  int at = repeated_axis(&source);
+  if (at < 0 || !oxl_is_dense(&x) || oxl_shape_count(&x.shape) != oxl_shape_count(&source.shape) ||
+      x.dtype != source.dtype || x.shape.dims[axis] % source.shape.dims[at] ||
+      oxl_shape_span(&x.shape, axis + 1, x.shape.rank) !=
+          oxl_shape_span(&source.shape, at + 1, source.shape.rank))
+    return x;
+  oxl_shape shape = x.shape;
+  shape.dims[axis] /= source.shape.dims[at];
+  source = oxl_select(source, at, 0);
+  return oxl_try_reshape(&source, &shape) ? source : x;
+}
+
 oxl_view oxl_reshape(oxl_lowering *l, oxl_view x, oxl_shape shape) {
   if (l->status == OXL_OK && oxl_try_reshape(&x, &shape)) return x;
-  x = oxl_dense(l, x);
+  bool waits = l->binding->plan->optimized && x.dtype == OXL_F32 && repeated_axis(&x) >= 0;
+  x = waits ? repeat_later(l, x) : oxl_dense(l, x);
   x.shape = shape;
   if (l->status == OXL_OK) oxl_make_dense(&x);
   return x;

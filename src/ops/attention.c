@@ -57,6 +57,14 @@ oxl_view oxl_append(oxl_lowering *l, oxl_view past, oxl_view fresh, int axis) {
   return all;
 }
 
+oxl_view oxl_append_to_cache(oxl_lowering *l, int past, int present, oxl_view fresh, int axis) {
+  oxl_view all = oxl_grow_in_place(l, past, present, axis);
+  if (!oxl_is_present(&all)) return oxl_append(l, oxl_input(l, past), fresh, axis);
+  int64_t added = fresh.shape.dims[axis];
+  oxl_copy_into(l, oxl_slice(all, axis, all.shape.dims[axis] - added, added, 1), fresh);
+  return all;
+}
+
 /* ---- Attention by parts, for any precision, and for when the scores are wanted ---- */
 
 oxl_view oxl_multiply_heads(oxl_lowering *l, oxl_view a, oxl_view b) {

@@ -54,6 +54,8 @@ oxl_status oxl_set_heads_result(oxl_lowering *l, oxl_view y);
 oxl_view oxl_head_operand(oxl_lowering *l, oxl_view x, oxl_head_strides *strides);
 /* `past`, which may be absent, and then `fresh`, along one axis. */
 oxl_view oxl_append(oxl_lowering *l, oxl_view past, oxl_view fresh, int axis);
+/* The same for the node's input `past`, where the result will be its output `present`. */
+oxl_view oxl_append_to_cache(oxl_lowering *l, int past, int present, oxl_view fresh, int axis);
 
 /* ---- Attention ---- */
 

@@ -48,6 +48,13 @@ void oxl_copy_into(oxl_lowering *l, oxl_view to, oxl_view from);
 oxl_view oxl_dense(oxl_lowering *l, oxl_view x);                    /* Copies only if it must. */
 oxl_view oxl_reshape(oxl_lowering *l, oxl_view x, oxl_shape shape); /* Copies only if it must. */
 oxl_view oxl_insert_axis(oxl_lowering *l, oxl_view x, int axis);    /* Of size 1. */
+/* If x is known to repeat each of its slices along `axis` some number of times in a row, as Expand
+ * and Reshape leave it, this has each of them once. Otherwise it is x. */
+oxl_view oxl_without_repeats(oxl_lowering *l, oxl_view x, int axis);
+/* For an output of the node that starts as one of its inputs and is no shorter along `axis`. If the
+ * caller feeds it back to that input, this is the output with the input in place, at no cost: fill
+ * the rest and give it to oxl_set_result. Otherwise it is absent. */
+oxl_view oxl_grow_in_place(oxl_lowering *l, int input, int output, int axis);
 /* The same bytes as another type. If its size differs, x is dense and its last axis makes up for
  * it. */
 oxl_view oxl_reinterpret(oxl_lowering *l, oxl_view x, oxl_dtype dtype);

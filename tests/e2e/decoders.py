@@ -10,6 +10,7 @@ from small_models import Builder
 
 FORMS = ["plain", "Attention", "GroupQueryAttention"]
 MS = "com.microsoft"
+BLOCK = 32
 
 
 @dataclass
@@ -27,8 +28,10 @@ class Sizes:
 class Decoder(Builder):
     """Its weights are seeded, and named as in Hugging Face's files; `weight` can be overridden."""
 
-    def __init__(self, form, sizes):
+    def __init__(self, form, sizes, bits=0):
+        """With `bits`, its products are MatMulNBits that allow integer arithmetic."""
         super().__init__()
+        self.bits = bits
         self.form, self.sizes, self.caches = form, sizes, []
         self.width = sizes.heads * sizes.features
 
@@ -36,7 +39,16 @@ class Decoder(Builder):
         return 1 + self.random(*shape) if len(shape) == 1 else self.random(*shape, fan_in=shape[1])
 
     def project(self, x, name, inputs, outputs):
-        return self.MatMul(x, self.weight(f"{name}.weight", outputs, inputs).T)
+        weight = self.weight(f"{name}.weight", outputs, inputs)
+        if not self.bits:
+            return self.MatMul(x, weight.T)
+        blocks, middle = weight.reshape(outputs, -1, BLOCK), 1 << self.bits - 1
+        scales = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / (middle - 1)
+        codes = (np.round(blocks / scales[..., None]) + middle).astype(np.uint8)
+        if self.bits == 4:
+            codes = codes[..., ::2] | codes[..., 1::2] << 4
+        layout = {"K": inputs, "N": outputs, "bits": self.bits, "block_size": BLOCK}
+        return self.MatMulNBits(x, codes, scales, **layout, accuracy_level=4, domain=MS)
 
     def norm(self, x, name):
         scale = self.weight(f"{name}.weight", self.width)

@@ -4,9 +4,23 @@ from functools import partial
 
 import numpy as np
 import pytest
+from onnx import helper
 
-from decoders import FORMS, Decoder, Sizes, generate
-from harness import onnxlab, ort_session, run_onnxlab, run_ort, saved, write_tensors
+from decoders import FORMS, MS, Decoder, Sizes, generate
+from harness import (
+    assert_close,
+    make_model,
+    onnxlab,
+    onnxlab_json,
+    ort_session,
+    refusal,
+    run_onnxlab,
+    run_ort,
+    saved,
+    write_tensors,
+)
+
+FEED = ["--feed", "present*=past*", "--feed", "token=input_ids"]
 
 
 @pytest.mark.parametrize("batch", [1, 2])
@@ -33,3 +47,101 @@ def test_feeding_back_our_own_cache_gives_the_same_tokens(form, tmp_path):
     )
     assert len(set(theirs)) > 8
     assert ours == theirs
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+@pytest.mark.parametrize("form", FORMS)
+def test_a_cache_that_is_fed_back_grows_past_its_room(form, batch, tmp_path):
+    model = saved(Decoder(form, Sizes()).build(), tmp_path)
+    prompt = np.random.default_rng(1).integers(0, Sizes.words, (batch, 5))
+    steps = list(generate(partial(run_ort, ort_session(model)), prompt, 100, Sizes()))
+    found = [
+        run_onnxlab(model, steps[0][0], *FEED, "--runs", len(steps), *mode)
+        for mode in (["--threads", 1], ["--threads", 3], ["--no-optimize"], ["--backend", "ort"])
+    ]
+    for got in found:
+        assert_close(got, steps[-1][1])
+    assert all(np.array_equal(found[0][name], found[1][name]) for name in found[0])
+
+
+def test_bench_feeds_back_and_names_what_it_cannot_pair(tmp_path):
+    model = saved(Decoder("plain", Sizes()).build(), tmp_path)
+    prompt, _ = next(generate(dict, [[5, 17, 3]], 1, Sizes()))
+    np.savez(tmp_path / "prompt.npz", **prompt)
+    bench = ["bench", model, "--inputs", tmp_path / "prompt.npz"]
+    assert len(onnxlab_json(*bench, *FEED)["times_ms"]) == 32
+    for feed, words in [
+        ("token", "OUTPUT=INPUT"),
+        ("tokens=input_ids", "no output has that name"),
+        ("present*=cache*", "no input goes with output 'present.0.key'"),
+        ("token=past.0.key", "its type is int64"),
+    ]:
+        assert words in refusal(*bench, "--feed", feed)
+    assert "fed twice" in refusal(*bench, *FEED, *FEED)
+
+
+@pytest.mark.parametrize("op", ["Attention", "MultiHeadAttention"])
+def test_a_shared_cache_gives_what_a_growing_one_does(op, rng, tmp_path):
+    heads, room, filled, new, runs = 2, 20, 3, 2, 4
+    projects = op == "Attention"
+    weights = {"w": rng.standard_normal((8, 24), "f"), "b": rng.standard_normal(24, "f")}
+    pasts = ["past"] if projects else ["past_k", "past_v"]
+    presents = [name.replace("past", "present") for name in pasts]
+    inputs = ["x", "w", "b", "", *pasts, ""] if projects else ["x", "x", "x", "b", "", "", *pasts]
+    feeds = {
+        name: rng.standard_normal((2,) * (1 + projects) + (heads, room, 4), "f") for name in pasts
+    }
+    feeds |= {"x": rng.standard_normal((2, new, 8), "f"), "length": np.array([filled], np.int32)}
+
+    def model(more_inputs, **attrs):
+        outputs = ["y", *presents]
+        attrs |= {"domain": MS, "num_heads": heads, "unidirectional": 1}
+        nodes = [
+            helper.make_node(op, inputs + more_inputs, outputs, **attrs),
+            helper.make_node("Add", ["length", "new"], ["longer"]),
+        ]
+        kinds = {name: (x.dtype, [None] * x.ndim) for name, x in feeds.items()}
+        made = make_model(nodes, kinds, [*outputs, "longer"], weights | {"new": np.int32(new)})
+        made.opset_import.append(helper.make_opsetid(MS, 1))
+        return made
+
+    growing = feeds | {name: feeds[name][..., :filled, :].copy() for name in pasts}
+    for _ in range(runs):
+        want = run_ort(model([]), growing)
+        growing |= {past: want[present] for past, present in zip(pasts, presents, strict=True)}
+    end = filled + runs * new
+    for past, present in zip(pasts, presents, strict=True):
+        want[present] = np.concat([want[present], feeds[past][..., end:, :]], axis=-2)
+    want["longer"] = np.array([end], np.int32)
+
+    shared = model(["length"], **({"past_present_share_buffer": 1} if projects else {}))
+    feed = ["--feed", "present*=past*", "--feed", "longer=length"]
+    assert_close(run_onnxlab(shared, feeds, *feed, "--runs", runs), want)
+    stepwise = dict(feeds)
+    for _ in range(runs):
+        got = run_onnxlab(shared, stepwise)
+        stepwise |= dict(zip([*pasts, "length"], list(got.values())[1:], strict=True))
+    assert_close(got, want)
+    np.savez(tmp_path / "in.npz", **feeds)
+    too_many = ["run", saved(shared, tmp_path), "--inputs", tmp_path / "in.npz", *feed, "--runs", 9]
+    assert "room for 20 tokens, but must hold 21" in refusal(*too_many)
+
+
+@pytest.mark.parametrize("kind", ["float16", "float32 from float16", "float32 from bfloat16"])
+def test_weights_that_fit_in_16_bits_stay_so_without_loss(kind, rng, isa, tmp_path):
+    w = rng.standard_normal((603, 117), "f") * np.logspace(-7, 1, 117, dtype="f")
+    w = (w.view("u4") >> 16 << 16).view("f") if "bfloat16" in kind else w.astype("f2").astype("f")
+    dtype = np.dtype(kind.split()[0])
+    rows = {"a1": (1,), "a5": (5,), "a30": (2, 15)}
+    feeds = {name: rng.standard_normal((*shape, 603)).astype(dtype) for name, shape in rows.items()}
+    nodes = [helper.make_node("MatMul", [name, "w"], [f"{name}_y"]) for name in feeds]
+    nodes.append(helper.make_node("Gemm", ["a5", "turned"], ["turned_y"], transB=1))
+    weights = {"w": w.astype(dtype), "turned": w.T.astype(dtype)}
+    model = make_model(nodes, feeds, [node.output[0] for node in nodes], weights)
+    for name, got in run_onnxlab(model, feeds, isa=isa).items():
+        want = feeds.get(name[:-2], feeds["a5"]).astype(float) @ w
+        scale = np.abs(w).max(axis=0) * np.sqrt(len(w))
+        limit = (1e-6 if dtype == np.float32 else 1e-3) * scale + 1e-7 * (dtype == np.float16)
+        assert (np.abs(got - want) <= limit).all(), name
+    steps = onnxlab("profile", saved(model, tmp_path), "--runs", 1, "--by", "step").stdout
+    assert steps.count("half_gemm") == len(nodes)

@@ -1,12 +1,16 @@
 #include <math.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
-#include "apps/cli/runner.h"
+#include "apps/cli/feeding.h"
 #include "apps/cli/terminal.h"
 #include "base/clock.h"
 #include "base/cpu.h"
 
 enum { DEFAULT_WARMUP = 3, LEAST_RUNS = 10, MOST_RUNS = 10000000, MOST_DEFAULT_RUNS = 1000 };
+enum {
+  DEFAULT_FED_RUNS = 32
+}; /* They lengthen a cache, so their number must not follow the speed. */
 
 static const cli_option warmup = {"--warmup", "N", "Untimed runs after the first (default 3)"};
 static const cli_option runs = {"--runs", "N",
@@ -17,15 +21,30 @@ typedef struct {
   double load_ms, first_ms, median_ms, mean_ms, best_ms, worst_ms;
   OXL_ARRAY(double) times_ms;
   oxl_backend *backend;
-  const char *isa; /* Of the native back end. */
+  cli_feeding feeding;
+  int64_t memory_bytes; /* By which the process's peak has risen. */
+  const char *isa;      /* Of the native back end. */
 } timing;
 
 static double now_ms(void) { return 1e3 * oxl_now(); }
 
+static int64_t peak_memory(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_SELF, &usage);
+#ifdef __APPLE__
+  return usage.ru_maxrss;
+#else
+  return (int64_t)usage.ru_maxrss * 1024;
+#endif
+}
+
 /* Adds to the times. */
 static oxl_status time_runs(cli_runner *runner, timing *t, size_t count, oxl_error *err) {
   if (!OXL_RESERVE(&t->times_ms, t->times_ms.count + count)) return oxl_no_memory(err);
-  OXL_TRY(cli_runner_time(runner, count, t->times_ms.items + t->times_ms.count, err));
+  double *seconds = t->times_ms.items + t->times_ms.count;
+  if (!t->feeding.pairs.count) OXL_TRY(cli_runner_time(runner, count, seconds, err));
+  for (size_t i = 0; t->feeding.pairs.count && i < count; i++)
+    OXL_TRY(cli_feeding_run(&t->feeding, runner, &seconds[i], err));
   while (count--) t->times_ms.items[t->times_ms.count++] *= 1e3;
   return OXL_OK;
 }
@@ -49,6 +68,7 @@ static oxl_status measure(cli_runner *runner, const cli_call *call, timing *t, o
   OXL_TRY(cli_integer(call, &runs, 1, MOST_RUNS, &t->runs, err));
   OXL_TRY(cli_backend_open(call, NULL, NULL, &t->backend, err));
 
+  int64_t idle_peak = peak_memory();
   double start = now_ms();
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   t->load_ms = now_ms() - start;
@@ -58,12 +78,15 @@ static oxl_status measure(cli_runner *runner, const cli_call *call, timing *t, o
   t->load_ms += now_ms() - start;
   const oxl_program *program = oxl_prepared_program(runner->prepared);
   if (program) t->isa = oxl_isa_name(oxl_program_target(program).isa);
+  OXL_TRY(cli_feeding_begin(&t->feeding, runner, call, err));
+  if (t->feeding.pairs.count && !t->runs) t->runs = DEFAULT_FED_RUNS;
 
   OXL_TRY(time_runs(runner, t, 1 + (size_t)t->warmup, err));
   t->first_ms = t->times_ms.items[0];
   t->times_ms.count = 0;
   for (size_t more; (more = runs_to_add(t));) OXL_TRY(time_runs(runner, t, more, err));
   t->mean_ms = total_ms(t) / (double)t->times_ms.count;
+  t->memory_bytes = peak_memory() - idle_peak;
   return OXL_OK;
 }
 
@@ -87,12 +110,13 @@ static oxl_status print_json(timing *t, oxl_error *err) {
     oxl_json_append(&in_order, json_real(t->times_ms.items[i]));
   rank_times(t);
   return cli_print_json(
-      json_pack("{sf sf sf sf sf sf sI sI si ss ss? so}", "load_ms", t->load_ms, "first_ms",
+      json_pack("{sf sf sf sf sf sf sI sI si ss ss? so? so}", "load_ms", t->load_ms, "first_ms",
                 t->first_ms, "median_ms", t->median_ms, "mean_ms", t->mean_ms, "best_ms",
                 t->best_ms, "worst_ms", t->worst_ms, "warmup", (json_int_t)t->warmup, "runs",
                 (json_int_t)t->times_ms.count, "threads", oxl_backend_settings(t->backend)->threads,
                 "backend", oxl_backend_settings(t->backend)->name, "instruction_set", t->isa,
-                "times_ms", in_order),
+                "memory_bytes", t->isa ? json_integer(t->memory_bytes) : NULL, "times_ms",
+                in_order),
       6, err);
 }
 
@@ -113,6 +137,8 @@ static void print_text(timing *t) {
               {"Worst", t->worst_ms}};
   for (size_t i = 0; i < OXL_COUNT(rows); i++)
     cli_line("  %-16s %12.*f ms", rows[i].name, t->best_ms < 0.1 ? 4 : 2, rows[i].ms);
+  if (t->feeding.pairs.count) cli_line("  %-16s %12.1f", "Runs per second", 1e3 / t->median_ms);
+  if (t->isa) cli_line("  %-16s %12.1f MB", "Peak memory", (double)t->memory_bytes / 1e6);
 }
 
 static oxl_status bench(cli_call *call, oxl_error *err) {
@@ -127,6 +153,7 @@ static oxl_status bench(cli_call *call, oxl_error *err) {
   }
   oxl_backend_close(t.backend);
   oxl_free(t.times_ms.items);
+  cli_feeding_free(&t.feeding);
   return status;
 }
 
@@ -134,8 +161,11 @@ const cli_command cli_bench = {
     .name = "bench",
     .operands = "MODEL",
     .summary = "Time a model",
-    .details = "With no inputs given, it makes some up.",
+    .details =
+        "With no inputs given, it makes some up. With --feed, the first run takes the inputs as a "
+        "prompt, and before each further one input_ids, attention_mask and position_ids move on by "
+        "a token.",
     .example = "onnxlab bench examples/digits/model.onnx --shape image=64x1x8x8 --threads 1",
-    .options = CLI_OPTIONS(&warmup, &runs, CLI_INPUT_OPTIONS, CLI_ENGINE_OPTIONS, &cli_json,
-                           CLI_READ_OPTIONS),
+    .options = CLI_OPTIONS(&warmup, &runs, &cli_feed, CLI_INPUT_OPTIONS, CLI_ENGINE_OPTIONS,
+                           &cli_json, CLI_READ_OPTIONS),
     .run = bench};

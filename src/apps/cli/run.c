@@ -1,7 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "apps/cli/runner.h"
+#include "apps/cli/feeding.h"
 #include "apps/cli/terminal.h"
 #include "apps/cli/values.h"
 #include "base/folder.h"
@@ -15,6 +15,7 @@ static const cli_option plain = {"--plain", NULL,
                                  "Save .json as nested lists, not as Polygraphy's"};
 static const cli_option all_values = {"--all-values", NULL,
                                       "Add every value on the way to the outputs"};
+static const cli_option runs = {"--runs", "N", "With --feed: run so many times, and show the last"};
 
 /* A name such as out.png is meant as a file, though we cannot write one of that kind. */
 static bool means_folder(const char *path) {
@@ -56,8 +57,19 @@ static oxl_status save(const cli_call *call, const cli_option *option,
                               err);
 }
 
-static oxl_status run_and_show(cli_runner *runner, oxl_backend *backend, const cli_call *call,
-                               oxl_error *err) {
+static oxl_status run_all(cli_runner *runner, cli_feeding *feeding, const cli_call *call,
+                          oxl_error *err) {
+  int64_t count = 1;
+  OXL_TRY(cli_integer(call, &runs, 1, INT32_MAX, &count, err));
+  OXL_TRY(cli_feeding_begin(feeding, runner, call, err));
+  if (count > 1 && !feeding->pairs.count)
+    return oxl_fail(err, OXL_BAD_INPUT, "--runs needs --feed, or every run would be the same");
+  for (double seconds; count > 1; count--) OXL_TRY(cli_feeding_run(feeding, runner, &seconds, err));
+  return cli_runner_run(runner, err);
+}
+
+static oxl_status run_and_show(cli_runner *runner, cli_feeding *feeding, oxl_backend *backend,
+                               const cli_call *call, oxl_error *err) {
   oxl_prepare_options options = {.all_values = cli_has(call, &all_values)};
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   const char *path = cli_value(call, &output);
@@ -66,10 +78,11 @@ static oxl_status run_and_show(cli_runner *runner, oxl_backend *backend, const c
   OXL_TRY(cli_runner_gather(runner, call, false, err));
   OXL_TRY(save(call, &save_inputs, runner->inputs.items, runner->inputs.count, err));
   OXL_TRY(cli_runner_prepare(runner, backend, options, err));
-  OXL_TRY(cli_runner_run(runner, err));
+  OXL_TRY(run_all(runner, feeding, call, err));
 
   size_t count;
-  const oxl_named_datum *values = oxl_prepared_outputs(runner->prepared, &count);
+  const oxl_named_datum *values;
+  OXL_TRY(cli_feeding_outputs(feeding, runner, &values, &count, err));
   OXL_TRY(save(call, &output, values, count, err));
   if (cli_has(call, &cli_json)) {
     json_t *list = json_array();
@@ -84,9 +97,11 @@ static oxl_status run_and_show(cli_runner *runner, oxl_backend *backend, const c
 
 static oxl_status run(cli_call *call, oxl_error *err) {
   cli_runner runner = {0};
+  cli_feeding feeding = {0};
   oxl_backend *backend;
   OXL_TRY(cli_backend_open(call, NULL, NULL, &backend, err));
-  oxl_status status = run_and_show(&runner, backend, call, err);
+  oxl_status status = run_and_show(&runner, &feeding, backend, call, err);
+  cli_feeding_free(&feeding);
   cli_runner_free(&runner);
   oxl_backend_close(backend);
   return status;
@@ -104,6 +119,6 @@ const cli_command cli_run = {
         "onnxlab run examples/digits/model.onnx -i examples/digits/image.npy\n"
         "onnxlab run examples/digits/model.onnx -i examples/digits/seven.jpg -o scores.csv\n"
         "onnxlab run examples/digits/model.onnx --random-inputs --all-values -o values.npz",
-    .options = CLI_OPTIONS(CLI_INPUT_OPTIONS, &output, &save_inputs, &plain, &all_values,
-                           CLI_ENGINE_OPTIONS, &cli_json, CLI_READ_OPTIONS),
+    .options = CLI_OPTIONS(CLI_INPUT_OPTIONS, &output, &save_inputs, &plain, &all_values, &cli_feed,
+                           &runs, CLI_ENGINE_OPTIONS, &cli_json, CLI_READ_OPTIONS),
     .run = run};

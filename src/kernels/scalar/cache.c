@@ -24,11 +24,13 @@ OXL_KERNEL(cache_append) {
   const int64_t *starts = operands[3], size = p->token_bytes;
   for (int64_t i = oxl_split_begin(p->items, task); i < oxl_split_end(p->items, task); i++) {
     int64_t batch = i / p->heads, start = starts[batch], end = start + p->tokens;
-    char *to = (char *)operands[0] + i * p->room * size;
+    char *to = (char *)operands[0] + i * p->head_bytes;
     const char *fresh = (char *)operands[2] + batch * p->fresh.batch + i % p->heads * p->fresh.head;
-    if (start) memcpy(to, (char *)operands[1] + i * p->past_room * size, (size_t)(start * size));
+    if (start && !p->in_place)
+      memcpy(to, (char *)operands[1] + i * p->past_room * size, (size_t)(start * size));
     for (int64_t token = 0; token < p->tokens; token++)
       memcpy(to + (start + token) * size, fresh + token * p->fresh.token, (size_t)size);
+    if (p->in_place) end = oxl_max(end, p->past_room);
     memset(to + end * size, 0, (size_t)((p->room - end) * size));
   }
 }

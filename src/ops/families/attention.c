@@ -54,8 +54,8 @@ OXL_LOWER(lower_attention) {
                      .causal = oxl_get_int(c, "is_causal"),
                      .start = s->past,
                      .precision = (oxl_dtype)oxl_get_int(c, "softmax_precision")};
-  a.k = oxl_append(l, oxl_input(l, PAST_KEY), input_heads(l, 1, s->key_heads), OXL_TOKEN_AXIS);
-  a.v = oxl_append(l, oxl_input(l, PAST_VALUE), input_heads(l, 2, s->key_heads), OXL_TOKEN_AXIS);
+  a.k = oxl_append_to_cache(l, PAST_KEY, 1, input_heads(l, 1, s->key_heads), OXL_TOKEN_AXIS);
+  a.v = oxl_append_to_cache(l, PAST_VALUE, 2, input_heads(l, 2, s->key_heads), OXL_TOKEN_AXIS);
   a.biases[0] = bias_of_mask(l, a.q.dtype == OXL_F64 ? OXL_F64 : OXL_F32, s->keys);
   if (oxl_has_output(c, 3))
     a.wanted = (oxl_score_stage)(OXL_SCALED_SCORES + oxl_get_int(c, "qk_matmul_output_mode"));

@@ -57,9 +57,67 @@ static oxl_view packed_part(oxl_view x, int part, const oxl_attention_sizes *s) 
   return oxl_slice(x, x.shape.rank - 1, start, widths[part], 1);
 }
 
+/* ---- Caches. One that past and present share has a fixed room, and an input counts its past. ----
+ */
+
+/* Whether nothing but this node looks at the elements of the input. */
+static bool is_only_reader(const oxl_node *node, int input) {
+  const oxl_value *value = oxl_node_input(node, input);
+  int readers = 0;
+  for (const oxl_use *use = value ? value->uses : NULL; use; use = use->next)
+    readers += !use->node || strcmp(use->node->op_type, "Shape") != 0;
+  return readers == 1;
+}
+
+static oxl_view overwritable_cache(oxl_lowering *l, int past, int present, int axis) {
+  if (!is_only_reader(oxl_inferred(l)->node, past)) return (oxl_view){0};
+  return oxl_grow_in_place(l, past, present, axis);
+}
+
+/* The value of a scalar input as a size. */
+static oxl_status infer_length(oxl_inference *c, int index, oxl_dim *length) {
+  OXL_TRY(oxl_expect_scalar(c, index));
+  const oxl_dim *followed = c->inputs[index]->elements;
+  double number = 0;
+  if (!followed && !c->symbols) OXL_TRY(oxl_input_scalar(c, index, &number));
+  *length = followed ? *followed : c->symbols ? oxl_dim_unknown(c->symbols) : (int64_t)number;
+  int64_t known = followed && oxl_dim_is_number(*followed) ? *followed : (int64_t)number;
+  if (known >= 0) return OXL_OK;
+  return oxl_reject(c, "%s is %" PRId64 ", which is negative", oxl_input_name(c, index), known);
+}
+
+/* `s` has taken the whole room for the past so far. */
+static oxl_status infer_shared_past(oxl_inference *c, int past, int length, oxl_dim fresh,
+                                    oxl_attention_sizes *s) {
+  if (!oxl_has_input(c, past) || !oxl_has_input(c, length))
+    return oxl_fail(c->err, OXL_BAD_MODEL, "a shared cache needs both %s and %s",
+                    oxl_input_name(c, past), oxl_input_name(c, length));
+  oxl_dim room = s->past;
+  OXL_TRY(infer_length(c, length, &s->past));
+  s->keys = oxl_dim_add(c->symbols, s->past, fresh);
+  if (!oxl_dim_is_number(room) || !oxl_dim_is_number(s->keys) || s->keys <= room) return OXL_OK;
+  return oxl_reject(c, "the cache has room for %" PRId64 " tokens, but must hold %" PRId64, room,
+                    s->keys);
+}
+
+/* Sets the output `present`, and gives the part of it that counts. */
+static oxl_view extend_cache(oxl_lowering *l, int past, int present, oxl_view fresh, bool shared,
+                             const oxl_attention_sizes *s) {
+  int axis = fresh.shape.rank - 2;
+  oxl_view all = shared ? overwritable_cache(l, past, present, axis)
+                        : oxl_append_to_cache(l, past, present, fresh, axis);
+  if (!oxl_is_present(&all)) {
+    oxl_view old = oxl_input(l, past);
+    oxl_copy_into(l, all = oxl_allocate(l, old.dtype, old.shape), old);
+  }
+  if (shared) oxl_copy_into(l, oxl_slice(all, axis, s->past, s->keys - s->past, 1), fresh);
+  (void)oxl_set_result(l, present, all); /* The next result reports a failure. */
+  return oxl_slice(all, axis, 0, s->keys, 1);
+}
+
 /* ---- Attention, which projects its input itself ---- */
 
-enum { WEIGHTS = 1, PROJECTION_BIAS, MASK_INDEX, PAST, PROJECTED_ATTENTION_BIAS };
+enum { WEIGHTS = 1, PROJECTION_BIAS, MASK_INDEX, PAST, PROJECTED_ATTENTION_BIAS, SHARED_LENGTH };
 
 static oxl_status infer_projections(oxl_inference *c, oxl_dim width, oxl_attention_sizes *s) {
   const oxl_shape *x = oxl_input_shape(c, 0);
@@ -86,7 +144,6 @@ static oxl_status infer_projections(oxl_inference *c, oxl_dim width, oxl_attenti
 OXL_INFER(infer_projecting) {
   oxl_attention_sizes *s = c->attrs;
   OXL_TRY(oxl_refuse_attr(c, "do_rotary"));
-  OXL_TRY(oxl_refuse_attr(c, "past_present_share_buffer"));
   OXL_TRY(oxl_expect_rank(c, 0, 3, 3));
   OXL_TRY(oxl_expect_rank(c, WEIGHTS, 2, 2));
   oxl_dim width = oxl_input_shape(c, WEIGHTS)->dims[1];
@@ -99,9 +156,12 @@ OXL_INFER(infer_projecting) {
       oxl_dims_conflict(s->features, s->value_features))
     return oxl_reject(c, "past and present need keys and values of one size");
   OXL_TRY(oxl_expect_shape(c, PAST, OXL_SHAPE(2, s->batch, s->heads, s->past, s->features)));
+  bool shared = oxl_get_int(c, "past_present_share_buffer");
+  oxl_dim room = shared ? s->past : s->keys;
+  if (shared) OXL_TRY(infer_shared_past(c, PAST, SHARED_LENGTH, s->queries, s));
   OXL_TRY(check_masks(c, MASK_INDEX, PROJECTED_ATTENTION_BIAS, s));
-  OXL_TRY(oxl_set_attention_shapes(c, s, 3, s->keys));
-  return oxl_set_shape(c, 1, &OXL_SHAPE(2, s->batch, s->heads, s->keys, s->features));
+  OXL_TRY(oxl_set_attention_shapes(c, s, 3, room));
+  return oxl_set_shape(c, 1, &OXL_SHAPE(2, s->batch, s->heads, room, s->features));
 }
 
 OXL_LOWER(lower_projecting) {
@@ -117,10 +177,10 @@ OXL_LOWER(lower_projecting) {
     int64_t width = s->heads * s->features;
     oxl_view both = oxl_reshape(l, oxl_slice(all, 2, width, 2 * width, 1),
                                 OXL_SHAPE(s->batch, s->queries, 2, s->heads, s->features));
-    both = oxl_append(l, oxl_input(l, PAST), oxl_permute(both, (int[]){2, 0, 3, 1, 4}), 3);
+    both = extend_cache(l, PAST, 1, oxl_permute(both, (int[]){2, 0, 3, 1, 4}),
+                        oxl_get_int(oxl_inferred(l), "past_present_share_buffer"), s);
     a.k = oxl_select(both, 0, 0);
     a.v = oxl_select(both, 0, 1);
-    OXL_TRY(oxl_set_result(l, 1, both));
   }
   return oxl_attend(l, &a);
 }
@@ -156,19 +216,22 @@ static oxl_status infer_part(oxl_inference *c, int part, int64_t heads, oxl_shap
 
 OXL_INFER(infer_multi_head) {
   oxl_attention_sizes *s = c->attrs;
-  OXL_TRY(oxl_refuse_input(c, PAST_LENGTH));
   OXL_TRY(oxl_refuse_input(c, PAST_LENGTH + 1));
   int64_t heads;
   oxl_shape qkv[3];
   OXL_TRY(oxl_get_head_count(c, "num_heads", &heads));
   for (int part = 0; part < 3; part++) OXL_TRY(infer_part(c, part, heads, &qkv[part]));
   OXL_TRY(oxl_match_heads(c, qkv, s));
+  oxl_dim fresh = s->keys;
   OXL_TRY(oxl_infer_past(c, MULTI_PAST_KEY, s));
+  bool shared = oxl_has_input(c, PAST_LENGTH);
+  oxl_dim room = shared ? s->past : s->keys;
+  if (shared) OXL_TRY(infer_shared_past(c, MULTI_PAST_KEY, PAST_LENGTH, fresh, s));
   oxl_dim features =
       oxl_dim_add(c->symbols, oxl_dim_mul(c->symbols, s->features, 2), s->value_features);
   OXL_TRY(oxl_expect_shape(c, QKV_BIAS, OXL_SHAPE(oxl_dim_mul(c->symbols, features, heads))));
   OXL_TRY(check_masks(c, PADDING_MASK, ATTENTION_BIAS, s));
-  return oxl_set_attention_shapes(c, s, 3, s->keys);
+  return oxl_set_attention_shapes(c, s, 3, room);
 }
 
 static oxl_view biased_part(oxl_lowering *l, int part, const oxl_attention_sizes *s) {
@@ -187,11 +250,10 @@ OXL_LOWER(lower_multi_head) {
   const oxl_attention_sizes *s = attrs;
   oxl_attention a = masked_attention(l, PADDING_MASK, ATTENTION_BIAS, s);
   a.q = biased_part(l, 0, s);
-  a.k = oxl_append(l, oxl_input(l, MULTI_PAST_KEY), biased_part(l, 1, s), OXL_TOKEN_AXIS);
-  a.v = oxl_append(l, oxl_input(l, MULTI_PAST_VALUE), biased_part(l, 2, s), OXL_TOKEN_AXIS);
+  bool shared = oxl_has_input(oxl_inferred(l), PAST_LENGTH);
+  a.k = extend_cache(l, MULTI_PAST_KEY, 1, biased_part(l, 1, s), shared, s);
+  a.v = extend_cache(l, MULTI_PAST_VALUE, 2, biased_part(l, 2, s), shared, s);
   if (oxl_has_output(oxl_inferred(l), 3)) a.wanted = OXL_MASKED_SCORES;
-  OXL_TRY(oxl_set_result(l, 1, a.k));
-  OXL_TRY(oxl_set_result(l, 2, a.v));
   return oxl_attend(l, &a);
 }
 
@@ -274,11 +336,7 @@ OXL_INFER(infer_group_query) {
                       s->queries, g->new_tokens);
   OXL_TRY(oxl_infer_past(c, CACHED_KEYS, s));
   OXL_TRY(check_group_options(c, s));
-  OXL_TRY(oxl_expect_scalar(c, TOTAL_LENGTH));
-  const oxl_dim *followed = c->inputs[TOTAL_LENGTH]->elements;
-  double total = 0;
-  if (!followed && !c->symbols) OXL_TRY(oxl_input_scalar(c, TOTAL_LENGTH, &total));
-  s->keys = followed ? *followed : c->symbols ? oxl_dim_unknown(c->symbols) : (int64_t)total;
+  OXL_TRY(infer_length(c, TOTAL_LENGTH, &s->keys));
   if (oxl_dim_is_number(s->keys) && oxl_dim_is_number(s->queries) && s->keys < s->queries)
     return oxl_reject(c,
                       "total_sequence_length is %" PRId64 ", but there are %" PRId64 " new tokens",
@@ -307,12 +365,17 @@ static void find_spans(oxl_lowering *l, const group_attrs *g, oxl_attention *a) 
 
 static oxl_view with_cache(oxl_lowering *l, const group_attrs *g, int part, oxl_view fresh,
                            oxl_view kept) {
-  oxl_view past = oxl_input(l, CACHED_KEYS + part - 1);
   oxl_shape shape = fresh.shape;
   shape.dims[OXL_TOKEN_AXIS] = g->room;
   fresh = oxl_cast(l, fresh, oxl_inferred(l)->inputs[0]->dtype);
   if (fresh.strides[OXL_FEATURE_AXIS] != 1) fresh = oxl_dense(l, fresh);
-  oxl_view all = oxl_allocate(l, fresh.dtype, shape);
+  int input = CACHED_KEYS + part - 1;
+  oxl_view all = overwritable_cache(l, input, part, OXL_TOKEN_AXIS), past = {0};
+  bool in_place = oxl_is_present(&all);
+  if (!in_place) {
+    all = oxl_allocate(l, fresh.dtype, shape);
+    past = oxl_input(l, input);
+  }
   if (oxl_shape_count(&shape) == 0) return all;
   oxl_view operands[] = {all, oxl_is_present(&past) ? oxl_dense(l, past) : past, fresh, kept};
   int64_t size = (int64_t)oxl_dtype_size(all.dtype), features = shape.dims[OXL_FEATURE_AXIS];
@@ -322,8 +385,10 @@ static oxl_view with_cache(oxl_lowering *l, const group_attrs *g, int part, oxl_
       .tokens = g->new_tokens,
       .past_room = g->sizes.past,
       .room = g->room,
-      .token_bytes = features * size};
-  p.items = oxl_split_work(l, g->sizes.batch * p.heads, p.room * features);
+      .token_bytes = features * size,
+      .head_bytes = all.strides[OXL_HEAD_AXIS] * size,
+      .in_place = in_place};
+  p.items = oxl_split_work(l, g->sizes.batch * p.heads, (in_place ? p.tokens : p.room) * features);
   oxl_call_kernel(l, &(oxl_call){&oxl_kernel_cache_append, &p, sizeof p, operands,
                                  OXL_COUNT(operands), oxl_split_tasks(p.items)});
   return all;

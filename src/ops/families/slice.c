@@ -220,24 +220,31 @@ OXL_INFER(infer_concat) {
   return follow_concat(c, a->axis);
 }
 
+static oxl_status fill_parts(oxl_lowering *l, oxl_view whole, int axis, int first) {
+  const oxl_inference *c = oxl_inferred(l);
+  int64_t start = 0;
+  for (int i = 0; i < c->node->input_count; i++) {
+    int64_t length = c->inputs[i]->shape.dims[axis];
+    if (length && i >= first)
+      oxl_copy_into(l, oxl_slice(whole, axis, start, length, 1), oxl_input(l, i));
+    start += length;
+  }
+  return oxl_set_result(l, 0, whole);
+}
+
 OXL_LOWER(lower_concat) {
   const axis_attrs *a = attrs;
   const oxl_inference *c = oxl_inferred(l);
   const oxl_shape *shape = oxl_result_shape(l, 0);
+  oxl_view cache = oxl_grow_in_place(l, 0, 0, a->axis);
+  if (oxl_is_present(&cache)) return fill_parts(l, cache, a->axis, 1);
   /* The longest part sets the layout, so that most of the data is copied straight. */
   int longest = 0;
   for (int i = 1; i < c->node->input_count; i++)
     if (c->inputs[i]->shape.dims[a->axis] > c->inputs[longest]->shape.dims[a->axis]) longest = i;
   oxl_view like = oxl_input(l, longest);
   if (like.shape.dims[a->axis] == shape->dims[a->axis]) return oxl_set_result(l, 0, like);
-  oxl_view whole = oxl_allocate_like(l, like.dtype, *shape, like);
-  int64_t start = 0;
-  for (int i = 0; i < c->node->input_count; i++) {
-    int64_t length = c->inputs[i]->shape.dims[a->axis];
-    if (length) oxl_copy_into(l, oxl_slice(whole, a->axis, start, length, 1), oxl_input(l, i));
-    start += length;
-  }
-  return oxl_set_result(l, 0, whole);
+  return fill_parts(l, oxl_allocate_like(l, like.dtype, *shape, like), a->axis, 0);
 }
 
 static const oxl_op ops[] = {
