@@ -3,6 +3,7 @@
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 SETUP := sh scripts/setup.sh
 PYTHON := .venv/bin/python
+PIP := $(PYTHON) -m pip install --quiet --disable-pip-version-check
 llvm_tool = $(shell command -v $(1)-14 || echo .venv/bin/$(1))
 
 C_FILES = $(shell find src tests $(wildcard include) -name '*.[ch]')
@@ -99,21 +100,21 @@ operator-table: setup all ## Rewrite docs/operators.md from the operators that a
 
 test-models: setup all ## Trained models against ONNX Runtime; downloads about 250 MB
 	@$(SETUP) install python
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r scripts/requirements-models.txt
+	$(PIP) -r scripts/requirements-models.txt
 	$(PYTHON) -m pytest -q tests/trained $(ARGS)
 
-bench: setup all ## Time models beside ONNX Runtime; ARGS=--help tells more
+bench: setup all ## Time models beside ONNX Runtime, OpenVINO and LiteRT; ARGS=--help tells more
 	@$(SETUP) install python
+	$(PIP) -r scripts/requirements-models.txt
+	$(PIP) --no-deps -r scripts/requirements-bench.txt
+	$(if $(findstring page,$(ARGS)),$(PIP) --upgrade -r scripts/requirements-page.txt)
 	$(PYTHON) bench/run.py $(ARGS)
 
-bench-quantize: setup all ## Quantize trained models beside ONNX Runtime; downloads about 300 MB
-	@$(SETUP) install python
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r scripts/requirements-models.txt
-	$(PYTHON) bench/quantizers.py build/onnxlab $(ARGS)
-bench-page: setup all ## Time the workbench beside Netron, in Chromium; about 3 minutes
-	@$(SETUP) install python
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade -r scripts/requirements-page.txt
-	$(PYTHON) bench/page.py $(ARGS)
+bench-quantize: ## Quantize trained models beside ONNX Runtime; downloads about 300 MB
+	@$(MAKE) --no-print-directory bench ARGS="--only quantize $(ARGS)"
+
+bench-page: ## Time the workbench beside Netron, in Chromium; about 3 minutes
+	@$(MAKE) --no-print-directory bench ARGS="--only page $(ARGS)"
 
 clean: ## Remove build/
 	rm -rf build

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,13 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from contenders import Arrays
+
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("ONNXLAB_SHARED", ROOT.parent / "shared")) / "models"
 STORE = ROOT / "build/bench"
+# The tests build the decoders and fetch the trained models.
+sys.path += [str(ROOT / "tests/e2e"), str(ROOT / "tests/trained")]
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,17 @@ class Model:
 
     name: str
     path: Path
+
+
+def made_once(name: str, make: Callable[[Path], None], source: Path | None = None) -> Path:
+    """A file in the store, which is made again only when `source` is newer."""
+    path = STORE / name
+    if not path.exists() or (source and source.stat().st_mtime > path.stat().st_mtime):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"partial.{path.name}")
+        make(partial)
+        partial.rename(path)
+    return path
 
 
 def shared_graphs() -> dict[str, Path]:
@@ -57,11 +73,33 @@ def choose(wanted: list[str]) -> list[Model]:
     return models
 
 
+def inputs_of(model: Model, quietly: bool = False) -> Arrays:
+    rng = np.random.default_rng(0)
+    graph = onnx.load(model.path, load_external_data=False).graph
+    stored = {weight.name for weight in graph.initializer}
+    beside = {path.stem: path for path in model.path.parent.glob("*.npy")}
+    inputs = {}
+    for value in graph.input:
+        if value.name in beside:
+            inputs[value.name] = np.load(beside[value.name])
+        elif value.name not in stored:
+            tensor = value.type.tensor_type
+            dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            shape = [max(1, dim.dim_value) for dim in tensor.shape.dim]
+            if not quietly:
+                note = f"{model.name}: there is no {value.name}.npy, so it is made up as {shape}"
+                print(note, file=sys.stderr)
+            made_up = rng.random(shape) if dtype.kind == "f" else np.ones(shape)
+            inputs[value.name] = made_up.astype(dtype)
+    return inputs
+
+
 def large_graph(count: int) -> Path:
+    return made_once(f"residual_{count}.onnx", lambda path: onnx.save(residuals(count), path))
+
+
+def residuals(count: int) -> onnx.ModelProto:
     """Residual blocks of four nodes and two weights each, and Relus to make up the count."""
-    path = STORE / f"residual_{count}.onnx"
-    if path.exists():
-        return path
     width = 16
     matrix, bias = np.eye(width, dtype=np.float32), np.zeros(width, np.float32)
     nodes, weights = [], []
@@ -81,8 +119,4 @@ def large_graph(count: int) -> Path:
     first = helper.make_tensor_value_info("x0", TensorProto.FLOAT, ["batch", width])
     last = helper.make_tensor_value_info(f"x{end}", TensorProto.FLOAT, None)
     graph = helper.make_graph(nodes, "residual", [first], [last], weights)
-    STORE.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    onnx.save(model, partial, format="protobuf")
-    return partial.rename(path)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)

@@ -11,8 +11,8 @@ from statistics import median
 
 from playwright.sync_api import Playwright, sync_playwright
 
+from machine import processor
 from models import ROOT, choose, large_graph
-from run import processor
 from viewers import AWAIT_MARK, NETRON, OURS, Shown, Viewer, call, showing, wait_until_quiet
 
 SIZES = (10, 50, 250, 500, 5_000, 20_000)

@@ -1,151 +1,149 @@
-"""Times onnxlab beside ONNX Runtime, in alternating turns, after checking that they agree."""
+"""Times onnxlab beside ONNX Runtime, OpenVINO and LiteRT, after checking that they agree."""
 
 import argparse
 import os
 import platform
-import re
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
-from statistics import geometric_mean, median
 
-import numpy as np
-import onnx
-import onnxruntime
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before it is imported.
 
+import latency
+import startup
+from chart import draw
 from comparers import time_comparers
-from contenders import LARGEST_ERROR, Arrays, Job, Onnxlab, OnnxRuntime, largest_error, race
+from contenders import Onnxlab
 from debugger import time_changes, time_scale
-from edits import time_edits
-from models import ROOT, Model, choose, large_graph
+from decoding import time_decoding
+from latency import Bench
+from machine import processor
+from models import ROOT, STORE, choose, inputs_of
+from report import Report
 from simplifiers import compare_simplifiers
 from sweep import time_operators
 
-LARGE_GRAPHS = (20_000, 100_000)
-SWEEP_ROUNDS = 3  # There are hundreds of cases.
-PARTS = ("models", "graphs", "operators")
+PEERS = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "LiteRT": "ai_edge_litert"}
+
+
+def sweep(bench: Bench) -> None:
+    for threads in bench.threads:
+        time_operators(bench.ours, bench.wanted, threads, bench.rounds)
+
+
+def beside_tools(compare: Callable[..., bool | None], bench: Bench) -> None:
+    models = {model: inputs_of(model) for model in choose(bench.wanted)}
+    bench.report.all_match &= compare(bench.ours.binary, models, bench.rounds) is not False
+
+
+def time_debugger(bench: Bench) -> None:
+    time_changes(bench.ours, choose(bench.wanted or ["resnet50"]), bench.threads[-1])
+    time_scale(bench.ours)
+
+
+def run_script(name: str, words: Callable[[Bench], list[object]], bench: Bench) -> None:
+    command = [sys.executable, Path(__file__).with_name(name), *words(bench)]
+    bench.report.all_match &= not subprocess.run([str(word) for word in command]).returncode
+
+
+def profiled(bench: Bench) -> list[object]:
+    return [*(model.path for model in choose(bench.wanted)), "--binary", bench.ours.binary]
+
+
+Part = tuple[Callable[[Bench], None], str]
+USUAL: dict[str, Part] = {
+    "models": (latency.time_models, "the shared graphs, or the named graphs and files"),
+    "shapes": (latency.time_shapes, "the same at batch 8, and at odd sizes and lengths"),
+    "trained": (latency.time_trained, "the models of `make test-models`; downloads 250 MB"),
+    "tiny": (latency.time_tiny, "MLPerf Tiny"),
+    "int8": (latency.time_int8, "quantized graphs"),
+    "decoding": (time_decoding, "tokens per second; names pick rows; downloads 270 MB"),
+    "start": (startup.time_starts, "load plus first result"),
+    "large": (startup.time_large_graph, "a graph of 20,000 nodes"),
+    "memory": (startup.measure_memory, "peak memory"),
+}
+ON_REQUEST: dict[str, Part] = {
+    "operators": (sweep, "each operator alone, or the named ones"),
+    "edits": (startup.time_editing, "opening and editing large graphs"),
+    "optimize": (partial(beside_tools, compare_simplifiers), "installs onnxslim and onnxsim"),
+    "compare": (partial(beside_tools, time_comparers), "beside Polygraphy"),
+    "debug": (time_debugger, "rerunning after a change, and large graphs in the debugger"),
+    "profile": (partial(run_script, "profiling.py", profiled), "what profiling adds to a run"),
+    "quantize": (
+        partial(run_script, "quantizers.py", lambda b: [b.ours.binary, *b.wanted]),
+        "beside ONNX Runtime's quantizer; downloads 300 MB",
+    ),
+    "page": (
+        partial(run_script, "page.py", lambda b: [*b.wanted, "--binary", b.ours.binary]),
+        "the workbench beside Netron, in Chromium",
+    ),
+}
+PARTS = USUAL | ON_REQUEST
+
+
+def part_list(text: str) -> list[str]:
+    for name in text.split(","):
+        if name not in PARTS:
+            raise argparse.ArgumentTypeError(f"'{name}' is none of {', '.join(PARTS)}")
+    return text.split(",")
 
 
 def parse_arguments() -> argparse.Namespace:
+    lines = []
+    for title, parts in [("parts that run by default:", USUAL), ("other parts:", ON_REQUEST)]:
+        lines += [title, *(f"  {name:<12}{text}" for name, (_, text) in parts.items()), ""]
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog='Example: make bench ARGS="resnet18 my.onnx --threads 1 4"'
+        description=__doc__,
+        epilog="\n".join([*lines, 'Example: make bench ARGS="resnet18 my.onnx --threads 1 4"']),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("models", nargs="*", help="shared graphs by name, or .onnx files (default: all graphs)")
+    add("names", nargs="*", help="shared graphs by name, or .onnx files (default: all graphs)")
+    add("--only", type=part_list, metavar="PART,...", help="with names, the default is models")
     add("--threads", type=int, nargs="+", default=[1, 2], help="thread counts (default: 1 2)")
-    add("--isa", help="onnxlab's instruction set; ONNX Runtime always picks its own")
-    add("--rounds", type=int, default=5, help="turns for each side (default: 5)")
-    add("--seconds", type=float, default=0.3, help="time for each turn's runs (default: 0.3)")
-    add(
-        "--only",
-        choices=[*PARTS, "optimize", "compare", "debug"],
-        help="one part; with operators, the names are operators'; "
-        "the last ones run only when asked for; optimize installs onnxslim and onnxsim",
-    )
+    add("--isa", help="onnxlab's instruction set; the peers always pick their own")
+    add("--rounds", type=int, default=3, help="turns for each side (default: 3)")
+    add("--seconds", type=float, default=0.1, help="time for each turn's runs (default: 0.1)")
+    add("--output", type=Path, default=STORE, help="the folder for results.md and results.svg")
     add("--binary", type=Path, default=os.environ.get("ONNXLAB_BINARY", ROOT / "build/onnxlab"))
     return parser.parse_args()
 
 
-def processor() -> str:
-    if sys.platform == "darwin":
-        query = ["sysctl", "-n", "machdep.cpu.brand_string"]
-        return subprocess.check_output(query, text=True).strip()
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return found[1] if found else platform.machine()
-
-
-def inputs_of(model: Model) -> Arrays:
-    rng = np.random.default_rng(0)
-    graph = onnx.load(model.path, load_external_data=False).graph
-    stored = {weight.name for weight in graph.initializer}
-    beside = {path.stem: path for path in model.path.parent.glob("*.npy")}
-    inputs = {}
-    for value in graph.input:
-        if value.name in beside:
-            inputs[value.name] = np.load(beside[value.name])
-        elif value.name not in stored:
-            tensor = value.type.tensor_type
-            dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-            shape = [max(1, dim.dim_value) for dim in tensor.shape.dim]
-            print(f"{model.name}: there is no {value.name}.npy, so it is made up as {shape}")
-            inputs[value.name] = (
-                rng.random(shape) if dtype.kind == "f" else np.ones(shape)
-            ).astype(dtype)
-    return inputs
-
-
-def time_models(ours: Onnxlab, models: list[Model], args: argparse.Namespace) -> bool:
-    """False if any model's results differ."""
-    inputs = {model: inputs_of(model) for model in models}
-    all_match = True
-    for threads in args.threads:
-        print(f"\n{f'{threads} thread(s)':<22}{'median run, ms':>20}{'load + first run, ms':>32}")
-        row = "{:<22}{:>10}{:>10}{:>10}{:>12}{:>10}{:>10}".format
-        print(row("model", "onnxlab", "ORT", "speed-up", "onnxlab", "ORT", "error"))
-        ratios = []
-        for model in models:
-            with tempfile.TemporaryDirectory() as folder:
-                job = Job(model.path, Path(folder, "inputs.npz"), threads)
-                np.savez(job.inputs, allow_pickle=False, **inputs[model])
-                error = largest_error(ours.outputs(job), OnnxRuntime().outputs(job))
-                if not error <= LARGEST_ERROR:
-                    print(f"{model.name:<22}NOT TIMED: its results differ by {error:.1e}")
-                    all_match = False
-                    continue
-                sides = race(ours, job, args.rounds, args.seconds)
-            run = [median(ms for turn in turns for ms in turn.times_ms) for turns in sides]
-            start = [median(turn.start_ms for turn in turns) for turns in sides]
-            ratios.append(run[1] / run[0])
-            cells = [
-                *(f"{ms:.3f}" for ms in run),
-                f"{ratios[-1]:.2f}x",
-                *(f"{ms:.1f}" for ms in start),
-            ]
-            print(row(model.name, *cells, f"{error:.0e}"), flush=True)
-        if len(ratios) == len(models):
-            print(f"{'geometric mean':<42}{geometric_mean(ratios):>9.2f}x")
-    return all_match
-
-
-def time_info(ours: Onnxlab, rounds: int) -> None:
-    print("\n`onnxlab info`: reading and shape-inferring a graph (whole process, median)")
-    for count in LARGE_GRAPHS:
-        path, times_ms = large_graph(count), []
-        for _ in range(rounds):
-            start = time.perf_counter()
-            ours.call("info", path)
-            times_ms.append(1e3 * (time.perf_counter() - start))
-        print(f"{count:>9,} nodes{median(times_ms):>10.1f} ms")
+def introduce(bench: Bench) -> None:
+    ours, isa, _, cores = (line.split()[-1] for line in bench.ours.call("--version").splitlines())
+    peers = [
+        f"{name} {version(package) if find_spec(package) else 'not installed'}"
+        for name, package in PEERS.items()
+    ]
+    bench.report.say(
+        f"{processor()}, {cores} cores, {platform.system()} {platform.machine()}.",
+        f"onnxlab {ours} ({isa}), {', '.join(peers)}.",
+        f"Medians over {bench.rounds} alternating rounds. Above 1, a ratio is in onnxlab's favour.",
+        "An error is the largest difference from ONNX Runtime, as a share of the largest output.",
+    )
 
 
 def main() -> None:
-    args = parse_arguments()
+    args, report = parse_arguments(), Report()
     ours = Onnxlab(args.binary.resolve(), args.isa)
-    parts = [args.only] if args.only else PARTS[:1] if args.models else PARTS
-    version, isa, _, cores = (line.split()[-1] for line in ours.call("--version").splitlines())
-    print(f"{processor()}, {cores} cores, {platform.system()} {platform.machine()}")
-    if args.only == "compare":
-        time_comparers(ours.binary, {m: inputs_of(m) for m in choose(args.models)}, args.rounds)
-        return
-    if args.only == "debug":
-        time_changes(ours, choose(args.models or ["resnet50"]), args.threads[-1])
-        time_scale(ours)
-        return
-    if args.only == "optimize":
-        models = {model: inputs_of(model) for model in choose(args.models)}
-        sys.exit(0 if compare_simplifiers(ours.binary, models, args.rounds) else 1)
-    print(f"onnxlab {version} ({isa}), ONNX Runtime {onnxruntime.__version__} (ORT)")
-    print(f"{args.rounds} alternating rounds; speed-up is ORT's time over onnxlab's")
-    print("ORT is called from Python, which adds a few microseconds to each of its runs")
-    all_match = "models" not in parts or time_models(ours, choose(args.models), args)
-    if "graphs" in parts:
-        time_info(ours, args.rounds)
-        time_edits(ours, LARGE_GRAPHS[0])
-    for threads in args.threads if "operators" in parts else []:
-        time_operators(ours, args.models, threads, min(args.rounds, SWEEP_ROUNDS))
-    sys.exit(0 if all_match else 1)
+    bench = Bench(ours, report, args.names, args.threads, args.rounds, args.seconds)
+    introduce(bench)
+    for name in args.only or (["models"] if args.names else USUAL):
+        start = time.perf_counter()
+        PARTS[name][0](bench)
+        print(f"({name} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
+    if report.found:
+        report.sum_up(args.threads)
+        args.output.mkdir(parents=True, exist_ok=True)
+        (args.output / "results.md").write_text("\n".join([*report.lines, ""]), "utf-8")
+        (args.output / "results.svg").write_text(draw(report, args.threads), "utf-8")
+        print(f"\nSaved as results.md and results.svg in {args.output}", file=sys.stderr)
+    sys.exit(0 if report.all_match else 1)
 
 
 if __name__ == "__main__":

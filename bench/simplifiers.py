@@ -6,9 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import onnx
 import onnxruntime
+from numpy.typing import NDArray
 
 from contenders import LARGEST_ERROR, Arrays, largest_error
 from models import STORE, Model
@@ -36,12 +38,11 @@ def count_nodes(graph: onnx.GraphProto) -> int:
     return len(graph.node) + sum(map(count_nodes, inner))
 
 
-def outputs_of(path: Path, inputs: Arrays) -> Arrays:
+def outputs_of(path: Path, inputs: Arrays) -> list[NDArray[Any]]:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, session.run(None, inputs), strict=True))
+    return list(session.run(None, inputs))
 
 
 def seconds_of(command: list[str | Path]) -> float:

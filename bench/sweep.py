@@ -2,13 +2,12 @@
 
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
-import numpy as np
 import onnx
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_state
 
-from contenders import Job, Onnxlab, race
+from contenders import Onnxlab, job_for, load_ort, race
 from operator_models import Case, cases
 
 SIZES = {"small": 16, "large": 1024}
@@ -18,11 +17,10 @@ ORT_REFUSALS = (ort_state.Fail, ort_state.InvalidGraph, ort_state.NotImplemented
 def time_case(ours: Onnxlab, case: Case, threads: int, rounds: int) -> list[float]:
     """Our median and ONNX Runtime's, in milliseconds."""
     with tempfile.TemporaryDirectory() as folder:
-        job = Job(Path(folder, "model.onnx"), Path(folder, "inputs.npz"), threads)
-        onnx.save(case.model, job.model)
-        np.savez(job.inputs, allow_pickle=False, **case.feeds)
-        sides = race(ours, job, rounds, seconds=0.01)
-    return [median(ms for turn in turns for ms in turn.times_ms) for turns in sides]
+        path = Path(folder, "model.onnx")
+        onnx.save(case.model, path)
+        with job_for(path, case.feeds, threads) as job:
+            return race([ours.turn(job), load_ort(job).turn], rounds, seconds=0.01)
 
 
 def time_operators(ours: Onnxlab, wanted: list[str], threads: int, rounds: int) -> None:

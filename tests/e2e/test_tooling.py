@@ -62,7 +62,14 @@ def test_the_benchmark_runs_without_the_shared_graphs(tmp_path):
         "--binary",
         BINARY,
     ]
-    result = python("bench/run.py", *brief, env=os.environ | {"ONNXLAB_SHARED": str(tmp_path)})
+    result = python(
+        "bench/run.py",
+        *brief,
+        "--output",
+        tmp_path,
+        env=os.environ | {"ONNXLAB_SHARED": str(tmp_path)},
+    )
     assert result.returncode == 0, result.stderr
-    for words in ("is not present", "\ndigits ", "geometric mean"):
+    for words in ("is not present", "\n| digits |", "Geometric mean", "## Targets"):
         assert words in result.stdout
+    assert "beside ONNX Runtime" in (tmp_path / "results.svg").read_text()
