@@ -5,7 +5,7 @@
 #include "formats/onnx/paths.h"
 #include "tools/import/importers.h"
 
-static const oxl_importer *const importers[] = {&oxl_tflite_importer};
+static const oxl_importer *const importers[] = {&oxl_tflite_importer, &oxl_caffe2_importer};
 static const oxl_load_options defaults;
 
 static const oxl_importer *importer_of(const oxl_import_source *source) {

@@ -10,6 +10,7 @@ typedef struct {
   const char *name; /* "" for the only one. */
   oxl_shape shape;  /* The rank may be OXL_UNKNOWN_RANK. */
   oxl_dtype dtype;  /* Or none. */
+  bool is_optional; /* It was seen in a file of inputs, so it need not be meant for this model. */
 } oxl_input_hint;
 
 /* {0} gives the defaults. An ONNX model takes no notice of them. */
@@ -21,6 +22,9 @@ typedef struct {
   bool float_products;   /* Weights of 8 bits meet float inputs as floats. */
   const char *signature; /* Which of a TFLite model's; the first if NULL. */
   const char *init_net;  /* The weights of a Caffe2 net that is given as a file. */
+  /* Optional. Told of each input that lacks a shape, before loading fails. `likely` may be "". */
+  void (*ask)(void *context, const char *input, const char *likely);
+  void *ask_context;
 } oxl_load_options;
 
 /* `options` may be NULL. */

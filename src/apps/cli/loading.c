@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/folder.h"
+#include "formats/tensor_file.h"
+
 static const cli_option shape = {"--shape", "NAME=SHAPE",
                                  "The shape of an input, such as 1x3x224x224", NULL, true};
 static const cli_option type = {"--input-type", "NAME=TYPE",
@@ -74,8 +77,72 @@ static oxl_status check_options_apply(const char *path, oxl_error *err) {
   return OXL_OK;
 }
 
+/* ---- Shapes from the files of inputs, for a format that has none ---- */
+
+typedef OXL_ARRAY(oxl_input_hint) hint_list;
+
+/* A file that cannot be read gives none. That is reported when its data is wanted. */
+static bool add_hints_of(const char *name, const char *path, hint_list *hints) {
+  const char *dot = strrchr(path, '.');
+  if (!dot || oxl_choice_index("npy|npz|pb|json", dot + 1) < 0) return true;
+  oxl_data_set set = {0};
+  bool has_memory = true;
+  oxl_tensor_file_load(path, &(oxl_reading){0}, &set, &(oxl_error){0});
+  for (size_t i = 0; has_memory && i < set.count; i++) {
+    const oxl_tensor *tensor = &set.items[i].datum.tensor;
+    const char *own = *name && set.count == 1 ? name : set.items[i].name;
+    if (set.count == 1 && !strcmp(own, "arr_0")) own = "";
+    oxl_input_hint hint = {oxl_arena_string(&arena, own, strlen(own)), tensor->shape, .is_optional = true};
+    has_memory = hint.name && OXL_PUSH(hints, hint);
+  }
+  oxl_data_set_free(&set);
+  return has_memory;
+}
+
+static bool add_hints_in(const char *path, hint_list *hints) {
+  if (!oxl_is_folder(path)) return add_hints_of("", path, hints);
+  oxl_folder folder = {0};
+  bool has_memory = true;
+  oxl_folder_list(path, &folder, &(oxl_error){0});
+  for (size_t i = 0; has_memory && i < folder.count; i++) {
+    const oxl_folder_entry *entry = &folder.items[i];
+    const char *dot = strrchr(entry->name, '.');
+    bool is_array = dot && !strcmp(dot, ".npy");
+    if (!is_array && oxl_name_number(entry->name, "input_", ".pb") < 0) continue;
+    const char *name = oxl_arena_string(&arena, entry->name, is_array ? (size_t)(dot - entry->name) : 0);
+    has_memory = name && add_hints_of(name, entry->path, hints);
+  }
+  oxl_folder_free(&folder);
+  return has_memory;
+}
+
+static bool add_hints_from(const cli_given *given, hint_list *hints) {
+  if (!strcmp(given->option->name, "--inputs")) return add_hints_in(given->value, hints);
+  if (strcmp(given->option->name, "--input") != 0) return true;
+  const char *sign = strchr(given->value, '=');
+  const char *name = oxl_arena_string(&arena, given->value, sign ? (size_t)(sign - given->value) : 0);
+  return name && add_hints_of(name, sign ? sign + 1 : given->value, hints);
+}
+
+static oxl_status load(const char *path, oxl_model **model, oxl_error *err) {
+  const char *format = oxl_foreign_format(path);
+  if (!format || strcmp(format, "Caffe2") != 0) return oxl_load_model(path, &options, model, err);
+  hint_list hints = {0};
+  bool has_memory = true;
+  for (size_t i = 0; i < current->given.count; i++)
+    has_memory = has_memory && add_hints_from(&current->given.items[i], &hints);
+  for (size_t i = 0; i < options.input_count; i++) /* The later ones count. */
+    has_memory = has_memory && OXL_PUSH(&hints, options.inputs[i]);
+  oxl_load_options all = options;
+  all.inputs = hints.items;
+  all.input_count = hints.count;
+  oxl_status status = has_memory ? oxl_load_model(path, &all, model, err) : oxl_no_memory(err);
+  oxl_free(hints.items);
+  return status;
+}
+
 oxl_status cli_load_model(const char *path, oxl_model **model, oxl_error *err) {
-  OXL_TRY(oxl_load_model(path, &options, model, err));
+  OXL_TRY(load(path, model, err));
   oxl_status status = oxl_model_is_imported(*model) ? OXL_OK : check_options_apply(path, err);
   if (status == OXL_OK) return OXL_OK;
   oxl_model_free(*model);

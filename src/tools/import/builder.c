@@ -83,6 +83,11 @@ void oxl_build_metadata(oxl_builder *b, const char *key, const char *value) {
   model->metadata = list;
 }
 
+void oxl_build_note_scaling(oxl_builder *b, const char *name, double scale, double zero) {
+  oxl_build_metadata(b, oxl_build_text(b, "quantization.%s", name),
+                     oxl_build_text(b, "scale=%.9g zero_point=%.0f", scale, zero));
+}
+
 /* ---- Values ---- */
 
 static oxl_value *new_value(oxl_builder *b, oxl_graph *graph, const char *name) {

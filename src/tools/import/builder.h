@@ -39,6 +39,8 @@ const char *oxl_build_text(oxl_builder *b, const char *format, ...) OXL_PRINTF(2
 oxl_bytes oxl_build_map(oxl_builder *b, const char *path);
 /* The first value for a key counts. */
 void oxl_build_metadata(oxl_builder *b, const char *key, const char *value);
+/* What stands for a real number in a quantized input or output. */
+void oxl_build_note_scaling(oxl_builder *b, const char *name, double scale, double zero);
 
 /* ---- Inputs, outputs and names ---- */
 
@@ -110,6 +112,8 @@ const oxl_weight *oxl_build_raw_weight(oxl_builder *b, oxl_dtype dtype, const ox
                                        oxl_bytes bytes);
 /* Takes the tensor, and releases it. */
 const oxl_weight *oxl_build_weight(oxl_builder *b, oxl_tensor *tensor);
+/* Copies a struct of `size` bytes that starts with `weight`, for the weight's decoder to read. */
+const oxl_weight *oxl_build_lazy_weight(oxl_builder *b, const oxl_weight *weight, size_t size);
 /* The elements seen as `view`, transposed by `perm` (or NULL), and seen as `shape` (or NULL). Like
  * a conversion, it is worked out only when the elements are needed. */
 const oxl_weight *oxl_build_rearranged(oxl_builder *b, const oxl_weight *weight,

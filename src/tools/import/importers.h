@@ -19,6 +19,6 @@ typedef struct {
   void (*import)(oxl_builder *b, const oxl_import_source *source, const oxl_load_options *options);
 } oxl_importer;
 
-extern const oxl_importer oxl_tflite_importer;
+extern const oxl_importer oxl_tflite_importer, oxl_caffe2_importer;
 
 #endif

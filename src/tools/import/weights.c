@@ -32,6 +32,15 @@ const oxl_weight *oxl_build_weight(oxl_builder *b, oxl_tensor *tensor) {
   return weight;
 }
 
+const oxl_weight *oxl_build_lazy_weight(oxl_builder *b, const oxl_weight *weight, size_t size) {
+  oxl_weight *kept = oxl_patch_list(&b->patch, weight, 1, 1, size);
+  if (!kept) return NULL;
+  oxl_model *model = b->patch.model;
+  kept->id = model->weight_count++;
+  kept->made_before = model->last_weight;
+  return model->last_weight = kept;
+}
+
 const oxl_weight *oxl_build_converted(oxl_builder *b, const oxl_weight *weight, oxl_dtype dtype) {
   if (!weight || weight->dtype == dtype) return weight;
   return oxl_patch_converted_weight(&b->patch, weight, dtype);
@@ -113,11 +122,7 @@ const oxl_weight *oxl_build_rearranged(oxl_builder *b, const oxl_weight *weight,
     return oxl_build_raw_weight(b, weight->dtype, &r.weight.shape, weight->raw);
   if (!moves) r.sizes = OXL_SHAPE(count);
   if (!moves) r.strides[0] = 1;
-  oxl_model *model = b->patch.model;
-  r.weight.id = model->weight_count++;
-  r.weight.made_before = model->last_weight;
-  rearranged *kept = oxl_patch_list(&b->patch, &r, 1, 1, sizeof r);
-  return kept ? (model->last_weight = &kept->weight) : NULL;
+  return oxl_build_lazy_weight(b, &r.weight, sizeof r);
 }
 
 /* ---- Small constants ---- */

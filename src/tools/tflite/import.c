@@ -42,12 +42,9 @@ static int64_t choose_signature(tfl_context *c, oxl_flat_list signatures) {
   return subgraph;
 }
 
-/* What stands for a real number in a quantized input or output. */
 static void note_scaling(tfl_context *c, const tfl_tensor *t) {
   if (!t->is_quantized || !tfl_is_per_tensor(t)) return;
-  oxl_build_metadata(
-      c->b, oxl_build_text(c->b, "quantization.%s", t->name),
-      oxl_build_text(c->b, "scale=%.9g zero_point=%.0f", tfl_scale(c, t, 0), tfl_zero(c, t, 0)));
+  oxl_build_note_scaling(c->b, t->name, tfl_scale(c, t, 0), tfl_zero(c, t, 0));
 }
 
 static void check_port(tfl_context *c, const tfl_tensor *t) {
