@@ -69,24 +69,140 @@ static json_t *names_in_literal(json_t *literal) {
   return names;
 }
 
-static json_t *names_in_lines(const char *at, const char *end) {
-  const char *ends = at + strcspn(at, "\r\n") < end ? "\r\n" : ",\r\n";
+/* ---- Lines ---- */
+
+typedef struct {
+  const char *start, *end;
+} span;
+
+static span trimmed(span s, const char *dropped_at_end) {
+  static const char no_break[] = "\u00a0";
+  for (size_t size = 1; size && s.start < s.end; s.start += size)
+    size = strchr(" \t", *s.start)                                ? 1
+           : s.end - s.start > 1 && !memcmp(s.start, no_break, 2) ? 2
+                                                                  : 0;
+  for (size_t size = 1; size && s.start < s.end; s.end -= size)
+    size = strchr(dropped_at_end, s.end[-1])                        ? 1
+           : s.end - s.start > 1 && !memcmp(s.end - 2, no_break, 2) ? 2
+                                                                    : 0;
+  return s;
+}
+
+/* A spreadsheet quotes a name with a comma, and leaves separators for the empty cells of a row. */
+static json_t *name_in(span s) {
+  s = trimmed(s, " \t");
+  span cell = trimmed(s, " \t,;");
+  if (cell.start < cell.end) s = cell;
+  bool is_quoted = s.end - s.start > 1 && *s.start == '"' && s.end[-1] == '"';
+  if (is_quoted) s = trimmed((span){s.start + 1, s.end - 1}, " \t");
+  oxl_text name = {0};
+  for (const char *at = s.start; at < s.end; at++) {
+    oxl_text_append(&name, at, 1);
+    at += is_quoted && at[0] == '"' && at[1] == '"';
+  }
+  json_t *made = name.failed ? NULL : oxl_json_string(oxl_text_string(&name));
+  oxl_text_free(&name);
+  return made;
+}
+
+/* The number of "7,cat", "7: cat" or "7 cat", which is then taken off the line; else -1. */
+static int64_t take_number(span *line, bool *after_space) {
+  const char *digits = line->start + strspn(line->start, " \t\"");
+  if (digits >= line->end || !isdigit((unsigned char)*digits)) return -1;
+  char *at;
+  unsigned long number = strtoul(digits, &at, 10);
+  at += *at == '"';
+  size_t spaces = strspn(at, " ");
+  bool has_mark = at[spaces] && strchr(":,;\t|", at[spaces]);
+  span rest = trimmed((span){at + spaces + has_mark, line->end}, " \t,;");
+  if (number >= MOST_CLASSES || !(has_mark || spaces) || rest.start >= rest.end) return -1;
+  *after_space |= !has_mark;
+  *line = rest;
+  return (int64_t)number;
+}
+
+typedef OXL_ARRAY(span) span_list;
+
+static bool is_blank(span line) {
+  line = trimmed(line, " \t,;");
+  return line.start >= line.end;
+}
+
+/* NULL unless all lines have numbers, but for a few of title or heading. */
+static json_t *names_by_number(const span_list *lines) {
+  enum { MOST_TITLES = 5 };
   json_t *names = json_array();
-  while (at < end && json_array_size(names) < MOST_CLASSES) {
-    at += strspn(at, " \t");
+  size_t count = 0, titles = 0;
+  bool after_space = false, ok = true;
+  for (size_t i = 0; ok && i < lines->count; i++) {
+    span line = lines->items[i];
+    if (is_blank(line)) continue;
+    int64_t number = take_number(&line, &after_space);
+    json_t *name = number < 0 ? NULL : name_in(line);
+    ok = number < 0 ? !count && ++titles <= MOST_TITLES : put_name(names, (size_t)number, name);
+    count += number >= 0;
+    json_decref(name);
+  }
+  /* "1 star", "2 stars" and so on are names. */
+  bool is_index = json_array_size(names) == count;
+  if (ok && count > 1 && count > titles && count <= json_array_size(names) &&
+      (is_index || !after_space))
+    return names;
+  json_decref(names);
+  return NULL;
+}
+
+static bool is_heading(const json_t *name) {
+  return name &&
+         oxl_choice_index("label|labels|name|names|class|classes|category|class_name|class name",
+                          json_string_value(name)) >= 0;
+}
+
+/* An empty line between names is a class without one. */
+static json_t *names_in_order(const span_list *lines) {
+  json_t *names = json_array();
+  size_t first = 0, end = lines->count;
+  while (end > 2 && is_blank(lines->items[end - 1])) end--;
+  while (end - first > 2 && is_blank(lines->items[first])) first++;
+  for (size_t i = first; i < end; i++) oxl_json_append(&names, name_in(lines->items[i]));
+  if (json_array_size(names) > 2 && is_heading(json_array_get(names, 0)))
+    json_array_remove(names, 0);
+  return names;
+}
+
+static json_t *names_in_lines(const char *at, const char *end) {
+  const char *ends = at + strcspn(at, "\r\n") < end ? "\r\n"
+                     : strchr(at, '\t')             ? "\t\r\n"
+                     : strchr(at, ';')              ? ";\r\n"
+                                                    : ",\r\n";
+  span_list lines = {0};
+  bool has_memory = true;
+  while (has_memory && at < end && lines.count < MOST_CLASSES) {
     size_t size = strcspn(at, ends);
-    oxl_json_append(&names, oxl_json_bytes((oxl_bytes){(const uint8_t *)at, size}));
+    has_memory = OXL_PUSH(&lines, (span){at, at + size});
     at += size + 1 + !strncmp(at + size, "\r\n", 2);
   }
+  json_t *names = has_memory ? names_by_number(&lines) : NULL;
+  if (has_memory && !names) names = names_in_order(&lines);
+  oxl_free(lines.items);
   return names;
 }
 
 oxl_status oxl_parse_class_names(oxl_bytes contents, json_t **names, oxl_error *err) {
+  return oxl_read_class_names(contents, &(oxl_reading){0}, names, err);
+}
+
+oxl_status oxl_read_class_names(oxl_bytes contents, const oxl_reading *reading, json_t **names,
+                                oxl_error *err) {
   oxl_text text = {0};
   *names = NULL;
-  oxl_status status = oxl_looks_like_text(contents)
-                          ? oxl_decode_text(contents, &(oxl_reading){0}, &text, err)
-                          : oxl_fail(err, OXL_BAD_INPUT, "labels must be text");
+  oxl_status status = oxl_decode_text(contents, reading, &text, err);
+  for (const char *at = oxl_text_string(&text); status == OXL_OK && *at; at += strspn(at, "\r\n")) {
+    oxl_bytes line = {(const uint8_t *)at, strcspn(at, "\r\n")};
+    status = oxl_looks_like_text(line) ? oxl_check_utf8(line, err)
+                                       : oxl_fail(err, OXL_BAD_INPUT, "labels must be text");
+    at += line.size;
+  }
   if (status == OXL_OK) {
     const char *start = oxl_text_string(&text), *end = start + strlen(start);
     const char *first = start + strspn(start, " \t\r\n");

@@ -1,4 +1,4 @@
-/* PNG and JPEG pictures. Errors do not name the file. */
+/* PNG, JPEG, PPM and PGM pictures. Errors do not name the file. */
 #ifndef OXL_FORMATS_PICTURE_H
 #define OXL_FORMATS_PICTURE_H
 

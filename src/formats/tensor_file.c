@@ -180,6 +180,7 @@ static const file_kind kinds[] = {
     {"dat|data", NULL, parse_text_or_raw},
     {"png", OXL_PNG_MAGIC, parse_picture},
     {"jpg|jpeg|jfif", OXL_JPEG_MAGIC, parse_picture},
+    {"ppm|pgm|pnm", NULL, parse_picture},
     {"wav|wave", NULL, parse_sound},
 };
 

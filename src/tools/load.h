@@ -10,7 +10,7 @@ typedef struct {
   const char *name; /* "" for the only one. */
   oxl_shape shape;  /* The rank may be OXL_UNKNOWN_RANK. */
   oxl_dtype dtype;  /* Or none. */
-  bool is_optional; /* It was seen in a file of inputs, so it need not be meant for this model. */
+  bool is_optional; /* It need not be meant for this model. */
 } oxl_input_hint;
 
 /* {0} gives the defaults. An ONNX model takes no notice of them. */
@@ -41,6 +41,9 @@ static inline bool oxl_model_is_imported(const oxl_model *model) {
   return model->file.path && !model->source.data;
 }
 
+/* "NAME=SHAPE" or "NAME=TYPE", where "NAME=" may be left out. */
+oxl_status oxl_parse_hint(const char *text, bool is_type, oxl_arena *arena, oxl_input_hint *hint,
+                          oxl_error *err);
 /* For importers: all that the hints say of the input called `name`, one of `count`. */
 oxl_input_hint oxl_hint_for(const oxl_load_options *options, const char *name, size_t count);
 

@@ -72,12 +72,22 @@ oxl_status oxl_command_extract(oxl_request *call) {
       &notes);
 }
 
-static oxl_status read_merge_options(const oxl_request *call, oxl_merge_options *options) {
+static oxl_status read_merge_options(const oxl_request *call, oxl_merge_options *options,
+                                     oxl_load_options *loading) {
   const char **connections = OXL_NEW(call->scratch, const char *, call->argument_count);
-  if (!connections) return oxl_no_memory(call->err);
+  oxl_input_hint *hints = OXL_NEW(call->scratch, oxl_input_hint, call->argument_count);
+  if (!connections || !hints) return oxl_no_memory(call->err);
+  loading->inputs = hints;
   options->connections = connections;
   for (size_t i = 1; i < call->argument_count; i++) {
     const oxl_word *word = &call->arguments[i];
+    bool is_type = oxl_word_is(word, "--input-type");
+    if ((is_type || oxl_word_is(word, "--shape")) && i + 1 < call->argument_count) {
+      oxl_input_hint *hint = &hints[loading->input_count++];
+      OXL_TRY(oxl_parse_hint(call->arguments[++i].text, is_type, call->scratch, hint, call->err));
+      hint->is_optional = true;
+      continue;
+    }
     if (oxl_word_is(word, "--side-by-side"))
       options->side_by_side = true;
     else if (oxl_word_is(word, "--keep-outputs"))
@@ -94,11 +104,12 @@ static oxl_status read_merge_options(const oxl_request *call, oxl_merge_options 
 
 oxl_status oxl_command_merge(oxl_request *call) {
   oxl_merge_options options = {0};
+  oxl_load_options loading = {0};
   oxl_model *second;
   oxl_text notes = {0};
   OXL_TRY(oxl_check_path(call, call->arguments->text, OXL_TO_READ));
-  OXL_TRY(read_merge_options(call, &options));
-  OXL_TRY(oxl_load_model(call->arguments->text, NULL, &second, call->err));
+  OXL_TRY(read_merge_options(call, &options, &loading));
+  OXL_TRY(oxl_load_model(call->arguments->text, &loading, &second, call->err));
   for (size_t i = 0; i < second->warnings.count; i++)
     oxl_text_printf(&notes, "Note: %s\n", second->warnings.items[i]);
   return tell_of_result(

@@ -139,7 +139,9 @@ CASES = {
         {"w": f(3, 2, 3, 3), "n": f(3, 3, 3, 2), "b": f(2)},
         op("ConvTranspose", "x w b", kernel=3),
         op("ConvTranspose", "x w b", kernel=3, stride=2, pad=1, adj=1),
-        op("ConvTranspose", "x w b", kernels=[3, 3], strides=[3, 2], adjs=[2, 0], pads=[1, 0, 0, 1]),
+        op(
+            "ConvTranspose", "x w b", kernels=[3, 3], strides=[3, 2], adjs=[2, 0], pads=[1, 0, 0, 1]
+        ),
         op("ConvTranspose", "z n b", kernel=3, stride=2, adj=1, **NHWC),
     ),
     "MaxPool": pools("MaxPool"),

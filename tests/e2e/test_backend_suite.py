@@ -18,8 +18,8 @@ REFUSED = {
     "test_gradient_of_add_and_mul": "Gradient",
     # Codecs that we do not link.
     **{
-        f"test_image_decoder_decode_{codec}_rgb": "only PNG and JPEG can be decoded"
-        for codec in ["bmp", "jpeg2k", "pnm", "tiff", "webp"]
+        f"test_image_decoder_decode_{codec}_rgb": "only PNG, JPEG and PPM can be decoded"
+        for codec in ["bmp", "jpeg2k", "tiff", "webp"]
     },
 }
 

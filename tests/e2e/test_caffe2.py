@@ -21,8 +21,6 @@ def converted(path, *words):
     return onnx.load(target)
 
 
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_operators(name, tmp_path):
     model = CASES[name]
@@ -128,6 +126,14 @@ def test_every_command_takes_a_folder(tmp_path):
         onnxlab(command, folder, *words, *SHAPE)
 
 
+def test_merging_two(tmp_path):
+    first = Model([op("Relu", "x", "a")], {"x": f(3)}, outputs="a").save(tmp_path / "first")
+    second = Model([op("Exp", "b")], {}).save(tmp_path / "second")
+    shapes, x = ["--shape", "x=3", "--shape", "b=3"], f(3)
+    onnxlab("merge", first, second, "--connect", "a=b", *shapes, "-o", tmp_path / "out.onnx")
+    assert_close(run_ort(tmp_path / "out.onnx", {"x": x}), {"y": np.exp(np.maximum(x, 0))})
+
+
 def test_the_files_of_a_model_are_never_replaced(tmp_path):
     for name in "predict_net.pb", "init_net.pb":
         message = refusal("convert", NETWORK.save(tmp_path), *SHAPE, "-o", tmp_path / name)
@@ -205,7 +211,9 @@ def test_wild_arguments_are_read_or_refused(tmp_path, rounds=150):
         ops = list(model.ops)
         at = rng.randrange(len(ops))
         names = [*ops[at].args, "axis", "legacy_pad"]
-        inputs = [rng.choice([name, name, rng.choice(rng.choice(ops).outputs)]) for name in ops[at].inputs]
+        inputs = [
+            rng.choice([name, name, rng.choice(rng.choice(ops).outputs)]) for name in ops[at].inputs
+        ]
         args = {**ops[at].args, rng.choice(names): rng.choice(wild)}
         ops[at] = dataclasses.replace(ops[at], inputs=inputs, args=args)
         survives(dataclasses.replace(model, ops=ops).save(tmp_path), model)

@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import type { BuildingReplies } from "./core/building";
 import { messageOf, type Core } from "./core/core";
 import { DeskContext, type Desk } from "./desk";
-import { isModelFile, modelFirst, openingLine, type Files } from "./files/files";
+import { droppedFolder, isModelFile, modelFirst, openingLine, type Files } from "./files/files";
+import { ShapesDialog } from "./files/ShapesDialog";
 import { useDocument } from "./files/useDocument";
 import { Shell } from "./shell/Shell";
 import { Busy, useToast } from "./shell/Toasts";
@@ -43,7 +45,8 @@ export function App({ core, files }: { core: Core; files: Files }): JSX.Element 
     async openDocument(line) {
       setOpening(true);
       try {
-        const { said } = await core.send(await line);
+        const { said, asks }: BuildingReplies["open"] = await core.send(await line);
+        if (asks) openDialog(<ShapesDialog asks={asks} />);
         if (said) notify(said.join("\n"));
         else dismiss();
       } catch (error) {
@@ -65,7 +68,10 @@ export function App({ core, files }: { core: Core; files: Files }): JSX.Element 
     const chosen = modelFirst(event.dataTransfer?.files);
     if (!chosen.length || event.defaultPrevented) return;
     event.preventDefault();
-    if (isModelFile(chosen[0]) || !shown.opened) void desk.openDocument(openingLine(files, chosen));
+    const folder = droppedFolder(event);
+    if (folder) void desk.openDocument(folder.then((inside) => openingLine(files, inside)));
+    else if (isModelFile(chosen[0]) || !shown.opened)
+      void desk.openDocument(openingLine(files, chosen));
   };
 
   const news = (

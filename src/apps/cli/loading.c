@@ -30,19 +30,6 @@ const cli_option *const *cli_import_options(const cli_command *command) {
   return takes_model ? all : &all[OXL_COUNT(all) - 1];
 }
 
-static oxl_status read_hint(const cli_given *given, oxl_input_hint *hint, oxl_error *err) {
-  const char *text = given->value, *sign = strrchr(text, '=');
-  *hint = (oxl_input_hint){oxl_arena_string(&arena, text, sign ? (size_t)(sign - text) : 0),
-                           {OXL_UNKNOWN_RANK}};
-  if (!hint->name) return oxl_no_memory(err);
-  if (sign) text = sign + 1;
-  if (given->option != &type) return oxl_parse_shape(text, &hint->shape, err);
-  for (hint->dtype = OXL_F32; hint->dtype < OXL_DTYPE_COUNT; hint->dtype++)
-    if (!strcmp(text, oxl_dtype_name(hint->dtype))) return OXL_OK;
-  return oxl_fail(err, OXL_BAD_USAGE, "%s needs a type such as float32 or int64, not '%s'",
-                  type.name, text);
-}
-
 oxl_status cli_loading_begin(const cli_call *call, oxl_error *err) {
   oxl_input_hint *hints = OXL_NEW(&arena, oxl_input_hint, call->given.count + 1);
   if (!hints) return oxl_no_memory(err);
@@ -55,8 +42,10 @@ oxl_status cli_loading_begin(const cli_call *call, oxl_error *err) {
                                .init_net = cli_value(call, &init_net)};
   for (size_t i = 0; i < call->given.count; i++) {
     const cli_given *given = &call->given.items[i];
-    if (given->option == &type || !strcmp(given->option->name, shape.name))
-      OXL_TRY(read_hint(given, &hints[options.input_count++], err));
+    if (given->option != &type && strcmp(given->option->name, shape.name) != 0) continue;
+    oxl_input_hint *hint = &hints[options.input_count++];
+    OXL_TRY(oxl_parse_hint(given->value, given->option == &type, &arena, hint, err));
+    hint->is_optional = call->operands.count > 1 && oxl_foreign_format(call->operands.items[1]);
   }
   return OXL_OK;
 }
@@ -92,7 +81,8 @@ static bool add_hints_of(const char *name, const char *path, hint_list *hints) {
     const oxl_tensor *tensor = &set.items[i].datum.tensor;
     const char *own = *name && set.count == 1 ? name : set.items[i].name;
     if (set.count == 1 && !strcmp(own, "arr_0")) own = "";
-    oxl_input_hint hint = {oxl_arena_string(&arena, own, strlen(own)), tensor->shape, .is_optional = true};
+    oxl_input_hint hint = {oxl_arena_string(&arena, own, strlen(own)), tensor->shape,
+                           .is_optional = true};
     has_memory = hint.name && OXL_PUSH(hints, hint);
   }
   oxl_data_set_free(&set);
@@ -109,7 +99,8 @@ static bool add_hints_in(const char *path, hint_list *hints) {
     const char *dot = strrchr(entry->name, '.');
     bool is_array = dot && !strcmp(dot, ".npy");
     if (!is_array && oxl_name_number(entry->name, "input_", ".pb") < 0) continue;
-    const char *name = oxl_arena_string(&arena, entry->name, is_array ? (size_t)(dot - entry->name) : 0);
+    const char *name =
+        oxl_arena_string(&arena, entry->name, is_array ? (size_t)(dot - entry->name) : 0);
     has_memory = name && add_hints_of(name, entry->path, hints);
   }
   oxl_folder_free(&folder);
@@ -120,7 +111,8 @@ static bool add_hints_from(const cli_given *given, hint_list *hints) {
   if (!strcmp(given->option->name, "--inputs")) return add_hints_in(given->value, hints);
   if (strcmp(given->option->name, "--input") != 0) return true;
   const char *sign = strchr(given->value, '=');
-  const char *name = oxl_arena_string(&arena, given->value, sign ? (size_t)(sign - given->value) : 0);
+  const char *name =
+      oxl_arena_string(&arena, given->value, sign ? (size_t)(sign - given->value) : 0);
   return name && add_hints_of(name, sign ? sign + 1 : given->value, hints);
 }
 

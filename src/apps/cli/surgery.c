@@ -1,4 +1,5 @@
 /* `extract` and `merge`, which each spell one command of the editing language. */
+#include "apps/cli/loading.h"
 #include "apps/cli/runner.h"
 #include "apps/cli/terminal.h"
 #include "formats/onnx.h"
@@ -54,6 +55,14 @@ static oxl_status declare_types(const cli_call *call, oxl_workspace *workspace, 
   return OXL_OK;
 }
 
+/* Of the options for importing, only those that describe inputs matter to a second model. */
+static bool is_for_workspace(const cli_call *call, const cli_option *given) {
+  for (const cli_option *const *option = cli_import_options(&cli_merge); *option; option++)
+    if (*option == given)
+      return call->operands.count > 1 && oxl_choice_index("--shape|--input-type", given->name) >= 0;
+  return true;
+}
+
 static oxl_status apply_and_save(const cli_call *call, const char *name, oxl_workspace *workspace,
                                  oxl_reply *reply, oxl_error *err) {
   OXL_TRY(declare_types(call, workspace, reply, err));
@@ -63,7 +72,9 @@ static oxl_status apply_and_save(const cli_call *call, const char *name, oxl_wor
     add_word(&line, call->operands.items[i], strlen(call->operands.items[i]));
   for (size_t i = 0; i < call->given.count; i++) {
     cli_given given = call->given.items[i];
-    if (given.option == &output || given.option == &type || given.option == &cli_json) continue;
+    if (given.option == &output || given.option == &type || given.option == &cli_json ||
+        !is_for_workspace(call, given.option))
+      continue;
     oxl_text_printf(&line, " %s", given.option->name);
     if (given.option->value) add_word(&line, given.value, strlen(given.value));
   }

@@ -2,8 +2,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/picture.h"
+#include "formats/picture/sample.h"
 #include "formats/sniff.h"
+
+oxl_status oxl_make_pixels(oxl_picture *picture, oxl_dtype dtype, int64_t height, int64_t width,
+                           int channels, oxl_error *err) {
+  if (height > OXL_LONGEST_SIDE || width > OXL_LONGEST_SIDE || height * width > OXL_MOST_PIXELS)
+    return oxl_fail(err, OXL_OVER_LIMIT,
+                    "it is %lld high and %lld wide, past the limits of %d a side and %d megapixels",
+                    (long long)height, (long long)width, OXL_LONGEST_SIDE,
+                    OXL_MOST_PIXELS / 1000000);
+  return oxl_tensor_create(&picture->pixels, dtype, &OXL_SHAPE(height, width, channels), err);
+}
 
 #ifdef OXL_HAS_PICTURES
 #include <jpeglib.h>
@@ -14,16 +24,6 @@
 
 #define EXIF_HEADER "Exif\0"
 enum { MOST_SCANS = 500 };
-
-static oxl_status make_pixels(oxl_picture *picture, oxl_dtype dtype, int64_t height, int64_t width,
-                              int channels, oxl_error *err) {
-  if (height > OXL_LONGEST_SIDE || width > OXL_LONGEST_SIDE || height * width > OXL_MOST_PIXELS)
-    return oxl_fail(err, OXL_OVER_LIMIT,
-                    "it is %lld high and %lld wide, past the limits of %d a side and %d megapixels",
-                    (long long)height, (long long)width, OXL_LONGEST_SIDE,
-                    OXL_MOST_PIXELS / 1000000);
-  return oxl_tensor_create(&picture->pixels, dtype, &OXL_SHAPE(height, width, channels), err);
-}
 
 static uint8_t *row_of(const oxl_picture *picture, size_t y) {
   const oxl_tensor *pixels = &picture->pixels;
@@ -62,9 +62,9 @@ static oxl_status read_png(png_structp png, png_infop info, oxl_picture *picture
   int type = png_get_color_type(png, info);
   bool has_alpha = type & PNG_COLOR_MASK_ALPHA || png_get_valid(png, info, PNG_INFO_tRNS);
   size_t height = png_get_image_height(png, info);
-  OXL_TRY(make_pixels(picture, png_get_bit_depth(png, info) == 16 ? OXL_U16 : OXL_U8,
-                      (int64_t)height, png_get_image_width(png, info),
-                      (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha, err));
+  OXL_TRY(oxl_make_pixels(picture, png_get_bit_depth(png, info) == 16 ? OXL_U16 : OXL_U8,
+                          (int64_t)height, png_get_image_width(png, info),
+                          (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha, err));
   png_set_expand(png);
   png_set_swap(png);
   int passes = png_set_interlace_handling(png);
@@ -153,8 +153,8 @@ static oxl_status read_jpeg(jpeg_decoder *decoder, oxl_bytes bytes, oxl_picture 
   bool has_inks = jpeg->out_color_space == JCS_CMYK;
   bool is_grey = jpeg->out_color_space == JCS_GRAYSCALE;
   if (!has_inks && !is_grey) jpeg->out_color_space = JCS_RGB;
-  OXL_TRY(make_pixels(picture, OXL_U8, jpeg->image_height, jpeg->image_width, is_grey ? 1 : 3,
-                      decoder->err));
+  OXL_TRY(oxl_make_pixels(picture, OXL_U8, jpeg->image_height, jpeg->image_width, is_grey ? 1 : 3,
+                          decoder->err));
   jpeg_start_decompress(jpeg);
   JSAMPARRAY inks =
       jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, jpeg->output_width * 4, 1);
@@ -201,18 +201,21 @@ const char *oxl_other_picture_kind(oxl_bytes bytes) {
   const uint8_t *at = bytes.data;
   if (memcmp(at, "II*\0", 4) == 0 || memcmp(at, "MM\0*", 4) == 0) return "TIFF";
   if (memcmp(at, "BM", 2) == 0 && memcmp(at + 6, "\0\0\0\0", 4) == 0) return "BMP";
-  return at[0] == 'P' && at[1] >= '1' && at[1] <= '7' && at[2] == '\n' ? "PNM" : NULL;
+  return at[0] == 'P' && (at[1] == '1' || at[1] == '4' || at[1] == '7') && at[2] == '\n'
+             ? "PBM or PAM"
+             : NULL;
 }
 
 oxl_status oxl_picture_decode(oxl_bytes bytes, oxl_picture *picture, oxl_error *err) {
   *picture = (oxl_picture){.orientation = 1};
   if (oxl_has_at(bytes, 0, OXL_PNG_MAGIC)) return decode_png(bytes, picture, err);
   if (oxl_has_at(bytes, 0, OXL_JPEG_MAGIC)) return decode_jpeg(bytes, picture, err);
+  if (oxl_is_netpbm(bytes)) return oxl_decode_netpbm(bytes, picture, err);
   const char *kind = oxl_other_picture_kind(bytes);
   if (kind)
     return oxl_fail(
         err, OXL_UNSUPPORTED,
-        "the picture is in the %s format, and only PNG and JPEG can be decoded. Save it "
+        "the picture is in the %s format, and only PNG, JPEG and PPM can be decoded. Save it "
         "as one of those",
         kind);
   const char *what = oxl_sniff(bytes);

@@ -4,6 +4,12 @@
 
 #include "formats/picture.h"
 
+/* For the decoders. It checks the limits. */
+oxl_status oxl_make_pixels(oxl_picture *picture, oxl_dtype dtype, int64_t height, int64_t width,
+                           int channels, oxl_error *err);
+bool oxl_is_netpbm(oxl_bytes bytes);
+oxl_status oxl_decode_netpbm(oxl_bytes bytes, oxl_picture *picture, oxl_error *err);
+
 #define OXL_FILTER_NAMES "bilinear|bicubic|lanczos|box|nearest"
 typedef enum { OXL_BILINEAR, OXL_BICUBIC, OXL_LANCZOS, OXL_BOX, OXL_NEAREST } oxl_filter;
 

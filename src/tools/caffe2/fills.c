@@ -23,13 +23,15 @@ static oxl_status decode_floats(const oxl_weight *weight, oxl_tensor *tensor, ox
   oxl_wire wire = oxl_wire_open(((const filled *)weight)->values.message, NULL);
   /* The file may have been written over since it was counted. */
   for (const char *end = out + oxl_tensor_bytes(tensor); oxl_wire_next(&wire);) {
-    if (oxl_tag_packed(wire.tag) != oxl_tag_packed(C2_FLOATS) || wire.bytes.size > (size_t)(end - out) ||
+    if (oxl_tag_packed(wire.tag) != oxl_tag_packed(C2_FLOATS) ||
+        wire.bytes.size > (size_t)(end - out) ||
         (wire.tag != C2_FLOATS && oxl_tag_type(wire.tag) != OXL_WIRE_SIZED))
       continue;
     memcpy(out, wire.bytes.data, wire.bytes.size);
     out += wire.bytes.size;
     const uint8_t *at = wire.at;
-    for (; end - out >= 4 && wire.end - at >= 5 && *at == C2_FLOATS && at - wire.at < OXL_FILE_CHUNK;
+    for (;
+         end - out >= 4 && wire.end - at >= 5 && *at == C2_FLOATS && at - wire.at < OXL_FILE_CHUNK;
          at += 5, out += 4)
       memcpy(out, at + 1, 4);
     wire.at = at;
@@ -121,13 +123,15 @@ static void given(c2_context *c) {
   filled f = {{dtype, .decode = decode_ints}};
   if (values) f.values = *values;
   bool is_bytes = c->rule->dtype == OXL_U8 && f.values.string_count;
-  if (f.values.string_count > is_bytes) c2_fail(c, "'values' must be numbers, or one string of bytes");
+  if (f.values.string_count > is_bytes)
+    c2_fail(c, "'values' must be numbers, or one string of bytes");
   size_t count = is_bytes               ? f.values.s.size
                  : f.values.float_count ? f.values.float_count
                                         : f.values.int_count;
   oxl_shape *shape = &f.weight.shape;
   if (read_shape(c, shape)) c2_fail(c, "its shape cannot be told before a run");
-  if (!shape->rank && count != 1 && !c2_find_arg(c->op, "shape")) *shape = OXL_SHAPE((int64_t)count);
+  if (!shape->rank && count != 1 && !c2_find_arg(c->op, "shape"))
+    *shape = OXL_SHAPE((int64_t)count);
   if (!c2_ok(c) || !oxl_build_try(b, oxl_shape_check(shape, b->patch.err))) return;
   if ((int64_t)count != oxl_shape_count(shape))
     c2_fail(c, "it has %zu values, but the shape %s needs %" PRId64, count,
@@ -175,7 +179,8 @@ static void random_fill(c2_context *c) {
   bool is_normal = !strcmp(c->rule->onnx, "RandomNormalLike");
   float first = c2_float(c, is_normal ? "mean" : "min", 0);
   float second = c2_float(c, is_normal ? "std" : "max", 1);
-  filled f = {{OXL_F32, .decode = decode_random}, .is_normal = is_normal, .numbers = {first, second}};
+  filled f = {
+      {OXL_F32, .decode = decode_random}, .is_normal = is_normal, .numbers = {first, second}};
   const oxl_value *sizes = read_shape(c, &f.weight.shape);
   if (c->op->inputs.count > 1)
     oxl_build_fail(c->b, OXL_UNSUPPORTED, "its limits must be arguments, not inputs");

@@ -24,7 +24,8 @@ static void refuse_unknown_operators(c2_context *c) {
   oxl_map seen = {0};
   oxl_text list = {0};
   for (size_t i = 0; i < c->init.op_count + c->predict.op_count; i++) {
-    const c2_op *op = i < c->init.op_count ? &c->init.ops[i] : &c->predict.ops[i - c->init.op_count];
+    const c2_op *op =
+        i < c->init.op_count ? &c->init.ops[i] : &c->predict.ops[i - c->init.op_count];
     if (rule_for(op) || oxl_map_get_name(&seen, op->type)) continue;
     oxl_text_printf(&list, "%s%.60s", list.size ? ", " : "", op->type);
     put(c, &seen, op->type, op);
@@ -129,7 +130,8 @@ static const char *likely_shape(c2_context *c, const port *p, const oxl_map *fil
   const c2_op *reader = p->reader;
   if (oxl_shape_count(&shape) <= 1) {
     bool has_weights = p->is_data && reader->inputs.count > 1;
-    oxl_shape w = shape_of_fill(c, has_weights ? oxl_map_get_name(fills, reader->inputs.items[1]) : NULL);
+    oxl_shape w =
+        shape_of_fill(c, has_weights ? oxl_map_get_name(fills, reader->inputs.items[1]) : NULL);
     c->op = reader;
     shape.rank = 0;
     if (w.rank == 4 && strstr(reader->type, "Conv") && !strstr(reader->type, "Transpose"))
@@ -186,7 +188,8 @@ static c2_blob *read_blob(c2_context *c, const char *name) {
   blob->is_read = true;
   if (blob->is_random && !c->has_random_weights) {
     c->has_random_weights = true;
-    oxl_build_warn(c->b, "the init net fills weights such as '%s' at random, so they are untrained", name);
+    oxl_build_warn(c->b, "the init net fills weights such as '%s' at random, so they are untrained",
+                   name);
   }
   return blob;
 }
@@ -206,7 +209,8 @@ static void translate(c2_context *c, c2_op *op) {
   if (!c2_ok(c)) return;
   c->b->scope = oxl_build_text(c->b, "%s", *op->name ? op->name : *op->outputs.items);
   c->rule->translate(c);
-  for (int i = 0; i < op->outputs.count; i++) put(c, &c->blobs, op->outputs.items[i], &c->outputs[i]);
+  for (int i = 0; i < op->outputs.count; i++)
+    put(c, &c->blobs, op->outputs.items[i], &c->outputs[i]);
 }
 
 static void translate_net(c2_context *c, c2_net *net) {
@@ -246,7 +250,8 @@ static void add_outputs(c2_context *c) {
   for (size_t i = net->op_count; c2_ok(c) && i--;)
     for (int k = 0; k < net->ops[i].outputs.count; k++) {
       const c2_blob *blob = &net->ops[i].results[k];
-      if (blob->value && blob->value->producer && !blob->turned && is_last_write(c, &net->ops[i], k))
+      if (blob->value && blob->value->producer && !blob->turned &&
+          is_last_write(c, &net->ops[i], k))
         oxl_build_name(c->b, blob->value, oxl_build_text(c->b, "%s", net->ops[i].outputs.items[k]));
     }
   for (int i = 0; c2_ok(c) && i < net->outputs.count; i++) {

@@ -49,16 +49,12 @@ static const oxl_proto_field op_fields[] = {{"input", OXL_PROTO_BYTES, 1},
                                             {"domain", OXL_PROTO_SKIPPED},
                                             {"op_version", OXL_PROTO_SKIPPED},
                                             {0}};
-static const oxl_proto_field net_fields[] = {{"name", OXL_PROTO_BYTES, 1},
-                                             {"op", OXL_PROTO_MESSAGE, 2, op_fields},
-                                             {"type", OXL_PROTO_SKIPPED},
-                                             {"num_workers", OXL_PROTO_SKIPPED},
-                                             {"device_option", OXL_PROTO_SKIPPED},
-                                             {"arg", OXL_PROTO_SKIPPED},
-                                             {"external_input", OXL_PROTO_SKIPPED},
-                                             {"external_output", OXL_PROTO_BYTES, 8},
-                                             {"partition_info", OXL_PROTO_SKIPPED},
-                                             {0}};
+static const oxl_proto_field net_fields[] = {
+    {"name", OXL_PROTO_BYTES, 1},          {"op", OXL_PROTO_MESSAGE, 2, op_fields},
+    {"type", OXL_PROTO_SKIPPED},           {"num_workers", OXL_PROTO_SKIPPED},
+    {"device_option", OXL_PROTO_SKIPPED},  {"arg", OXL_PROTO_SKIPPED},
+    {"external_input", OXL_PROTO_SKIPPED}, {"external_output", OXL_PROTO_BYTES, 8},
+    {"partition_info", OXL_PROTO_SKIPPED}, {0}};
 
 void *c2_alloc(c2_context *c, size_t count, size_t size) {
   void *block = c2_ok(c) ? oxl_arena_alloc(&c->arena, count + 1, size) : NULL;
@@ -216,8 +212,8 @@ static const char *partner_of(c2_context *c, const char *path, const char *own, 
   size_t room = strlen(path) + 32;
   char *partner = c2_alloc(c, room, 1);
   for (size_t i = 0; partner && i < OXL_COUNT(endings); i++) {
-    snprintf(partner, room, "%.*s%s%.*s%s", (int)(word - path), path, other, (int)(dot - rest), rest,
-             endings[i]);
+    snprintf(partner, room, "%.*s%s%.*s%s", (int)(word - path), path, other, (int)(dot - rest),
+             rest, endings[i]);
     if (!access(partner, F_OK)) return partner;
   }
   return NULL;

@@ -70,12 +70,13 @@ oxl_dtype c2_dtype(c2_context *c, const char *name, oxl_dtype fallback) {
       [8] = OXL_U16, [9] = OXL_I16, [10] = OXL_I64, [12] = OXL_F16, [13] = OXL_F64};
   const c2_arg *arg = c2_find_arg(c->op, name);
   if (!arg) return fallback;
-  int64_t code = !arg->s.size
-                     ? c2_int(c, name, 0)
-                     : oxl_choice_index("undefined|float|int32|byte|string|bool|uint8|int8|uint16|"
-                                        "int16|int64|unused|float16|double",
-                                        oxl_build_text(c->b, "%.*s", (int)(arg->s.size & 255),
-                                                       (const char *)arg->s.data));
+  int64_t code =
+      !arg->s.size
+          ? c2_int(c, name, 0)
+          : oxl_choice_index(
+                "undefined|float|int32|byte|string|bool|uint8|int8|uint16|"
+                "int16|int64|unused|float16|double",
+                oxl_build_text(c->b, "%.*s", (int)(arg->s.size & 255), (const char *)arg->s.data));
   if (code > 0 && code < (int64_t)OXL_COUNT(by_code) && by_code[code]) return by_code[code];
   oxl_build_fail(c->b, OXL_UNSUPPORTED, "'%s' is not a type of numbers", name);
   return fallback;
@@ -107,7 +108,8 @@ const oxl_value *c2_real(c2_context *c, const c2_blob *blob, const oxl_value *st
   oxl_dtype dtype = oxl_build_dtype(b, stored);
   if (blob->scale == 0) {
     if (c->rule->flags & C2_INT8 && !oxl_dtype_is_float(dtype))
-      c2_fail(c, "'%s' is %s with no scale; give it as float32, with the numbers that it stands for",
+      c2_fail(c,
+              "'%s' is %s with no scale; give it as float32, with the numbers that it stands for",
               stored->name, oxl_dtype_name(dtype));
     return stored;
   }

@@ -9,11 +9,12 @@ const oxl_value *c2_flatten(c2_context *c, const oxl_value *x, int axis) {
   if (!x->initializer)
     return oxl_build_op(c->b, "Flatten", OXL_ATTRS(OXL_WITH_INT("axis", axis)), OXL_VALUES(x));
   return oxl_build_reshape(
-      c->b, x, &OXL_SHAPE(oxl_shape_span(&shape, 0, axis), oxl_shape_span(&shape, axis, shape.rank)));
+      c->b, x,
+      &OXL_SHAPE(oxl_shape_span(&shape, 0, axis), oxl_shape_span(&shape, axis, shape.rank)));
 }
 
-const oxl_value *c2_reshape_after(c2_context *c, const oxl_value *x, const oxl_value *like, int axis,
-                                  const oxl_value *rest) {
+const oxl_value *c2_reshape_after(c2_context *c, const oxl_value *x, const oxl_value *like,
+                                  int axis, const oxl_value *rest) {
   oxl_builder *b = c->b;
   oxl_shape shape = oxl_build_shape(b, like), own = oxl_build_shape(b, x);
   shape.rank = axis;
@@ -114,8 +115,8 @@ static const oxl_value *places(c2_context *c, const oxl_value *x, const oxl_valu
   int count = (int)list.dims[0];
   const oxl_tensor *known = oxl_build_elements(b, given->initializer);
   if (!known) {
-    const oxl_value *past = OXL_BUILD(b, "Add", oxl_build_sizes(b, x, 0, count),
-                                      oxl_build_scalar(b, OXL_I64, 1));
+    const oxl_value *past =
+        OXL_BUILD(b, "Add", oxl_build_sizes(b, x, 0, count), oxl_build_scalar(b, OXL_I64, 1));
     return OXL_BUILD(b, "Where", OXL_BUILD(b, "Less", given, oxl_build_scalar(b, OXL_I64, 0)),
                      OXL_BUILD(b, "Add", given, past), given);
   }
@@ -167,9 +168,10 @@ static void split(c2_context *c) {
                                                    : NULL;
   if (!sizes && c2_shape(c, c->inputs).dims[axis] % count > 0)
     c2_fail(c, "axis %d does not make %d equal parts", axis, count);
-  oxl_build_many(b, "Split",
-                 OXL_ATTRS(OXL_WITH_INT("axis", axis), OXL_WITH_INT(sizes ? NULL : "num_outputs", count)),
-                 OXL_VALUES(c2_input(c, 0, false), sizes), parts, count);
+  oxl_build_many(
+      b, "Split",
+      OXL_ATTRS(OXL_WITH_INT("axis", axis), OXL_WITH_INT(sizes ? NULL : "num_outputs", count)),
+      OXL_VALUES(c2_input(c, 0, false), sizes), parts, count);
   bool unstacks = c2_int(c, "add_axis", 0);
   for (int i = 0; i < count; i++)
     c->outputs[i].value =

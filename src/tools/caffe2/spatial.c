@@ -93,9 +93,11 @@ static oxl_attr unless_all(const char *name, const int64_t *numbers, int count, 
   return (oxl_attr){0};
 }
 
-#define WINDOW_ATTRS(w)                                                                           \
-  OXL_WITH_INTS("kernel_shape", (w).kernel, (w).axes), unless_all("strides", (w).strides, (w).axes, 1), \
-      unless_all("dilations", (w).dilations, (w).axes, 1), unless_all("pads", (w).pads, 2 * (w).axes, 0)
+#define WINDOW_ATTRS(w)                                    \
+  OXL_WITH_INTS("kernel_shape", (w).kernel, (w).axes),     \
+      unless_all("strides", (w).strides, (w).axes, 1),     \
+      unless_all("dilations", (w).dilations, (w).axes, 1), \
+      unless_all("pads", (w).pads, 2 * (w).axes, 0)
 
 static void convolution(c2_context *c) {
   bool is_transposed = !strcmp(c->rule->onnx, "ConvTranspose");
@@ -105,12 +107,13 @@ static void convolution(c2_context *c) {
   int64_t group = c2_int(c, "group", 1), extra[OXL_MAX_RANK] = {0};
   read_window(c, &w, weights, is_transposed);
   if (is_transposed) read_each(c, "adj", "hw", w.axes, 0, 0, extra);
-  c2_result(c,
-            oxl_build_op(c->b, c->rule->onnx,
-                         OXL_ATTRS(WINDOW_ATTRS(w), OXL_WITH_INT(group != 1 ? "group" : NULL, group),
-                                   unless_all("output_padding", extra, w.axes, 0)),
-                         OXL_VALUES(w.x, weights, bias)),
-            w.nhwc);
+  c2_result(
+      c,
+      oxl_build_op(c->b, c->rule->onnx,
+                   OXL_ATTRS(WINDOW_ATTRS(w), OXL_WITH_INT(group != 1 ? "group" : NULL, group),
+                             unless_all("output_padding", extra, w.axes, 0)),
+                   OXL_VALUES(w.x, weights, bias)),
+      w.nhwc);
 }
 
 static void pool(c2_context *c) {
@@ -135,7 +138,8 @@ static void batch_norm(c2_context *c) {
   const oxl_value *x = c2_input(c, 0, nhwc), *inputs[5] = {x};
   for (int i = 1; i < 5; i++) inputs[i] = c2_input_like(c, i, false, x);
   if (c->op->outputs.count > 1 && !c2_int(c, "is_test", 0))
-    oxl_build_fail(c->b, OXL_UNSUPPORTED, "it is set up for training; export the net with is_test=1");
+    oxl_build_fail(c->b, OXL_UNSUPPORTED,
+                   "it is set up for training; export the net with is_test=1");
   c2_result(c,
             oxl_build_op(c->b, "BatchNormalization",
                          OXL_ATTRS(OXL_WITH_FLOAT("epsilon", c2_float(c, "epsilon", 1e-5f))),
@@ -163,7 +167,8 @@ static const oxl_value *lrn_scale(c2_context *c, const oxl_value *x, int64_t siz
 static void local_response_norm(c2_context *c) {
   window w = open_window(c);
   int64_t size = c2_int(c, "size", 0);
-  float alpha = c2_float(c, "alpha", 0), beta = c2_float(c, "beta", 0), bias = c2_float(c, "bias", 1);
+  float alpha = c2_float(c, "alpha", 0), beta = c2_float(c, "beta", 0),
+        bias = c2_float(c, "bias", 1);
   if (size < 1 || size > LARGEST_WINDOW || size % 2 == 0) c2_fail(c, "'size' must be odd");
   if (!(alpha > 0 && beta > 0)) c2_fail(c, "'alpha' and 'beta' must be above 0");
   c2_result(c,
@@ -206,28 +211,27 @@ static void prelu(c2_context *c) {
   c2_result(c, OXL_BUILD(c->b, "PRelu", x, oxl_build_reshape(c->b, slope, &shape)), nhwc);
 }
 
-const c2_rule c2_spatial_rules[] = {
-    {"Conv", convolution, 2, "Conv"},
-    {"Conv1D", convolution, 2, "Conv"},
-    {"Conv2D", convolution, 2, "Conv"},
-    {"Conv3D", convolution, 2, "Conv"},
-    {"ConvRelu", convolution, 2, "Conv", C2_RELU},
-    {"Int8Conv", convolution, 2, "Conv", C2_INT8},
-    {"Int8ConvRelu", convolution, 2, "Conv", C2_INT8 | C2_RELU},
-    {"ConvTranspose", convolution, 2, "ConvTranspose"},
-    {"MaxPool", pool, 1, "MaxPool"},
-    {"MaxPool1D", pool, 1, "MaxPool"},
-    {"MaxPool2D", pool, 1, "MaxPool"},
-    {"MaxPool3D", pool, 1, "MaxPool"},
-    {"Int8MaxPool", pool, 1, "MaxPool", C2_INT8 | C2_KEEPS_SCALE},
-    {"AveragePool", pool, 1, "AveragePool"},
-    {"AveragePool1D", pool, 1, "AveragePool"},
-    {"AveragePool2D", pool, 1, "AveragePool"},
-    {"AveragePool3D", pool, 1, "AveragePool"},
-    {"Int8AveragePool", pool, 1, "AveragePool", C2_INT8},
-    {"SpatialBN", batch_norm, 5},
-    {"LRN", local_response_norm, 1},
-    {"ChannelShuffle", channel_shuffle, 1},
-    {"Int8ChannelShuffle", channel_shuffle, 1},
-    {"PRelu", prelu, 2},
-    {0}};
+const c2_rule c2_spatial_rules[] = {{"Conv", convolution, 2, "Conv"},
+                                    {"Conv1D", convolution, 2, "Conv"},
+                                    {"Conv2D", convolution, 2, "Conv"},
+                                    {"Conv3D", convolution, 2, "Conv"},
+                                    {"ConvRelu", convolution, 2, "Conv", C2_RELU},
+                                    {"Int8Conv", convolution, 2, "Conv", C2_INT8},
+                                    {"Int8ConvRelu", convolution, 2, "Conv", C2_INT8 | C2_RELU},
+                                    {"ConvTranspose", convolution, 2, "ConvTranspose"},
+                                    {"MaxPool", pool, 1, "MaxPool"},
+                                    {"MaxPool1D", pool, 1, "MaxPool"},
+                                    {"MaxPool2D", pool, 1, "MaxPool"},
+                                    {"MaxPool3D", pool, 1, "MaxPool"},
+                                    {"Int8MaxPool", pool, 1, "MaxPool", C2_INT8 | C2_KEEPS_SCALE},
+                                    {"AveragePool", pool, 1, "AveragePool"},
+                                    {"AveragePool1D", pool, 1, "AveragePool"},
+                                    {"AveragePool2D", pool, 1, "AveragePool"},
+                                    {"AveragePool3D", pool, 1, "AveragePool"},
+                                    {"Int8AveragePool", pool, 1, "AveragePool", C2_INT8},
+                                    {"SpatialBN", batch_norm, 5},
+                                    {"LRN", local_response_norm, 1},
+                                    {"ChannelShuffle", channel_shuffle, 1},
+                                    {"Int8ChannelShuffle", channel_shuffle, 1},
+                                    {"PRelu", prelu, 2},
+                                    {0}};

@@ -56,10 +56,10 @@ typedef struct c2_context c2_context;
 typedef void c2_translator(c2_context *c);
 
 enum {
-  C2_RELU = 1, /* One follows. */
-  C2_INT8 = 2, /* Its result is quantized. */
+  C2_RELU = 1,        /* One follows. */
+  C2_INT8 = 2,        /* Its result is quantized. */
   C2_KEEPS_SCALE = 4, /* As its input is. */
-  C2_ALL_RESULTS = 8 /* Its later outputs are no by-products. */
+  C2_ALL_RESULTS = 8  /* Its later outputs are no by-products. */
 };
 
 typedef struct {
@@ -132,8 +132,8 @@ void c2_moved(c2_context *c, const oxl_value *value, bool turned);
 /* The axes before `axis` become the rows of a matrix. */
 const oxl_value *c2_flatten(c2_context *c, const oxl_value *x, int axis);
 /* Reshapes to the sizes of `like` before `axis`, and then `rest`. */
-const oxl_value *c2_reshape_after(c2_context *c, const oxl_value *x, const oxl_value *like, int axis,
-                                  const oxl_value *rest);
+const oxl_value *c2_reshape_after(c2_context *c, const oxl_value *x, const oxl_value *like,
+                                  int axis, const oxl_value *rest);
 /* Where an axis lies in a blob that is turned. */
 static inline int c2_turned_axis(int axis, int rank) {
   return !axis ? 0 : axis == rank - 1 ? 1 : axis + 1;

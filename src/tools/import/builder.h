@@ -15,8 +15,8 @@ enum { OXL_MOST_BUILT_NODES = 4000000 };
 typedef struct {
   oxl_patch patch; /* Holds the model and the status. It is never applied. */
   oxl_facts *facts;
-  oxl_graph *graph;  /* Where nodes go. */
-  const char *scope; /* A new Conv is called "SCOPE/Conv". */
+  oxl_graph *graph;      /* Where nodes go. */
+  const char *scope;     /* A new Conv is called "SCOPE/Conv". */
   bool prefers_opset_20; /* The result has that one, unless its quantization needs 21. */
   oxl_map small_constants;
 } oxl_builder;

@@ -120,6 +120,8 @@ typedef enum { OXL_BY_NODE, OXL_BY_OPERATOR, OXL_BY_STEP } oxl_profile_view;
 /* The caller checks the stream for errors. */
 oxl_status oxl_profile_write_csv(FILE *stream, const oxl_profile *profile, oxl_profile_view view,
                                  oxl_error *err);
+/* The items of a trace's list, as process 1. */
+oxl_status oxl_profile_write_events(FILE *stream, const oxl_profile *profile, oxl_error *err);
 oxl_status oxl_profile_write_trace(FILE *stream, const oxl_profile *profile, oxl_error *err);
 
 #endif

@@ -298,20 +298,25 @@ static void print_event(FILE *stream, const oxl_profile_step *step, const oxl_pr
           start / 1e3, step->cost.live_bytes);
 }
 
-oxl_status oxl_profile_write_trace(FILE *stream, const oxl_profile *profile, oxl_error *err) {
+oxl_status oxl_profile_write_events(FILE *stream, const oxl_profile *profile, oxl_error *err) {
   oxl_text text = {0};
-  print_field(
-      stream,
-      "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"name\":\"process_name\",\"ph\":\"M\","
-      "\"pid\":1,\"tid\":1,\"ts\":0,\"args\":{\"name\":",
-      &text, profile->backend.text);
+  print_field(stream,
+              "{\"name\":\"process_name\",\"ph\":\"M\","
+              "\"pid\":1,\"tid\":1,\"ts\":0,\"args\":{\"name\":",
+              &text, profile->backend.text);
   fputs("}}", stream);
   for (size_t i = 0; i < profile->timeline.count; i++) {
     const oxl_profile_event *event = &profile->timeline.items[i];
     print_event(stream, &profile->steps.items[event->step], event, &text);
   }
-  fputs("\n]}\n", stream);
   oxl_status status = text.failed ? oxl_no_memory(err) : OXL_OK;
   oxl_text_free(&text);
   return status;
+}
+
+oxl_status oxl_profile_write_trace(FILE *stream, const oxl_profile *profile, oxl_error *err) {
+  fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", stream);
+  OXL_TRY(oxl_profile_write_events(stream, profile, err));
+  fputs("\n]}\n", stream);
+  return OXL_OK;
 }

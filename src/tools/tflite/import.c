@@ -91,7 +91,7 @@ static void add_input(tfl_context *c, tfl_tensor *t, size_t count) {
 static void check_hints(tfl_context *c, const oxl_graph *graph) {
   for (size_t i = 0; i < c->options->input_count; i++) {
     const char *name = c->options->inputs[i].name;
-    bool found = !*name && graph->input_count == 1;
+    bool found = c->options->inputs[i].is_optional || (!*name && graph->input_count == 1);
     oxl_text names = {0};
     for (size_t k = 0; k < graph->input_count; k++) {
       found |= !strcmp(graph->inputs[k]->name, name);

@@ -33,10 +33,12 @@ static oxl_status tell_state(oxl_request *call) {
 }
 
 static oxl_status welcome(oxl_request *call) {
-  const oxl_desk *desk = call->workspace->desk;
+  oxl_desk *desk = call->workspace->desk;
   oxl_reply_merge(call->reply,
                   json_pack("{s:o, s:o, s:o}", "recent", oxl_recent_files(desk), "drafts",
                             oxl_list_drafts(desk), "examples", oxl_list_examples()));
+  if (desk->asks) oxl_reply_set(call->reply, "asks", desk->asks);
+  desk->asks = NULL;
   return OXL_OK;
 }
 
@@ -78,7 +80,8 @@ static const oxl_workspace_command commands[] = {
     {"cancel", "", 0, 0, cancel, false, "Stops the edit that is under way, which then changes nothing"},
     {"welcome", "", 0, 0, welcome, false, "Lists the recent files, the drafts and the examples"},
     {"browse", "[FOLDER]", 0, 1, oxl_command_browse, false, "Lists the models and tensor files of a folder"},
-    {"open", "PATH", 1, 1, oxl_command_open, false, "Opens a model"},
+    {"open", "PATH [--shape NAME=SHAPE]... [--input-type NAME=TYPE]... [--init-net FILE]", 1, OXL_MAX_WORDS,
+     oxl_command_open, false, "Opens a model, or tells what it must be told first"},
     {"new", "[OPSET]", 0, 2, oxl_command_open_new, false, "Starts an empty model"},
     {"example", "NAME", 1, 1, oxl_command_example, false, "Opens an example"},
     {"close", "", 0, 0, oxl_command_close, false, "Goes back to the start page"},
@@ -226,6 +229,7 @@ void oxl_desk_free(oxl_workspace *workspace) {
   oxl_draft_close(&desk->document.draft, !oxl_workspace_has_unsaved_edits(workspace));
   oxl_document_free(&desk->document);
   oxl_draft_close(&desk->inbox, true);
+  json_decref(desk->asks);
   pthread_cond_destroy(&desk->changed);
   oxl_free((void *)desk->folders.items);
   oxl_arena_free(&desk->arena);

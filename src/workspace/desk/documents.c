@@ -67,6 +67,17 @@ static oxl_status load_kept(oxl_document *d, oxl_model **model, oxl_error *err) 
   return status;
 }
 
+/* Those besides the source, such as a Caffe2 model's weights. */
+static bool need_imported_files(oxl_document *d, const oxl_model *model) {
+  if (!oxl_model_is_imported(model)) return true;
+  for (const oxl_model *m = model; m; m = m == model ? m->kept : m->next_kept) {
+    if (!m->file.path || !strcmp(m->file.path, d->source)) continue;
+    const char *path = oxl_arena_string(&d->arena, m->file.path, strlen(m->file.path));
+    if (!path || !OXL_PUSH(&d->needs, oxl_stamp_of(path))) return false;
+  }
+  return true;
+}
+
 static oxl_status load_source(const oxl_desk *desk, oxl_document *d, oxl_model **model,
                               oxl_error *err) {
   /* Stamped first, so that a change during the reading counts as one. */
@@ -78,7 +89,7 @@ static oxl_status load_source(const oxl_desk *desk, oxl_document *d, oxl_model *
   d->needs.count = 0;
   bool noted = (d->kept || oxl_is_folder(d->source) || OXL_PUSH(&d->needs, source)) &&
                oxl_need_side_files(d, *model, d->source);
-  if (noted) return OXL_OK;
+  if (noted && need_imported_files(d, *model)) return OXL_OK;
   oxl_model_free(*model);
   return oxl_no_memory(err);
 }
@@ -180,6 +191,27 @@ static oxl_status begin(oxl_request *call, oxl_start start, const char *source, 
   return oxl_no_memory(call->err);
 }
 
+static void note_question(void *inputs, const char *input, const char *likely) {
+  oxl_json_append(inputs, json_pack("{s:o, s:s}", "name", oxl_json_text(input), "likely", likely));
+}
+
+/* A model that lacks the shapes of its inputs is not opened; the reply asks for them. */
+static oxl_status begin_or_ask(oxl_request *call, const char *path, oxl_load_options options,
+                               bool *asks) {
+  json_t *inputs = json_array();
+  options.ask = options.input_count ? NULL : note_question;
+  options.ask_context = (void *)&inputs;
+  oxl_status status = begin(call, OXL_FROM_PATH, path, oxl_path_name(path), &options);
+  call->workspace->desk->document.options.ask = NULL;
+  *asks = json_array_size(inputs);
+  if (*asks)
+    oxl_reply_set(call->reply, "asks",
+                  json_pack("{s:o, s:o, s:O}", "path", oxl_json_text(path), "initNet",
+                            oxl_json_text(options.init_net), "inputs", inputs));
+  json_decref(inputs);
+  return *asks ? OXL_OK : status;
+}
+
 static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_options *options,
                             bool allows_folder) {
   oxl_desk *desk = call->workspace->desk;
@@ -187,16 +219,18 @@ static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_
   if (!full) full = path;
   if (oxl_is_in_draft(&desk->document.draft, full))
     return oxl_refuse(call, "that file was uploaded as a part; upload it as a model");
-  OXL_TRY(begin(call, OXL_FROM_PATH, full, oxl_path_name(full), options));
+  bool asks;
+  OXL_TRY(begin_or_ask(call, full, options ? *options : (oxl_load_options){0}, &asks));
   if (oxl_is_in_draft(&desk->inbox, full)) {
+    if (asks) return OXL_OK;
     desk->document.draft = desk->inbox;
     desk->inbox = (oxl_draft){0};
     oxl_journal_write(desk);
     return OXL_OK;
   }
-  oxl_note_recent(desk, full);
+  if (!asks) oxl_note_recent(desk, full);
   if (!allows_folder) return OXL_OK;
-  const char *folder = oxl_path_folder(call->scratch, full);
+  const char *folder = oxl_is_folder(full) ? full : oxl_path_folder(call->scratch, full);
   return folder ? oxl_desk_allow(call->workspace, folder, call->err) : oxl_no_memory(call->err);
 }
 
@@ -205,15 +239,38 @@ oxl_status oxl_desk_open(oxl_workspace *workspace, const char *path,
   oxl_arena scratch = {0};
   oxl_request call = {workspace, .scratch = &scratch, .reply = reply, .err = err};
   oxl_status status = open_path(&call, path, options, true);
+  json_decref(workspace->desk->asks);
+  workspace->desk->asks = json_incref(json_object_get(reply->fields, "asks"));
   oxl_arena_free(&scratch);
   return status;
+}
+
+static oxl_status read_load_options(oxl_request *call, oxl_load_options *options) {
+  oxl_input_hint *hints = OXL_NEW(call->scratch, oxl_input_hint, call->argument_count);
+  if (!hints) return oxl_no_memory(call->err);
+  *options = (oxl_load_options){hints};
+  for (size_t i = 1; i < call->argument_count; i += 2) {
+    const oxl_word *option = &call->arguments[i];
+    bool is_type = oxl_word_is(option, "--input-type"), is_net = oxl_word_is(option, "--init-net");
+    if (i + 1 == call->argument_count || !(is_type || is_net || oxl_word_is(option, "--shape")))
+      return oxl_refuse(call,
+                        "after the path come --shape NAME=SHAPE, --input-type NAME=TYPE "
+                        "and --init-net FILE");
+    if (is_net) options->init_net = option[1].text;
+    OXL_TRY(is_net ? oxl_check_path(call, option[1].text, OXL_TO_READ)
+                   : oxl_parse_hint(option[1].text, is_type, call->scratch,
+                                    &hints[options->input_count++], call->err));
+  }
+  return OXL_OK;
 }
 
 oxl_status oxl_command_open(oxl_request *call) {
   const char *path = call->arguments->text;
   bool is_recent = oxl_is_recent(call->workspace->desk, path);
   if (!is_recent) OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
-  return open_path(call, path, NULL, is_recent);
+  oxl_load_options options;
+  OXL_TRY(read_load_options(call, &options));
+  return open_path(call, path, &options, is_recent);
 }
 
 /* There is no need for --discard here, since unsaved edits stay as a draft. */

@@ -48,6 +48,7 @@ struct oxl_desk {
   oxl_document document;
   oxl_draft inbox; /* For downloads, and the upload of a model, whose draft it then becomes. */
   int64_t downloads;
+  json_t *asks; /* What the model of the command line lacks, until a page has been told. */
   bool replaying;
 
   pthread_cond_t changed;

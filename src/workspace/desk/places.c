@@ -68,7 +68,13 @@ oxl_status oxl_desk_allow(oxl_workspace *workspace, const char *folder, oxl_erro
 
 static bool is_model_name(const char *path) {
   const char *dot = strrchr(path, '.');
-  return dot && (!strcasecmp(dot, ".onnx") || !strcasecmp(dot, ".tflite"));
+  return dot && oxl_choice_index("onnx|tflite|pbtxt|prototxt", dot + 1) >= 0;
+}
+
+/* Tensors and Caffe2's nets both end in .pb. */
+static bool is_model(const char *path) {
+  const char *dot = strrchr(path, '.');
+  return is_model_name(path) || (dot && !strcasecmp(dot, ".pb") && oxl_foreign_format(path));
 }
 
 static bool is_data_name(const char *path) {
@@ -120,7 +126,7 @@ static json_t *list_entries(const oxl_request *call, const oxl_folder *folder, s
         ++*total > MOST_ENTRIES)
       continue;
     oxl_stamp stamp = oxl_stamp_of(e->path);
-    const char *sort = is_folder ? "folder" : is_model_name(e->name) ? "model" : "data";
+    const char *sort = is_folder ? "folder" : is_model(e->path) ? "model" : "data";
     oxl_json_append(&entries,
                     json_pack("{s:o, s:o, s:s, s:I, s:f}", "name", oxl_json_text(e->name), "path",
                               oxl_json_text(e->path), "sort", sort, "size", (json_int_t)stamp.size,
@@ -146,7 +152,8 @@ oxl_status oxl_command_browse(oxl_request *call) {
       oxl_json_append(&tops, oxl_json_text(desk->folders.items[i]));
     oxl_reply_merge(
         call->reply,
-        json_pack("{s:o, s:o, s:o, s:o, s:I}", "folder", oxl_json_text(real), "parent",
+        json_pack("{s:o, s:b, s:o, s:o, s:o, s:I}", "folder", oxl_json_text(real), "isModel",
+                  oxl_foreign_format(real) != NULL, "parent",
                   oxl_json_text(real[1] && is_in_opened_folder(desk, parent) ? parent : ""), "tops",
                   tops, "entries", entries, "total", (json_int_t)total));
   }

@@ -113,10 +113,19 @@ export interface FileEntry {
 
 export interface Listing {
   folder: string;
+  /** The folder itself is one, as Caffe2 has them. */
+  isModel: boolean;
   parent: string;
   tops: string[];
   entries: (FileEntry & { sort: "folder" | "model" | "data" })[];
   total: number;
+}
+
+/** A model that opens only once it is told the shapes of its inputs. */
+export interface Asks {
+  path: string;
+  initNet: string;
+  inputs: { name: string; likely: string }[];
 }
 
 export interface Draft {
@@ -146,7 +155,8 @@ export interface BuildingReplies {
   history: { steps: string[]; effects: string[]; done: number };
   desk: DeskState;
   await: DeskState & { edited: boolean };
-  welcome: { recent: FileEntry[]; drafts: Draft[]; examples: Example[] };
+  welcome: { recent: FileEntry[]; drafts: Draft[]; examples: Example[]; asks?: Asks };
+  open: { said?: string[]; asks?: Asks };
   browse: Listing;
   upload: { path: string };
   outbox: { path: string };

@@ -127,10 +127,12 @@ interface ChoosingProps {
 }
 
 export function FileDialog(props: ChoosingProps): JSX.Element {
-  const { title, action, sort, orFolder = false, onPath, onFiles } = props;
+  const { title, action, sort, onPath, onFiles } = props;
   const close = useContext(CloseContext);
   const browsing = useListing();
   const [name, setName] = useState("");
+  const orFolder =
+    props.orFolder === true || (sort === "model" && browsing.listing?.isModel === true);
   const upload = (files: File[]): void => {
     onFiles(files);
     close();
@@ -169,7 +171,7 @@ export function OpenDialog(): JSX.Element {
 }
 
 export function fileNameFor(title: string): string {
-  return `${title.replace(/\.(onnx|tflite)$/i, "").replace(/^\.+/, "")}.onnx`;
+  return `${title.replace(/\.(onnx|tflite|pb|pbtxt|prototxt)$/i, "").replace(/^\.+/, "")}.onnx`;
 }
 
 /** So that a hasty Enter replaces nothing. */

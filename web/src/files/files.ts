@@ -16,7 +16,7 @@ export interface Files {
 const pieceSize = 32 * 2 ** 20;
 
 export function isModelFile({ name }: { name: string }): boolean {
-  return /\.(onnx|tflite)$/i.test(name);
+  return /\.(onnx|tflite|pbtxt|prototxt)$|(predict|init).*\.pb$/i.test(name);
 }
 
 export function saveBlob(name: string, blob: Blob): void {
@@ -59,6 +59,30 @@ export function deskFiles(core: Core): Files {
 /** The model comes first among the files that were picked or dropped with it. */
 export function modelFirst(list: FileList | null | undefined): File[] {
   return [...(list ?? [])].sort((a, b) => Number(isModelFile(b)) - Number(isModelFile(a)));
+}
+
+export function isFolderDrop({ dataTransfer }: DragEvent): boolean {
+  return dataTransfer?.items[0]?.webkitGetAsEntry()?.isDirectory ?? false;
+}
+
+/** The models in a folder that was dropped, as Caffe2 has them. */
+export function droppedFolder({ dataTransfer }: DragEvent): Promise<File[]> | undefined {
+  const entry = dataTransfer?.items[0]?.webkitGetAsEntry();
+  if (!entry?.isDirectory) return undefined;
+  const reader = (entry as FileSystemDirectoryEntry).createReader();
+  const read = async (): Promise<File[]> => {
+    const entries = await new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
+    const nets = entries.filter((one) => one.isFile && isModelFile(one)) as FileSystemFileEntry[];
+    const some = await Promise.all(
+      nets.map((one) => new Promise<File>((...ends) => one.file(...ends))),
+    );
+    return entries.length ? [...some, ...(await read())] : some;
+  };
+  return read().then((found) => {
+    const nets = found.filter(({ name }) => /predict|init/.test(name));
+    if (!nets.length) throw new Error(`${entry.name} holds no Caffe2 net. Drop a model's file.`);
+    return nets;
+  });
 }
 
 export async function openingLine(files: Files, chosen: File[]): Promise<string> {

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { useModelActions } from "../dialogs/modelActions";
 import { Banners } from "../files/Banners";
 import { useFileActions } from "../files/fileActions";
-import { isModelFile } from "../files/files";
+import { isFolderDrop, isModelFile } from "../files/files";
 import { Canvas } from "../graph/Canvas";
 import { Palette } from "../palette/Palette";
 import { Running } from "../run/Running";
@@ -121,7 +121,8 @@ export function Frame(props: Props): JSX.Element {
 
   const drop = (event: DragEvent): void => {
     const files = [...(event.dataTransfer?.files ?? [])];
-    if (!files.length || files.some(isModelFile) || event.defaultPrevented) return;
+    if (!files.length || files.some(isModelFile) || isFolderDrop(event) || event.defaultPrevented)
+      return;
     event.preventDefault();
     showTab("run");
     if (!takeFile(files[0])) notify("Drop the file on the input that it is for.", "problem");

@@ -6,6 +6,7 @@ import { useDesk } from "../desk";
 import { Banners, RestoreButton } from "../files/Banners";
 import { OpenDialog, UploadButton } from "../files/FileDialog";
 import { openingLine } from "../files/files";
+import { ShapesDialog } from "../files/ShapesDialog";
 import { ThemeButton } from "../shell/TopBar";
 import { Icon, Section, type IconName } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -99,7 +100,12 @@ export function StartPage(): JSX.Element {
     recent = [],
     drafts = [],
     examples = [],
+    asks,
   } = useAnswer(core, "welcome", "", version).reply ?? {};
+
+  useEffect(() => {
+    if (asks) openDialog(<ShapesDialog asks={asks} />);
+  }, [asks, openDialog]);
 
   useEffect(() => {
     const press = (event: KeyboardEvent): void => {
@@ -139,7 +145,7 @@ export function StartPage(): JSX.Element {
             <TileText
               icon="upload"
               title="From this computer…"
-              about="Or drop an ONNX or TFLite file anywhere."
+              about="Or drop an ONNX, TFLite or Caffe2 model anywhere."
             />
           </UploadButton>
         </div>
