@@ -197,6 +197,7 @@ oxl_status oxl_read_class_names(oxl_bytes contents, const oxl_reading *reading, 
   oxl_text text = {0};
   *names = NULL;
   oxl_status status = oxl_decode_text(contents, reading, &text, err);
+  if (status == OXL_BAD_FILE) oxl_error_prefix(err, "the labels cannot be read");
   for (const char *at = oxl_text_string(&text); status == OXL_OK && *at; at += strspn(at, "\r\n")) {
     oxl_bytes line = {(const uint8_t *)at, strcspn(at, "\r\n")};
     status = oxl_looks_like_text(line) ? oxl_check_utf8(line, err)

@@ -1,6 +1,7 @@
 """Small Caffe2 models, each with several forms of one operator or a whole network."""
 
 import numpy as np
+
 from caffe2_nets import Model, Quantized, op
 
 rng = np.random.default_rng(7)

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import onnx
 import pytest
+
 from caffe2_cases import CASES, f
 from caffe2_nets import Model, op, run_in_numpy
 from harness import assert_close, onnxlab, onnxlab_json, refusal, run_onnxlab, run_ort
@@ -120,7 +121,7 @@ def test_every_command_takes_a_folder(tmp_path):
         ["debug", "--random-inputs", "--batch", "-ex", "run"],
         ["extract", "--to", "logits", "-o", out],
         ["optimize", "-o", out],
-        ["edit", "-e", "rename prob p", "-o", out],
+        ["edit", "-e", "rename prob result", "-o", out],
         ["diff", folder],
     ]:
         onnxlab(command, folder, *words, *SHAPE)

@@ -5,6 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
+from onnx import helper
+from PIL import Image
+
 from caffe2_nets import Model, op
 from harness import (
     BINARY,
@@ -17,8 +20,6 @@ from harness import (
     saved,
     shared,
 )
-from onnx import helper
-from PIL import Image
 
 rng = np.random.default_rng(5)
 WEIGHTS = rng.standard_normal((6, 3 * 4 * 4)).astype(np.float32)

@@ -1,6 +1,7 @@
 /* The desk's commands, and what it does around every other. */
 #include <time.h>
 
+#include "base/folder.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/desk/inside.h"
 #include "workspace/picture/canvas.h"
@@ -17,6 +18,8 @@ static json_t *describe(const oxl_workspace *workspace) {
   const oxl_desk *desk = workspace->desk;
   const oxl_document *d = &desk->document;
   const char *near = d->file.path ? d->file.path : d->start == OXL_FROM_PATH ? d->source : NULL;
+  if (near && oxl_model_is_imported(workspace->model) && oxl_is_folder(near))
+    near = workspace->model->file.path;
   if (near && oxl_is_in_draft(&d->draft, near)) near = NULL;
   return json_pack("{s:I, s:I, s:b, s:o, s:o, s:o, s:b, s:b, s:b, s:s, s:o}", "document",
                    (json_int_t)desk->serial, "revision", (json_int_t)desk->revision, "isOpen",
