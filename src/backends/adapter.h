@@ -46,6 +46,7 @@ struct oxl_prepared {
 };
 
 extern const oxl_adapter oxl_native_adapter, oxl_ort_adapter, oxl_mlir_adapter;
+extern const oxl_adapter oxl_apart_adapter; /* Takes the native one's place, if that is `apart`. */
 extern const oxl_adapter *const oxl_adapters[]; /* Ends with NULL. */
 
 oxl_status oxl_find_adapter(const char *name, const oxl_adapter **adapter, oxl_error *err);

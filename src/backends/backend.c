@@ -12,6 +12,7 @@ oxl_status oxl_backend_open(const oxl_backend_options *options, oxl_backend **ba
                             oxl_error *err) {
   const oxl_adapter *adapter;
   OXL_TRY(oxl_find_adapter(options->name, &adapter, err));
+  if (options->apart && !adapter->runtime) adapter = &oxl_apart_adapter;
   oxl_backend *b = oxl_alloc(1, sizeof *b);
   if (!b) return oxl_no_memory(err);
   *b = (oxl_backend){adapter, *options, options->threads};

@@ -28,6 +28,7 @@ typedef struct {
   const char *library;  /* ort: its shared library. onnx-mlir: a model that it has compiled. */
   const char *compiler; /* onnx-mlir */
   double timeout;       /* Seconds that foreign code gets for one call. 0: no limit. */
+  bool apart;           /* native: runs in a child process too, where it has no steps to look at. */
   bool runs_once; /* Many models will each run once or twice, so that loading is what counts. */
   /* Optional. Asked often during a call, on its thread. True ends the call with OXL_STOPPED. */
   bool (*should_stop)(void *context);

@@ -126,7 +126,11 @@ static oxl_status open_sides(job *j) {
     OXL_TRY(j->uploaded ? oxl_parse_model(contents, NULL, NULL, &j->second, call->err)
                         : oxl_load_model(path, NULL, &j->second, call->err));
     sides->models[!j->open] = j->second;
-    if (j->open) OXL_TRY(oxl_carry_inputs(model, j->second, &j->inputs, call->err));
+    oxl_data_set ours = j->inputs;
+    oxl_status status =
+        j->open ? oxl_carry_inputs(model, j->second, &ours, &j->inputs, call->err) : OXL_OK;
+    if (j->open) oxl_data_set_free(&ours);
+    OXL_TRY(status);
   }
   for (int side = sides->saved != NULL; side < 2; side++)
     OXL_TRY(oxl_backend_open(&j->backends[side], &sides->backends[side], call->err));

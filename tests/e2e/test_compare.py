@@ -260,6 +260,35 @@ def test_quantized_models_are_quiet_but_for_a_fault(compare):
         assert culprit(compare(first, convolutions(True, wrong=7), feeds)) == "conv7"
 
 
+def linear_convolutions(wrong=None, real_ports=True):
+    """The same network in QLinear operators, whose range does the work of each Relu."""
+    floats, b = convolutions(False), Builder()
+    scale, zero = 0.06, np.int8(0)
+    x = b.QuantizeLinear("x", scale, zero) if real_ports else "x"
+    for layer, tensor in enumerate(floats.graph.initializer):
+        weight = onnx.numpy_helper.to_array(tensor)
+        step = float(np.abs(weight).max() / 127)
+        levels = np.round(weight / step).astype("i1"), step * (1.5 if layer == wrong else 1)
+        given, (scale, zero) = (x, scale, zero), (0.06, np.int8(-128))
+        x = b.QLinearConv(*given, *levels, np.int8(0), scale, zero, pads=[1] * 4)
+        b.nodes[-1].name = f"linear{layer}"
+    x = b.DequantizeLinear(x, scale, zero) if real_ports else x
+    return b.model({"x": ("f4" if real_ports else "i1", [1, 8, 20, 20])}, x)
+
+
+@pytest.mark.parametrize("real_ports", [True, False])
+def test_levels_are_compared_as_the_numbers_that_they_stand_for(compare, real_ports):
+    floats, feeds = convolutions(False), {"x": noise(1, 8, 20, 20)}
+    right = linear_convolutions(None, real_ports)
+    answer = compare(floats, right, feeds)
+    assert (answer["match"], len(answer["values"])) == (True, 12)
+    for wrong in 0, 7, 11:
+        other = linear_convolutions(wrong, real_ports)
+        assert culprit(compare(floats, other, feeds)) == f"linear{wrong}"
+    levels = {"x": np.round(feeds["x"] / 0.06).astype("i1")}
+    assert compare(right, floats, feeds if real_ports else levels)["match"]
+
+
 JUMPS = {
     "ArgMax": "y = ArgMax<axis=1>(s)",
     "TopK": "v, y = TopK(s, three)",

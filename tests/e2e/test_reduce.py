@@ -1,7 +1,9 @@
 """`onnxlab reduce`: few nodes, few trials, and the same failure."""
 
+import functools
 import json
 import platform
+import resource
 import sys
 
 import numpy as np
@@ -113,6 +115,27 @@ def test_a_hang_can_be_reduced(reduce):
     check = script('if grep -q Cos "$1"; then sleep 60; fi')
     answer, _ = reduce(parsed(CHAIN), "--timeout", "0.4", *check)
     assert operators(answer) == ["Cos"]
+
+
+ENDLESS = """g (float[3] x) => (y) <bool yes = {1}> {
+    a = Neg(x)
+    b = Loop("", yes, a) <body = body (int64 i, bool go, float[3] v) => (bool go, float[3] w) {
+        w = Abs(v) }>
+    y = Sin(b) }"""
+
+
+def test_a_hang_of_the_engine(reduce):
+    answer, _ = reduce(parsed(ENDLESS), "--timeout", "0.3")
+    assert (answer["symptom"], operators(answer)) == ("failure", ["Loop"])
+
+
+@pytest.mark.slow
+def test_a_crash_of_the_engine(reduce):
+    """A limit on processor time kills whichever process runs the loop."""
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_CPU, (1, 1))
+    answer, _ = reduce(parsed(ENDLESS), preexec_fn=limit)
+    assert operators(answer) == ["Loop"]
+    assert "the native engine" in answer["what"]
 
 
 def test_it_goes_inside_loops_and_branches(reduce):

@@ -68,9 +68,8 @@ static void print_reduction(const oxl_reduction *result, const char *folder) {
            result->expected->count ? " and the right outputs" : "");
 }
 
-/* With a command, --timeout is for that, and for a back end only if it takes one. */
+/* --timeout is for the command and for any back end, here the native one too. */
 static oxl_status take_timeout(cli_call *call, oxl_reduce_options *options, oxl_error *err) {
-  if (!options->command) return OXL_OK;
   OXL_TRY(cli_nonnegative(call, &cli_timeout, &options->timeout, err));
   size_t kept = 0;
   for (size_t i = 0; i < call->given.count; i++)
@@ -88,6 +87,7 @@ static oxl_status reduce_and_save(cli_call *call, cli_sides *sides, oxl_reductio
   size_t model_count;
   OXL_TRY(read_command(call, &sides->arena, &options, &model_count, err));
   OXL_TRY(take_timeout(call, &options, err));
+  sides->timeout = options.timeout;
   OXL_TRY(cli_sides_open(sides, call, model_count > 1 ? call->operands.items[1] : NULL, err));
   options.sides = sides->options;
   OXL_TRY(oxl_check_case_folder(&options, folder, err));

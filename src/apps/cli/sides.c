@@ -58,6 +58,7 @@ static oxl_status open_backends(cli_sides *s, const cli_call *call, const char *
   for (int side = against; side < 2; side++) {
     options[side].should_stop = should_stop;
     options[side].runs_once = true;
+    if (!options[side].timeout) options[side].timeout = s->timeout;
     OXL_TRY(oxl_backend_open(&options[side], &s->options.backends[side], err));
     bool native = !strcmp(oxl_backend_settings(s->options.backends[side])->name, "native");
     oxl_text title = {0};

@@ -17,6 +17,7 @@ typedef struct {
   const char *titles[2];
   cli_runner runners[2];
   oxl_data_set saved;
+  double timeout; /* If it is set beforehand, it stands for --timeout. */
   oxl_tolerance tolerance;
   oxl_arena arena;
 } cli_sides;

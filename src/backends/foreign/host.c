@@ -34,7 +34,7 @@ static void open_runtime(host *h, const char *folder) {
   const oxl_adapter *adapter = NULL;
   oxl_channel_fail(h->channel, oxl_find_adapter(options->name, &adapter, &h->err));
   if (h->channel->status != OXL_OK) return;
-  h->runtime = adapter->runtime;
+  h->runtime = adapter->runtime ? adapter->runtime : oxl_apart_adapter.runtime;
   if (options->runs_once) oxl_keep_freed_memory();
   oxl_label version = {0};
   oxl_text details = {0};

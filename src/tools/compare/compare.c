@@ -76,6 +76,11 @@ typedef struct {
   size_t room; /* In bytes. */
 } watch;
 
+/* Then only a part gives it as real numbers. */
+static bool is_in_levels(const oxl_comparer *c, const oxl_pair *pair, int side) {
+  return c->sides[side].notes[pair->row.values[side]->id].levels.dtype;
+}
+
 static oxl_status see(void *context, const oxl_sighting *seen, oxl_error *err) {
   watch *w = context;
   const oxl_value *value = seen->value;
@@ -84,7 +89,9 @@ static oxl_status see(void *context, const oxl_sighting *seen, oxl_error *err) {
   if (!pair) return OXL_OK;
   pair->stored[w->side] = w->c->watched[w->side] = true;
   size_t bytes = oxl_datum_bytes(&seen->datum);
-  if (pair->row.is_output || pair->seen[w->side].kind || bytes > w->room) return OXL_OK;
+  if (pair->row.is_output || pair->seen[w->side].kind || bytes > w->room ||
+      is_in_levels(w->c, pair, w->side))
+    return OXL_OK;
   w->room -= bytes;
   return oxl_sighting_keep(&pair->seen[w->side], seen, err);
 }
@@ -98,7 +105,7 @@ static oxl_status keep_outputs(oxl_comparer *c, int side, oxl_data_set *outputs)
   for (size_t i = 0; status == OXL_OK && i < c->pairs.count; i++) {
     oxl_pair *pair = &c->pairs.items[i];
     const oxl_datum *output = oxl_map_get_name(&by_name, pair->row.values[side]->name);
-    if (output && !pair->seen[side].kind)
+    if (output && !pair->seen[side].kind && !is_in_levels(c, pair, side))
       status = oxl_datum_keep(&pair->seen[side], output, c->err);
   }
   oxl_map_free(&by_name);
@@ -153,13 +160,13 @@ static oxl_status dissolve_false_pairs(oxl_comparer *c, bool *any) {
                  : oxl_no_memory(c->err);
     for (size_t k = 0; status == OXL_OK && k < cone.starts.count; k++) {
       oxl_pair *start = c->pair_of[1][cone.starts.items[k]->id];
-      if (!start || start->row.is_output || !start->strayed ||
-          start->row.accumulated.relative <= MUCH_WORSE * pair->recovered_to)
+      if (!start || start->row.is_output || !start->strayed) continue;
+      /* Quantizing leaves errors so large that nonsense is not much worse. */
+      bool is_nonsense = start->row.accumulated.relative >= 0.5;
+      if (start->row.accumulated.relative <= (is_nonsense ? 3 : MUCH_WORSE) * pair->recovered_to)
         continue;
       /* What goes wrong by itself accounts for its own error, unless it was fed nonsense. */
-      if (pair->dissolved && pair->judged.verdict == OXL_ROW_FAULT &&
-          start->row.accumulated.relative < 0.5)
-        continue;
+      if (pair->dissolved && pair->judged.verdict == OXL_ROW_FAULT && !is_nonsense) continue;
       start->dissolved = *any = true;
       start->recovered_to = pair->recovered_to;
     }
@@ -253,10 +260,33 @@ static oxl_status list_rows(oxl_comparer *c) {
   return OXL_OK;
 }
 
+static bool gives_only_floats(const oxl_graph *graph) {
+  for (size_t i = 0; i < graph->output_count; i++) {
+    const oxl_type *type = graph->outputs[i].value ? graph->outputs[i].value->declared : NULL;
+    if (!type || type->dtype == OXL_I8 || type->dtype == OXL_U8) return false;
+  }
+  return true;
+}
+
+/* Where the other model has levels too, they are compared as they are. */
+static void note_levels(oxl_subject *s, const oxl_model *other) {
+  bool inner = !oxl_has_quantizers(other), outputs = inner || gives_only_floats(other->graph);
+  for (const oxl_node *node = s->model->graph->first; node; node = node->next) {
+    const oxl_value *value = oxl_node_output(node, 0);
+    if (!value || s->notes[value->id].fixed || !(oxl_value_is_output(value) ? outputs : inner))
+      continue;
+    s->notes[value->id].levels = oxl_levels_of(value, s->notes[value->id].dtype);
+  }
+}
+
 static oxl_status open_side(oxl_comparer *c, int side) {
   const oxl_model *model = c->options->models[side];
-  OXL_TRY(oxl_subject_open(&c->sides[side], model, c->options->backends[side],
-                           side ? &c->result->inputs : c->options->inputs, c->err));
+  const oxl_data_set *inputs = side                      ? &c->result->inputs
+                               : c->rounded_inputs.count ? &c->rounded_inputs
+                                                         : c->options->inputs;
+  OXL_TRY(oxl_subject_open(&c->sides[side], model, c->options->backends[side], inputs, c->err));
+  const oxl_model *other = c->options->models[!side];
+  if (other && other != model) note_levels(&c->sides[side], other);
   c->sides[side].run_count = &c->run_counts[side];
   size_t count = model->value_count + 1;
   c->pair_of[side] = (oxl_pair **)oxl_alloc(count, sizeof(oxl_pair *));
@@ -301,6 +331,7 @@ oxl_status oxl_compare(const oxl_compare_options *options, oxl_comparison *resul
   }
   oxl_free(c.pairs.items);
   oxl_free(c.novelty);
+  oxl_data_set_free(&c.rounded_inputs);
   return status;
 }
 

@@ -92,9 +92,10 @@ void oxl_comparison_free(oxl_comparison *result);
 /* Whether negative inputs are sure to suit the model as well as positive ones. They show more
  * faults, as in padding. */
 bool oxl_takes_either_sign(const oxl_model *model);
-/* Turns the inputs of one model into those of another, as a comparison does. */
-oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, oxl_data_set *inputs,
-                            oxl_error *err);
+/* Makes the inputs of one model into those of another, as a comparison does. The caller frees
+ * `carried`, also on failure. */
+oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, const oxl_data_set *inputs,
+                            oxl_data_set *carried, oxl_error *err);
 /* The back ends' names, from the values of --backends and --backend, which may be NULL. */
 oxl_status oxl_name_sides(const char *both, const char *one, bool against_saved, oxl_arena *arena,
                           const char *names[2], oxl_error *err);

@@ -45,7 +45,8 @@ typedef struct {
 
   OXL_ARRAY(oxl_pair) pairs; /* In the candidate's order. */
   oxl_value_list paired_inputs[2];
-  uint8_t *novelty; /* By the candidate's node id; NULL unless there are two models. */
+  oxl_data_set rounded_inputs; /* For the reference, if the candidate takes any as levels. */
+  uint8_t *novelty;            /* By the candidate's node id; NULL unless there are two models. */
   bool watched[2];
   int64_t run_counts[2];
   oxl_error troubles[2]; /* Why the first value that a side could not give was left out. */

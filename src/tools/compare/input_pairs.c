@@ -8,14 +8,53 @@ static bool is_listed(const oxl_value_list *list, const oxl_value *value) {
   return false;
 }
 
+/* Both sides get the same numbers, or the first node would be blamed for the rounding. */
+static oxl_status round_input(oxl_comparer *c, const oxl_named_datum *given,
+                              const oxl_levels *levels, oxl_datum *as_levels) {
+  const oxl_tensor *numbers = &given->datum.tensor;
+  oxl_datum rounded;
+  OXL_TRY(oxl_nearest_levels(levels, numbers, as_levels, c->err));
+  OXL_TRY(oxl_numbers_for(levels, &as_levels->tensor, numbers->dtype, &rounded, c->err));
+  double lowest = (double)levels->scale * (oxl_lowest_level(levels) - levels->zero);
+  oxl_comparer_note(
+      c, "the second model takes '%s' as %s, so both get it rounded to 256 levels from %g to %g",
+      given->name, oxl_dtype_name(levels->dtype), lowest,
+      lowest + UINT8_MAX * (double)levels->scale);
+  return oxl_data_set_add(&c->rounded_inputs, given->name, &rounded, c->err);
+}
+
+static oxl_status convert_input(oxl_comparer *c, const oxl_value *from, const oxl_value *to,
+                                const oxl_named_datum *given, oxl_datum *out) {
+  const oxl_tensor *tensor = &given->datum.tensor;
+  oxl_dtype dtype = to->declared ? to->declared->dtype : OXL_NO_DTYPE;
+  bool is_real = oxl_dtype_is_float(tensor->dtype), wants_real = oxl_dtype_is_float(dtype);
+  oxl_levels levels = {0};
+  if (from != to && is_real != wants_real)
+    levels = is_real ? oxl_levels_of(to, dtype) : oxl_levels_of(from, tensor->dtype);
+  if (!levels.dtype)
+    OXL_TRY(oxl_keep_as(out, &given->datum, is_real && wants_real ? dtype : OXL_NO_DTYPE, c->err));
+  else
+    OXL_TRY(is_real ? round_input(c, given, &levels, out)
+                    : oxl_numbers_for(&levels, tensor, dtype, out, c->err));
+  return from == to ? OXL_OK : oxl_fit_input(to, out, c->err);
+}
+
+static oxl_status add_unrounded_inputs(oxl_comparer *c) {
+  const oxl_data_set *all = c->options->inputs;
+  for (size_t i = 0; c->rounded_inputs.count && i < all->count; i++) {
+    oxl_datum kept;
+    if (oxl_data_set_find(&c->rounded_inputs, all->items[i].name)) continue;
+    OXL_TRY(oxl_datum_keep(&kept, &all->items[i].datum, c->err));
+    OXL_TRY(oxl_data_set_add(&c->rounded_inputs, all->items[i].name, &kept, c->err));
+  }
+  return OXL_OK;
+}
+
 static oxl_status pair_input(oxl_comparer *c, const oxl_value *from, const oxl_value *to) {
   const oxl_named_datum *given = oxl_data_set_find(c->options->inputs, from->name);
   if (!given) return OXL_OK;
-  oxl_datum kept;
-  oxl_dtype dtype = to->declared ? to->declared->dtype : OXL_NO_DTYPE;
-  bool rounds = oxl_dtype_is_float(dtype) && oxl_dtype_is_float(given->datum.tensor.dtype);
-  OXL_TRY(oxl_keep_as(&kept, &given->datum, rounds ? dtype : OXL_NO_DTYPE, c->err));
-  oxl_status status = from == to ? OXL_OK : oxl_fit_input(to, &kept, c->err);
+  oxl_datum kept = {0};
+  oxl_status status = convert_input(c, from, to, given, &kept);
   if (status != OXL_OK) {
     oxl_datum_release(&kept);
     return oxl_context(c->err, status, "the second model cannot take the first one's input '%s'",
@@ -76,18 +115,18 @@ oxl_status oxl_pair_inputs(oxl_comparer *c) {
                       c->paired_inputs[0].items[i]->name);
   for (int side = 0; side < 2; side++) oxl_outline_free(&outlines[side]);
   oxl_free((void *)needed.items);
-  return status;
+  return status == OXL_OK ? add_unrounded_inputs(c) : status;
 }
 
-oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, oxl_data_set *inputs,
-                            oxl_error *err) {
+oxl_status oxl_carry_inputs(const oxl_model *from, const oxl_model *to, const oxl_data_set *inputs,
+                            oxl_data_set *carried, oxl_error *err) {
   oxl_comparison result = {0};
   oxl_comparer c = {&(oxl_compare_options){{from, to}, .inputs = inputs}, &result, err};
   oxl_status status = oxl_pair_inputs(&c);
-  oxl_data_set old = *inputs;
-  *inputs = result.inputs;
-  result.inputs = old;
+  *carried = result.inputs;
+  result.inputs = (oxl_data_set){0};
   for (int side = 0; side < 2; side++) oxl_free((void *)c.paired_inputs[side].items);
+  oxl_data_set_free(&c.rounded_inputs);
   oxl_comparison_free(&result);
   return status;
 }

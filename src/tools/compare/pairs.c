@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "passes/rule.h"
 #include "tools/compare/comparer.h"
 
 /* ---- Making pairs ---- */
@@ -142,8 +143,7 @@ static bool could_be_one(const pairer *p, const oxl_value *a, const oxl_value *b
   if (y->of_sizes && y->dtype == OXL_I64) return false;
   return a->producer && !a->graph->owner && !x->fixed &&
          (!x->dtype || !y->dtype ||
-          (oxl_dtype_is_float(x->dtype) ? oxl_dtype_is_float(y->dtype)
-                                        : !oxl_dtype_is_float(y->dtype)));
+          oxl_dtype_is_float(oxl_compared_dtype(x)) == oxl_dtype_is_float(oxl_compared_dtype(y)));
 }
 
 enum { MOST_AHEAD = 48, STEPS_AHEAD = 8 };
@@ -291,6 +291,37 @@ static void keep_in_step(pairer *p, const oxl_value *b, size_t first) {
   p->failed |= !OXL_PUSH(&p->nominations, (nomination){{nearest, b}, 8});
 }
 
+/* A QLinear operator takes in a normalization that follows, and clamps as an activation would. */
+static const oxl_value *past_what_is_folded(const oxl_value *value) {
+  for (const oxl_node *reader; (reader = oxl_only_reader(value)) && oxl_node_output(reader, 0) &&
+                               (oxl_node_is(reader, "BatchNormalization") ||
+                                oxl_node_is(reader, "Relu") || oxl_node_is(reader, "Clip"));)
+    value = reader->outputs[0];
+  return value;
+}
+
+/* Neither its name nor its node is the reference's, and its elements are only roughly so. That
+ * leaves the operators that do the same work, just after the partners of its inputs. */
+static void nominate_for_levels(pairer *p, const oxl_value *b) {
+  const oxl_value *anchor = p->anchors[b->id] = anchor_before(p, b->producer), *best = NULL;
+  lookahead ahead = anchor ? look_ahead(anchor) : (lookahead){0};
+  double least = INFINITY;
+  for (int i = 1; i < ahead.count; i++) {
+    const oxl_node *node = ahead.values[i]->producer;
+    if (strcmp(node->op_type, oxl_float_operator(b->producer)) != 0) continue;
+    const oxl_value *a = past_what_is_folded(ahead.values[i]);
+    const oxl_shape *x = &p->c->sides[0].notes[a->id].shape,
+                    *y = &p->c->sides[1].notes[b->id].shape;
+    if (x->rank >= 0 && y->rank >= 0 && !oxl_shape_equal(x, y)) continue;
+    bool is_next = oxl_node_input(node, 0) == anchor || oxl_node_input(node, 1) == anchor;
+    double cost = fmin(distance(p, a, b), 1) + !is_next + 0.02 * i;
+    if (could_be_one(p, a, b) && cost < least) least = cost, best = a;
+  }
+  if (!best) return;
+  p->anchors[b->id] = best;
+  p->failed |= !OXL_PUSH(&p->nominations, (nomination){{best, b}, 8});
+}
+
 static void nominate_all(pairer *p) {
   for (size_t i = 0; i < p->c->paired_inputs[1].count; i++)
     p->anchors[p->c->paired_inputs[1].items[i]->id] = p->c->paired_inputs[0].items[i];
@@ -309,6 +340,10 @@ static void nominate_all(pairer *p) {
     for (int i = 0; i < node->output_count; i++) {
       const oxl_value *b = node->outputs[i];
       if (!b || !b->uses || p->c->sides[1].notes[b->id].fixed) continue;
+      if (p->c->sides[1].notes[b->id].levels.dtype) {
+        nominate_for_levels(p, b);
+        continue;
+      }
       const oxl_value *twin =
           keys.count ? find_lone_twin(p, keys.items, keys.count, &p->sketches[1][b->id]) : NULL;
       size_t before = p->nominations.count;
@@ -318,7 +353,7 @@ static void nominate_all(pairer *p) {
       int left = MOST_READERS;
       for (const oxl_use *use = b->uses; use && left--; use = use->next)
         nominate(p, by_reader(p, use), b, twin);
-      if (keys.count && p->nominations.items) keep_in_step(p, b, before);
+      if (keys.count) keep_in_step(p, b, before);
     }
   }
   oxl_free(keys.items);

@@ -152,7 +152,7 @@ static void add_node(const oxl_subject *s, const oxl_node *node, oxl_work *w, in
   w->ties |= is_named(node, "Pool") || is_named(node, "Add") || is_named(node, "Mean") ||
              is_named(node, "Resize") || is_named(node, "QLinearMul");
   w->saturates |= is_among(node, saturating_operators);
-  if (whole && node->output_count == 1) return;
+  if (whole && node->output_count == 1 && !note_of(s, node->outputs[0])->levels.dtype) return;
   /* A rounded angle may be hundreds of times the size of its sine. */
   if (w->roundings > 0 && is_among(node, " Cos Sin ")) w->sums += ROUGH_SUMS;
   const oxl_op *op = oxl_op_find(node);
@@ -171,12 +171,18 @@ oxl_status oxl_trace_work(const oxl_subject *s, const bool *stops, oxl_work *wor
     status = oxl_node_reads(node, &reads, err);
     oxl_work w = {0};
     const oxl_op *op = oxl_op_find(node);
-    for (size_t i = 0; i < reads.count && !(op && op->flags & OXL_OP_SHAPE_ONLY); i++)
-      if (reads.items[i]->producer && !(stops && stops[reads.items[i]->id]))
-        merge(&w, &work[reads.items[i]->id]);
+    for (size_t i = 0; i < reads.count && !(op && op->flags & OXL_OP_SHAPE_ONLY); i++) {
+      const oxl_value *read = reads.items[i];
+      if (read->producer && !(stops && stops[read->id])) merge(&w, &work[read->id]);
+      if (s->notes[read->id].levels.dtype) merge(&w, &(oxl_work){.bits = 8});
+    }
     add_node(s, node, &w, 0);
-    for (int i = 0; i < node->output_count; i++)
-      if (node->outputs[i]) work[node->outputs[i]->id] = w;
+    for (int i = 0; i < node->output_count; i++) {
+      if (!node->outputs[i]) continue;
+      const oxl_levels *levels = &s->notes[node->outputs[i]->id].levels;
+      work[node->outputs[i]->id] = w;
+      if (levels->dtype) work[node->outputs[i]->id].step = levels->scale;
+    }
   }
   oxl_free((void *)reads.items);
   return status;

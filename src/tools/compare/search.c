@@ -142,8 +142,8 @@ static oxl_status expect(search *s, oxl_divergence *fault) {
     if (part->output_slots[i] < fault->expected.count) continue;
     const oxl_pair *sink = s->sinks.items[i];
     oxl_datum kept;
-    OXL_TRY(oxl_keep_as(&kept, &sink->held[0], c->sides[1].notes[sink->row.values[1]->id].dtype,
-                        c->err));
+    OXL_TRY(oxl_keep_as(&kept, &sink->held[0],
+                        oxl_compared_dtype(&c->sides[1].notes[sink->row.values[1]->id]), c->err));
     OXL_TRY(oxl_data_set_add(&fault->expected, graph->outputs[fault->expected.count].value->name,
                              &kept, c->err));
   }

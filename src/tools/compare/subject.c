@@ -268,6 +268,19 @@ static void copy_surroundings(part_maker *m) {
     oxl_copy_function(&m->patch, &from->functions[i]);
 }
 
+static const oxl_levels *levels_of(const part_maker *m, const oxl_value *value) {
+  const oxl_levels *levels = &m->subject->notes[value->id].levels;
+  return levels->dtype ? levels : NULL;
+}
+
+static const oxl_value *new_value(part_maker *m, const oxl_value *like, const char *suffix) {
+  oxl_text name = {0};
+  oxl_text_printf(&name, "%s%s", like->name, suffix);
+  const oxl_value *made = oxl_patch_value(&m->patch, m->part->model->graph, oxl_text_string(&name));
+  oxl_text_free(&name);
+  return made;
+}
+
 /* The names go first to the values that are computed, so that a start gets another if it is one. */
 static void make_values(part_maker *m) {
   const oxl_graph *graph = m->part->model->graph;
@@ -279,12 +292,12 @@ static void make_values(part_maker *m) {
   }
   for (size_t i = 0; i < m->cone->starts.count; i++) {
     const oxl_value *start = m->cone->starts.items[i];
-    oxl_text name = {0};
-    oxl_text_printf(&name, "%s%s", start->name, entry(&m->made, start) ? ":given" : "");
-    m->inputs[i] = oxl_patch_value(&m->patch, graph, oxl_text_string(&name));
-    oxl_text_free(&name);
-    enter(m, &m->fed, start, m->inputs[i]);
-    oxl_copier_map(&m->copier, start, m->inputs[i]);
+    const oxl_value *fed = new_value(m, start, entry(&m->made, start) ? ":given" : "");
+    m->inputs[i] = levels_of(m, start) ? new_value(m, start, ":given:real") : fed;
+    if (levels_of(m, start))
+      oxl_add_conversion(&m->patch, "QuantizeLinear", levels_of(m, start), m->inputs[i], fed);
+    enter(m, &m->fed, start, fed);
+    oxl_copier_map(&m->copier, start, fed);
   }
 }
 
@@ -298,7 +311,7 @@ static oxl_status feed_starts(part_maker *m, const oxl_datum *const *data, oxl_e
   for (size_t i = 0; i < m->cone->starts.count; i++) {
     const oxl_value *start = m->cone->starts.items[i];
     const oxl_datum *given = m->subject->given[start->id];
-    oxl_dtype dtype = m->subject->notes[start->id].dtype;
+    oxl_dtype dtype = oxl_compared_dtype(&m->subject->notes[start->id]);
     oxl_datum kept;
     OXL_TRY(oxl_keep_as(&kept, data && data[start->id] ? data[start->id] : given, dtype, err));
     if (start->declared && start->declared->kind && (given || kept.kind != OXL_TENSOR))
@@ -332,7 +345,11 @@ static oxl_status make_part(part_maker *m, const oxl_datum *const *data, oxl_err
     m->part->output_slots[i] = earlier ? *earlier : count;
     if (earlier) continue;
     enter(m, &m->slots, end, &m->part->output_slots[i]);
-    m->outputs[count++] = made ? made : oxl_copy_value(&m->copier, end, graph);
+    if (!made) made = oxl_copy_value(&m->copier, end, graph);
+    m->outputs[count] = levels_of(m, end) ? new_value(m, end, ":real") : made;
+    if (levels_of(m, end))
+      oxl_add_conversion(&m->patch, "DequantizeLinear", levels_of(m, end), made, m->outputs[count]);
+    count++;
   }
   oxl_patch_set_outputs(&m->patch, graph, m->outputs, count);
   return oxl_patch_apply(&m->patch);

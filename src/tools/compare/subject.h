@@ -8,18 +8,24 @@
 #include "formats/data_set.h"
 #include "graph/calls.h"
 #include "lower/usage.h"
+#include "tools/compare/levels.h"
 
 /* What inference finds of a value, for the inputs at hand. */
 typedef struct {
   oxl_dtype dtype;
-  bool fixed;      /* It depends on no input. */
-  oxl_shape shape; /* Its rank is OXL_UNKNOWN_RANK unless all of it is known. */
-  int64_t count;   /* Of its elements; a guess when the shape is not known. */
-  bool of_sizes;   /* It depends only on the shapes of other values. */
+  bool fixed;        /* It depends on no input. */
+  oxl_shape shape;   /* Its rank is OXL_UNKNOWN_RANK unless all of it is known. */
+  int64_t count;     /* Of its elements; a guess when the shape is not known. */
+  bool of_sizes;     /* It depends only on the shapes of other values. */
+  oxl_levels levels; /* If it has any, a part takes and gives it as real numbers. */
 } oxl_value_note;
 
+static inline oxl_dtype oxl_compared_dtype(const oxl_value_note *note) {
+  return note->levels.dtype ? OXL_F32 : note->dtype;
+}
+
 static inline size_t oxl_noted_bytes(const oxl_value_note *note) {
-  return (size_t)note->count * oxl_dtype_size(note->dtype ? note->dtype : OXL_F32);
+  return (size_t)note->count * oxl_dtype_size(note->dtype ? oxl_compared_dtype(note) : OXL_F32);
 }
 
 typedef struct {

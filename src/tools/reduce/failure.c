@@ -362,15 +362,24 @@ static oxl_status reduce_levels(reducer *r, const oxl_model *model, const oxl_da
   return OXL_OK;
 }
 
+/* It may be the engine that crashes or hangs. A program that can have no child takes that risk. */
+static oxl_status open_apart(const reducer *r, oxl_backend_options options, oxl_backend **backend) {
+  options.apart = true;
+  if (oxl_backend_open(&options, backend, r->err) == OXL_OK) return OXL_OK;
+  options.apart = false;
+  return oxl_backend_open(&options, backend, r->err);
+}
+
 static oxl_status open_helpers(reducer *r) {
-  oxl_backend_options native = {.should_stop = oxl_backend_settings(r->backend)->should_stop,
-                                .stop_context = oxl_backend_settings(r->backend)->stop_context};
+  const oxl_backend_options *own = oxl_backend_settings(r->backend);
+  oxl_backend_options native = {
+      .timeout = own->timeout, .should_stop = own->should_stop, .stop_context = own->stop_context};
   for (int side = -1; side < 2; side++) {
     oxl_backend *backend = side < 0 ? NULL : r->options->sides.backends[side];
     oxl_backend_options options = backend ? *oxl_backend_settings(backend) : native;
     if (side >= 0 && (!backend || !strcmp(options.name, "native"))) continue;
     options.opt_level = OXL_OPT_NONE;
-    OXL_TRY(oxl_backend_open(&options, &r->helpers[r->helper_count], r->err));
+    OXL_TRY(open_apart(r, options, &r->helpers[r->helper_count]));
     r->helper_count++;
   }
   return OXL_OK;
@@ -396,7 +405,12 @@ oxl_status oxl_reduce_failure(const oxl_reduce_options *options, oxl_reduction *
   reducer r = {options, result, err, options->sides.backends[side]};
   result->symptom = options->command ? OXL_FAILS_COMMAND : OXL_CANNOT_RUN;
   result->side = side;
-  oxl_status status = reduce(&r, options->sides.models[side], inputs, fails);
+  oxl_backend *apart = NULL;
+  bool is_native = !options->command && !strcmp(oxl_backend_settings(r.backend)->name, "native");
+  oxl_status status = is_native ? open_apart(&r, *oxl_backend_settings(r.backend), &apart) : OXL_OK;
+  if (apart) r.backend = apart;
+  if (status == OXL_OK) status = reduce(&r, options->sides.models[side], inputs, fails);
+  oxl_backend_close(apart);
   for (int i = 0; i < r.helper_count; i++) oxl_backend_close(r.helpers[i]);
   if (r.folder.size) oxl_remove_scratch_folder(r.folder.data);
   oxl_text_free(&r.folder);

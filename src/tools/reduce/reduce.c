@@ -29,6 +29,20 @@ static oxl_status take_difference(const oxl_reduce_options *options, oxl_reducti
   return oxl_declare_outputs(result->reference->model, result->expected, err);
 }
 
+/* A comparison runs the engine in this process, so it is first tried in another. */
+static oxl_status try_the_engine(const oxl_reduce_options *options, oxl_reduction *result, int side,
+                                 bool *fails, oxl_error *err) {
+  const oxl_compare_options *sides = &options->sides;
+  const oxl_backend *backend = sides->backends[side];
+  if (!backend || strcmp(oxl_backend_settings(backend)->name, "native") != 0) return OXL_OK;
+  oxl_data_set inputs = {0};
+  const oxl_model *first = sides->models[sides->saved != NULL];
+  oxl_status status = oxl_carry_inputs(first, sides->models[side], sides->inputs, &inputs, err);
+  if (status == OXL_OK) status = oxl_reduce_failure(options, result, side, &inputs, fails, err);
+  oxl_data_set_free(&inputs);
+  return status;
+}
+
 static oxl_status find_case(const oxl_reduce_options *options, oxl_reduction *result,
                             oxl_error *err) {
   bool fails = false;
@@ -38,8 +52,11 @@ static oxl_status find_case(const oxl_reduce_options *options, oxl_reduction *re
                  : oxl_fail(err, OXL_BAD_USAGE,
                             "there is nothing to reduce: the command succeeds on the whole model");
   }
+  for (int side = 0; side < 2 && !fails; side++)
+    OXL_TRY(try_the_engine(options, result, side, &fails, err));
+  if (fails) return OXL_OK;
   oxl_status status = oxl_compare(&options->sides, &result->comparison, err);
-  result->trials = result->comparison.run_count;
+  result->trials += result->comparison.run_count;
   if (status == OXL_OK) return take_difference(options, result, err);
   int side = !result->comparison.cannot_run[0];
   if (!result->comparison.cannot_run[side]) return status;
