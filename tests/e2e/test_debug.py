@@ -63,7 +63,8 @@ EXPRESSIONS = """
     round(k / 2) | sign(v) | max(h) | nanmax(h) | argmax(h) | isnan(h) | isfinite(h) |
     h == 0.1 | t.shape | t.size | len(t) | [[1], [4.5]] * v | allclose(v, v + 1e-9) |
     allclose(v, v + 0.1, atol=0.2) | allclose(h, h) | 1 < 2 < 2 | not 1 > 2 and 0 or 1 |
-    t[argmax(v) % 2]
+    t[argmax(v) % 2] | t[[1, 0, 1]] | t[:, [0, -1], 1:3] | t[1, :, [4, 0]] | t[:, 2, [4, 0]] |
+    t[..., [3]] | t.flatten()[::7] | ravel(t.T) | t[:1, :, 2:3].squeeze()
 """
 
 

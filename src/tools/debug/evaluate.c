@@ -300,7 +300,24 @@ static oxl_status add_axis(const evaluator *e, oxl_view *view, int axis) {
   return OXL_OK;
 }
 
-static oxl_status slice(evaluator *e, const oxl_expression *syntax, oxl_view *view) {
+/* One axis of a slice may have a list of indices, which a view cannot express. */
+typedef struct {
+  const oxl_expression *list;
+  int axis;
+  bool leads; /* As in NumPy, its axis comes first if it stands apart from the other indices. */
+} picking;
+
+static bool stands_apart(const oxl_expression *syntax) {
+  int runs = 0;
+  for (int i = 1; i < syntax->count; i++)
+    runs += syntax->parts[i]->kind < OXL_SYNTAX_RANGE &&
+            (i == 1 || syntax->parts[i - 1]->kind >= OXL_SYNTAX_RANGE);
+  return runs > 1;
+}
+
+/* Without `picks`, a list is refused. */
+static oxl_status slice(evaluator *e, const oxl_expression *syntax, oxl_view *view,
+                        picking *picks) {
   int spare = view->shape.rank, ellipses = 0;
   for (int i = 1; i < syntax->count; i++) {
     ellipses += syntax->parts[i]->kind == OXL_SYNTAX_ELLIPSIS;
@@ -319,12 +336,41 @@ static oxl_status slice(evaluator *e, const oxl_expression *syntax, oxl_view *vi
       OXL_TRY(add_axis(e, view, axis++));
     } else if (part->kind == OXL_SYNTAX_RANGE) {
       OXL_TRY(narrow_to_range(e, part, axis++, view));
+    } else if (part->kind == OXL_SYNTAX_LIST) {
+      if (!picks || picks->list)
+        return oxl_fail(e->err, OXL_BAD_USAGE, "%s",
+                        picks ? "only one axis can have a list of indices"
+                              : "overwrite one index or range at a time, not a list of them");
+      *picks = (picking){part, axis++, stands_apart(syntax)};
     } else {
       OXL_TRY(evaluate_index(e, part, "index", view->shape.dims[axis], &index));
       *view = oxl_select(*view, axis, index);
     }
   }
   return OXL_OK;
+}
+
+/* x[:, [0, 2]] */
+static oxl_status pick_listed(evaluator *e, const oxl_tensor *x, oxl_view view,
+                              const picking *picks, term **out) {
+  if (x->dtype == OXL_STRING)
+    return oxl_fail(e->err, OXL_BAD_USAGE, "a list of indices can pick only numbers");
+  view = oxl_move_axis(view, picks->axis, 0);
+  oxl_shape shape = view.shape;
+  shape.dims[0] = picks->list->count;
+  term *picked;
+  OXL_TRY(new_tensor(e, x->dtype, &shape, &picked));
+  size_t width = oxl_dtype_size(x->dtype);
+  char *to = picked->datum.tensor.data;
+  for (int i = 0; i < picks->list->count; i++) {
+    int64_t index;
+    OXL_TRY(evaluate_index(e, picks->list->parts[i], "index", view.shape.dims[0], &index));
+    oxl_view row = oxl_select(view, 0, index);
+    for (int64_t k = 0, count = oxl_shape_count(&row.shape); k < count; k++, to += width)
+      memcpy(to, (const char *)x->data + (size_t)offset_in(&row, k) * width, width);
+  }
+  view = oxl_move_axis(view_of(&picked->datum.tensor), 0, picks->leads ? 0 : picks->axis);
+  return copy_view(e, &picked->datum.tensor, &view, out);
 }
 
 /* x[x > 0] */
@@ -366,7 +412,9 @@ static oxl_status subscript(evaluator *e, const oxl_expression *syntax, term **o
     return pick_where(e, &x->datum.tensor, mask, out);
   }
   oxl_view view = view_of(&x->datum.tensor);
-  OXL_TRY(slice(e, syntax, &view));
+  picking picks = {0};
+  OXL_TRY(slice(e, syntax, &view, &picks));
+  if (picks.list) return pick_listed(e, &x->datum.tensor, view, &picks, out);
   return copy_view(e, &x->datum.tensor, &view, out);
 }
 
@@ -447,7 +495,10 @@ static oxl_status rearrange(evaluator *e, const oxl_expression *syntax, term **o
   OXL_TRY(store(e, &x));
   OXL_TRY(read_sizes(e, syntax, &sizes));
   oxl_view view = view_of(&x->datum.tensor);
-  OXL_TRY((strcmp(name, "reshape") ? transpose : reshape)(e, &sizes, &view));
+  if (!strcmp(name, "flatten") || !strcmp(name, "ravel")) sizes = OXL_SHAPE(-1);
+  for (int i = 0; !strcmp(name, "squeeze") && i < shape.rank; i++)
+    if (shape.dims[i] != 1) sizes.dims[sizes.rank++] = shape.dims[i];
+  OXL_TRY((strcmp(name, "transpose") ? reshape : transpose)(e, &sizes, &view));
   return copy_view(e, &x->datum.tensor, &view, out);
 }
 
@@ -526,7 +577,7 @@ static oxl_status assign(evaluator *e, const oxl_expression *target, const oxl_t
   if (target->count && is_mask(target))
     OXL_TRY(evaluate(e, target->parts[1], &mask));
   else if (target->count)
-    OXL_TRY(slice(e, target, &to));
+    OXL_TRY(slice(e, target, &to, NULL));
   for (int i = 0; i < 2; i++) {
     const oxl_shape *other = i && mask ? shape_of(mask) : &source->shape;
     oxl_shape both = to.shape;

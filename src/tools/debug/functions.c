@@ -92,7 +92,8 @@ static const oxl_math_function functions[] = {
     {"all", 1, 2, BOOL, NULL, add_truth, all}, {"count_nonzero", 1, 2, INDEX, NULL, add_truth, value},
 
     {"shape", 1, 1}, {"size", 1, 1}, {"len", 1, 1}, {"transpose", 1, 1 + OXL_MAX_RANK},
-    {"reshape", 2, 1 + OXL_MAX_RANK}, {"allclose", 2, 4}, {"file", 1, 2}};
+    {"reshape", 2, 1 + OXL_MAX_RANK}, {"flatten", 1, 1}, {"ravel", 1, 1}, {"squeeze", 1, 1},
+    {"allclose", 2, 4}, {"file", 1, 2}};
 // clang-format on
 
 const oxl_math_function *oxl_math_function_named(const char *name) {

@@ -152,7 +152,9 @@ static oxl_status fetch(void *d, const oxl_value *value, oxl_datum *datum, oxl_e
 oxl_expression_scope oxl_debugger_scope(oxl_debugger *d) {
   const oxl_frame *top = d->halt.reason && !d->model_changed ? d->top : NULL;
   bool is_at_node = top && top->at >= 0 && top->at < top->survey->count;
-  return (oxl_expression_scope){
-      fetch, NULL, d, is_at_node ? oxl_node_output(top->survey->stages[top->at].node, 0) : NULL,
-      top ? iteration_of(top) : -1};
+  const oxl_value *subject =
+      is_at_node ? oxl_node_output(top->survey->stages[top->at].node, 0) : NULL;
+  if (d->halt.reason == OXL_FINISHED && d->model->graph->output_count)
+    subject = d->model->graph->outputs[0].value;
+  return (oxl_expression_scope){fetch, NULL, d, subject, top ? iteration_of(top) : -1};
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "formats/reading.h"
 #include "tools/widen.h"
 #include "workspace/debug/debugging.h"
 
@@ -127,7 +128,7 @@ static oxl_status set_breakpoint(oxl_request *call, bool temporary) {
   oxl_status status = OXL_BAD_USAGE;
   if (oxl_word_is(words, "if")) {
     next = 0;
-  } else if (stands_alone && (oxl_word_is(words, "nan") || oxl_word_is(words, "NaN"))) {
+  } else if (stands_alone && !words->quoted && oxl_choice_index("nan|inf", words->text) >= 0) {
     b.kind = OXL_BREAK_NAN;
   } else if (next == 2 && oxl_word_is(words, "node")) {
     b.kind = OXL_BREAK_NODE;

@@ -15,7 +15,8 @@ static const char *const short_forms[][2] = {
     {"reverse-step", "back"}, {"step-back", "back"}, {"rn", "reverse-next"},
     {"rc", "reverse-continue"}, {"b", "break"}, {"br", "break"}, {"tb", "tbreak"}, {"d", "delete"},
     {"del", "delete"}, {"clear", "unbreak"}, {"dis", "disable"}, {"en", "enable"},
-    {"p", "print"}, {"x", "print"}, {"inspect", "print"}, {"stat", "stats"}, {"statistics", "stats"},
+    {"p", "print"}, {"x", "print"}, {"inspect", "print"}, {"whatis", "stats"}, {"ptype", "stats"},
+    {"stat", "stats"}, {"statistics", "stats"},
     {"hist", "histogram"}, {"heatmap", "heat"}, {"bt", "backtrace"}, {"where", "backtrace"},
     {"f", "frame"}, {"l", "list"}, {"i", "info"}, {"show", "info"}, {"h", "help"}, {"?", "help"},
     {"cont", "continue"}, {"cond", "condition"}, {"starti", "start"}};
