@@ -54,7 +54,7 @@ oxl_status oxl_copy_cache(const oxl_cache *cache, oxl_tensor *copy, oxl_error *e
   oxl_sighting seen = {.datum = oxl_cached_input(cache), .strides = room.strides};
   seen.datum.tensor.storage = NULL;
   oxl_datum dense;
-  OXL_TRY(oxl_sighting_keep(&dense, &seen, err));
+  OXL_TRY(oxl_sighting_keep(&dense, &seen, OXL_NO_DTYPE, err));
   *copy = dense.tensor;
   return OXL_OK;
 }

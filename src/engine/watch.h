@@ -23,8 +23,10 @@ typedef oxl_status oxl_watcher(void *context, const oxl_sighting *seen, oxl_erro
 /* Before the session's first run. */
 void oxl_session_watch(oxl_session *session, oxl_watcher *watcher, void *context);
 
-/* A dense datum that outlives the sighting. */
-oxl_status oxl_sighting_keep(oxl_datum *out, const oxl_sighting *seen, oxl_error *err);
+/* A dense datum that outlives the sighting. The plan holds some int8 values as uint8, 128 higher;
+ * that is undone if `as_written`, the value's type in the model that was compiled, is int8. */
+oxl_status oxl_sighting_keep(oxl_datum *out, const oxl_sighting *seen, oxl_dtype as_written,
+                             oxl_error *err);
 
 /* The clone that the passes have rewritten. A value that they folded has an initializer there. */
 const oxl_model *oxl_program_model(const oxl_program *program);

@@ -22,6 +22,14 @@ def counter(count):
     return parsed(COUNTER), {"n": np.array(count), "x": np.array([1.0, -2.0])}
 
 
+def signed_layers():
+    """The engine holds `q` and `r` as uint8, and runs `product` on integers."""
+    return parsed("""g (float[1,4] x) => (y) <float s = {0.5}, int8 z = {-3}, int8 none = {0},
+            int8[4,2] w = {2, -2, 4, 2, 6, -4, 0, 4}> {
+        q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z) v = DequantizeLinear(w, s, none)
+        [product] p = MatMul(d, v) r = QuantizeLinear(p, s, z) y = DequantizeLinear(r, s, z) }""")
+
+
 def counted(count):
     """What the loop has summed after so many iterations."""
     return [count * (count - 1) / 2 - 1, count * (count - 1) / 2 + 2]

@@ -13,6 +13,7 @@ import onnx
 import pytest
 from onnx import helper
 
+from debugging import signed_layers
 from faults import (
     FAULTS,
     change_weight,
@@ -258,6 +259,11 @@ def test_quantized_models_are_quiet_but_for_a_fault(compare):
     for first in convolutions(False), convolutions(True):
         assert compare(first, convolutions(True), feeds)["match"]
         assert culprit(compare(first, convolutions(True, wrong=7), feeds)) == "conv7"
+
+
+def test_signed_bytes_are_seen_as_written(compare):
+    answer = compare(signed_layers(), {"x": np.float32([[1, -2, 3, 0.5]])})
+    assert {row["accumulated"]["relative"] for row in answer["values"]} == {0}
 
 
 def linear_convolutions(wrong=None, real_ports=True):

@@ -10,7 +10,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from debugging import arguments, array, counted, counter, place, replies
+from debugging import arguments, array, counted, counter, place, replies, signed_layers
 from graph_text import parsed
 from harness import BINARY, EXAMPLE, make_model, onnxlab, refusal, run_onnxlab, run_ort
 from random_graphs import RandomGraph
@@ -190,6 +190,27 @@ def test_break_nan_stops_where_things_get_worse(tmp_path):
     assert "a[1] is -Inf" in moves[0]["said"][0]
     _, first = replies(tmp_path, model, {"x": np.float32([np.nan, 1])}, ["b nan", "r"])
     assert (place(first), first["debugger"]["value"]["name"]) == ("^", "x")
+
+
+def test_break_nan_can_pass_a_mask(tmp_path):
+    model = parsed("""g (float[2] x) => (float[2] y) {
+        low = Constant<value_floats = [0.0, -inf]>() [mask] a = Add(x, low) [neg] b = Neg(a)
+        [add] y = Add(a, b) }""")
+    for condition, stop in ("", "mask"), (" if any(isnan($))", "add"):
+        _, run = replies(tmp_path, model, {"x": X[0, :2]}, ["b nan" + condition, "r"])
+        assert place(run) == stop
+
+
+def test_the_optimized_plan_shows_signed_bytes_as_written(tmp_path):
+    model, feeds = signed_layers(), {"x": np.float32([[1, -2, 3, 0.5]])}
+    plain, fused = (
+        replies(tmp_path, model, feeds, ["run", "p q", "p r", "p d", "p"], *options)[1:]
+        for options in ([], ["--optimized"])
+    )
+    assert array(plain[0]).tolist() == [[-1, -7, 3, -2]]
+    assert not fused[1]["recomputed"]
+    for a, b in zip(plain, fused, strict=True):
+        assert (a["type"], a["numbers"]) == (b["type"], b["numbers"])
 
 
 @pytest.mark.parametrize("options", [[], ["--backend", "ort"]], ids=str)

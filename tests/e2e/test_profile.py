@@ -9,6 +9,7 @@ import pytest
 from onnx import TensorProto, helper
 from onnx.helper import make_node, make_tensor_value_info
 
+from debugging import signed_layers
 from harness import EXAMPLE, make_model, onnxlab, onnxlab_json, refusal, saved
 from test_server import serving, wait_until
 
@@ -59,6 +60,14 @@ def test_fused_work_is_mapped_back_to_its_nodes(tmp_path, backend):
     assert (first["output_bytes"], first["weight_bytes"]) == (4 * size, 4 * 32 * 16 * 9)
     convolutions = next(row for row in report["operators"] if row["op_type"] == "Conv")
     assert convolutions["nodes"] == 2
+
+
+@on_both
+def test_a_quantized_product_is_charged_for_its_step(tmp_path, backend):
+    _, rows = profile(signed_layers(), tmp_path, backend)
+    assert rows["product"]["fused_into"] is None
+    assert rows["product"]["flops"] >= 16
+    assert rows["v"]["flops"] == 0
 
 
 @on_both

@@ -20,7 +20,7 @@ static bool count_step(void *context, const oxl_step *step, void *const *operand
 
 static oxl_status keep(void *context, const oxl_sighting *seen, oxl_error *err) {
   oxl_datum kept;
-  OXL_TRY(oxl_sighting_keep(&kept, seen, err));
+  OXL_TRY(oxl_sighting_keep(&kept, seen, OXL_NO_DTYPE, err));
   return oxl_data_set_add(&((run *)context)->seen, seen->value->name, &kept, err);
 }
 

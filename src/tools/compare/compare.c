@@ -93,7 +93,8 @@ static oxl_status see(void *context, const oxl_sighting *seen, oxl_error *err) {
       is_in_levels(w->c, pair, w->side))
     return OXL_OK;
   w->room -= bytes;
-  return oxl_sighting_keep(&pair->seen[w->side], seen, err);
+  return oxl_sighting_keep(&pair->seen[w->side], seen, w->c->sides[w->side].notes[value->id].dtype,
+                           err);
 }
 
 static oxl_status keep_outputs(oxl_comparer *c, int side, oxl_data_set *outputs) {

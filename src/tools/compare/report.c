@@ -132,6 +132,13 @@ static void tell_error(oxl_text *text, const oxl_compared *row) {
   if (row->detail) oxl_text_printf(text, ": %s", row->detail);
   end_line(text);
   if (!row->own.measured || !isfinite(row->own.relative)) return;
+  if (row->accumulated.not_finite && row->own.relative <= row->limit) {
+    oxl_text_printf(
+        text,
+        "  The node agrees when it is fed the reference's values. Earlier rounding leads to this.");
+    end_line(text);
+    return;
+  }
   oxl_text_printf(text, "  %-10s%.2g", "Own error", row->own.relative);
   if (row->limit > 0) oxl_text_printf(text, ", where rounding explains %.2g", row->limit);
   end_line(text);

@@ -105,6 +105,7 @@ static oxl_status examine(const event *e, const oxl_value *value, health *found)
 static oxl_status check_nan(const event *e, const oxl_breakpoint *b, bool *hit) {
   health made = FINITE, read = FINITE, found;
   if (b->has_stopped && (!e->stage || e->stage->opens)) return OXL_OK;
+  if (e->stage && !strcmp(e->stage->node->op_type, "Constant")) return OXL_OK; /* As a weight. */
   for (size_t i = 0; i < e->made_count; i++) {
     if (!is_made(e, e->made[i])) continue;
     OXL_TRY(examine(e, e->made[i], &found));

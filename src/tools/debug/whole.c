@@ -3,12 +3,14 @@
  * value becomes an input, so the plan changes there and nowhere else. */
 #include "engine/watch.h"
 #include "graph/patch.h"
+#include "ops/facts.h"
 #include "tools/debug/core.h"
 
 typedef struct {
   oxl_debugger *d;
   int from, last_seen; /* Stages. */
   size_t seen_bytes, taken_bytes;
+  oxl_facts *facts; /* Only once they are needed. */
 } harvest;
 
 void oxl_forget_whole(oxl_debugger *d, bool and_program) {
@@ -47,7 +49,10 @@ static oxl_status take(void *context, const oxl_sighting *seen, oxl_error *err) 
       (!is_asked_for && (note->maker < h->from || h->taken_bytes >= oxl_usable_budget(d) / 4)))
     return OXL_OK;
   oxl_datum datum;
-  OXL_TRY(oxl_sighting_keep(&datum, seen, err));
+  if (seen->datum.tensor.dtype == OXL_U8 && !h->facts)
+    OXL_TRY(oxl_infer_model(d->model, (oxl_infer_options){0}, &h->facts, err));
+  OXL_TRY(oxl_sighting_keep(&datum, seen,
+                            h->facts ? oxl_facts_of(h->facts, value)->dtype : OXL_NO_DTYPE, err));
   oxl_cell_fill(d, cell, &datum, stage->is_random);
   h->taken_bytes += cell->bytes;
   d->computed++;
@@ -135,6 +140,7 @@ static oxl_status run_whole(oxl_debugger *d, int from) {
   oxl_status status = whole->status = run(d, &arena);
   if (status == OXL_OK) status = whole->status = take_folded(d);
   whole->harvest = NULL;
+  oxl_facts_free(h.facts);
   oxl_arena_free(&arena);
   whole->given_bytes = h.seen_bytes;
   whole->fails_at = h.last_seen + 1;

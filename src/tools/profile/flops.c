@@ -79,6 +79,9 @@ double oxl_count_flops(const oxl_node *node, const oxl_profile_value *values_by_
   const oxl_op *op = oxl_op_find(node);
   double result = count(out(s, 0)), first = count(in(s, 0));
   if (is(s, "Cast|CastLike|BitCast|Identity|Dropout")) return 0;
+  /* That is only how the weight is stored. */
+  const oxl_value *source = oxl_node_input(node, 0);
+  if (is(s, "DequantizeLinear") && source && values_by_id[source->id].is_weight) return 0;
   if (is(s, "BatchNormalization|QuantizeLinear|DequantizeLinear")) return 2 * result;
   if (op && op->flags & OXL_OP_ELEMENTWISE) return result;
   if (is(s, "Conv|ConvInteger|FusedConv|QLinearConv|DeformConv")) {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "formats/reading.h"
 #include "lower/usage.h"
 #include "ops/op.h"
 #include "tools/profile/survey.h"
@@ -108,13 +109,19 @@ static bool has_subgraphs(const oxl_node *node) {
   return oxl_next_subgraph(&(oxl_subgraph_cursor){node});
 }
 
-/* The node with the most arithmetic is charged. A branch that was inlined only surrounds it. */
+/* The node with the most arithmetic is charged. A branch that was inlined only surrounds it, and
+ * so do conversions. */
+static double claim_of(const summary *m, const oxl_node *node) {
+  if (has_subgraphs(node)) return -2;
+  bool converts = oxl_choice_index("Cast|DequantizeLinear|QuantizeLinear", node->op_type) >= 0;
+  return converts ? -1 : m->survey->flops[node->id];
+}
+
 static const oxl_node *choose_charged(const summary *m, const oxl_gauge *gauge) {
   const oxl_node *best = NULL;
   for (size_t i = 0; i < gauge->nodes.count; i++) {
     const oxl_node *node = m->clone_nodes[gauge->nodes.items[i]->id];
-    if (node && (!best || has_subgraphs(best) ||
-                 (!has_subgraphs(node) && m->survey->flops[node->id] > m->survey->flops[best->id])))
+    if (node && (!best || has_subgraphs(best) || claim_of(m, node) > claim_of(m, best)))
       best = node;
   }
   return best;
