@@ -51,6 +51,7 @@ typedef struct {
   int64_t start, window;
   bool causal;
   oxl_void_rows void_rows;
+  oxl_dtype cache_type; /* Of the keys and values: float32, or 16 bits unless the kernel is wide. */
   float scale, softcap;
   oxl_split rows;   /* Of one key head, in blocks of at most OXL_ATTENTION_ROWS. */
   oxl_split blocks; /* Of all. */

@@ -12,25 +12,21 @@ enum {
 };
 
 typedef struct {
-  void (*expand)(const void *panel, int64_t begin, int64_t end, vf32 *floats);
+  /* Gives the address of the weights that follow. */
+  const void *(*expand)(const void *panel, int64_t begin, int64_t end, vf32 *floats);
   const void *panel;
-  int64_t k, depth, cols;
+  int64_t k, depth, cols, bits;
   vf32 *floats;
 } oxl_expansion;
 
-OXL_INLINE void oxl_multiply_expanded(const oxl_expansion *b, const float *a, oxl_plane out,
+OXL_INLINE void oxl_multiply_expanded(const oxl_expansion *e, const float *a, oxl_plane out,
                                       int64_t rows) {
-  static const float zeros[PANEL_WIDTH];
-  for (int64_t k = 0; k < b->k; k += b->depth) {
-    int64_t end = oxl_min(b->k, k + b->depth);
-    b->expand(b->panel, k, end, b->floats);
-    for (int64_t row = 0; row < rows; row += OXL_GEMM_ROW_MULTIPLE) {
-      oxl_plane to = oxl_plane_at(out, row, 0, sizeof(float));
-      OXL_ISA(oxl_gemm_rows)
-      (to, k ? to : (oxl_plane){(char *)zeros, 0, 1},
-       (oxl_plane){(char *)(a + row * b->k + k), b->k, 1}, (const float *)b->floats,
-       oxl_min(OXL_GEMM_ROW_MULTIPLE, rows - row), end - k, b->cols, false);
-    }
+  oxl_gemm_block_of_b b = {(const float *)e->floats, .cols = e->cols, .bits = e->bits};
+  int64_t depth = oxl_round_up(oxl_ceil_div(e->k, oxl_ceil_div(e->k, e->depth)), 16);
+  for (; b.k_begin < e->k; b.k_begin = b.k_end) {
+    b.k_end = oxl_min(e->k, b.k_begin + depth);
+    b.next = e->expand(e->panel, b.k_begin, b.k_end, e->floats);
+    oxl_gemm_block(out, (oxl_plane){(char *)a, e->k, 1}, &b, rows);
   }
 }
 

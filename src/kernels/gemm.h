@@ -106,4 +106,15 @@ typedef void oxl_gemm_panel_fn(oxl_plane out, oxl_plane a, const float *panel, i
 #define oxl_gemm_panel OXL_ISA(oxl_gemm_panel)
 oxl_gemm_panel_fn oxl_gemm_panel;
 
+/* Some rows of one panel, made from weights of so many bits. Those at `next` are fetched meanwhile.
+ */
+typedef struct {
+  const float *floats;
+  int64_t k_begin, k_end, cols, bits;
+  const void *next;
+} oxl_gemm_block_of_b;
+/* out = A B for the first block, and out += A B for the others. */
+#define oxl_gemm_block OXL_ISA(oxl_gemm_block)
+void oxl_gemm_block(oxl_plane out, oxl_plane a, const oxl_gemm_block_of_b *b, int64_t rows);
+
 #endif

@@ -37,7 +37,7 @@ oxl_view oxl_defer_gemm(oxl_lowering *l, oxl_view result, oxl_anchor anchor,
 /* How many rows of narrow weights become floats at a time. Those that serve few rows of A must stay
  * in the first-level cache. */
 static inline int64_t oxl_expanded_depth(int64_t rows) {
-  return rows <= OXL_GEMM_ROW_MULTIPLE ? 96 : 512;
+  return rows <= OXL_GEMM_ROW_MULTIPLE ? 96 : 768;
 }
 
 /* Gives `result` its recipe if b is a weight that stays in 16 bits. Otherwise it gives false. */

@@ -26,9 +26,10 @@ static double product_cost(double rows, double weights) {
 
 /* Leaves the tile at 0 if the direct way is as good. The thread count plays no part, since it
  * must not change the results. */
-static void choose_tile(oxl_winograd_params *p, int64_t filters) {
+static void choose_tile(oxl_winograd_params *p, int64_t filters, int64_t lanes) {
   static const oxl_winograd_tile tiles[] = {{1, 4}, {2, 2}, {2, 4}, {4, 4}};
   double pairs = (double)p->channels * (double)filters;
+  if (filters == lanes) pairs *= 4.0 / 3; /* A product one vector wide waits for its loads. */
   double least = 0.85 * product_cost((double)tile_count((oxl_winograd_tile){1, 1}, p),
                                      pairs * (double)(p->y.size * p->x.size));
   for (size_t i = 0; i < OXL_COUNT(tiles); i++) {
@@ -84,7 +85,8 @@ bool oxl_convolve_by_winograd(oxl_lowering *l, oxl_view x, oxl_view weights, con
       !(suits(&plan.y) || (plan.y.size == 1 && plan.y.stride == 1)) ||
       !oxl_buffer_of(l, &weights)->is_weight || !oxl_is_dense(&weights))
     return false;
-  choose_tile(&plan, oxl_round_up(filters, oxl_isa_lanes(l->target.isa)));
+  int64_t lanes = oxl_isa_lanes(l->target.isa);
+  choose_tile(&plan, oxl_round_up(filters, lanes), lanes);
   oxl_winograd_params *p = plan.tile.width ? oxl_lowering_alloc(l, 1, sizeof *p) : NULL;
   if (!p) return false;
   *p = plan;

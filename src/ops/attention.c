@@ -38,12 +38,14 @@ static int64_t stride_of(const oxl_view *x, int from_end) {
   return axis >= 0 && x->shape.dims[axis] > 1 ? x->strides[axis] : 0;
 }
 
-oxl_view oxl_head_operand(oxl_lowering *l, oxl_view x, oxl_head_strides *strides) {
-  if (!oxl_is_present(&x)) return x;
-  x = oxl_cast(l, x, OXL_F32);
+static oxl_view with_adjacent_features(oxl_lowering *l, oxl_view x, oxl_head_strides *strides) {
   if (x.shape.dims[x.shape.rank - 1] > 1 && stride_of(&x, 1) != 1) x = oxl_dense(l, x);
   *strides = (oxl_head_strides){stride_of(&x, 4), stride_of(&x, 3), stride_of(&x, 2)};
   return x;
+}
+
+oxl_view oxl_head_operand(oxl_lowering *l, oxl_view x, oxl_head_strides *strides) {
+  return oxl_is_present(&x) ? with_adjacent_features(l, oxl_cast(l, x, OXL_F32), strides) : x;
 }
 
 oxl_view oxl_append(oxl_lowering *l, oxl_view past, oxl_view fresh, int axis) {
@@ -190,9 +192,13 @@ void oxl_attend_into(oxl_lowering *l, const oxl_attention *a, oxl_view y) {
                                                dense_or_absent(l, a->starts, OXL_I64),
                                                dense_or_absent(l, a->lengths, OXL_I64),
                                                dense_or_absent(l, a->sinks, OXL_F32)};
-  for (int i = 0; i < OXL_ATTENTION_STARTS; i++)
-    operands[i] = oxl_head_operand(l, operands[i], &p.strides[i]);
   bool wide = q[OXL_TOKEN_AXIS] >= LEAST_WIDE_QUERIES;
+  bool stay_narrow = !wide && a->k.dtype == a->v.dtype && oxl_dtype_size(a->k.dtype) == 2;
+  p.cache_type = stay_narrow ? a->k.dtype : OXL_F32;
+  for (int i = 0; i < OXL_ATTENTION_STARTS; i++)
+    operands[i] = stay_narrow && (i == OXL_ATTENTION_K || i == OXL_ATTENTION_V)
+                      ? with_adjacent_features(l, operands[i], &p.strides[i])
+                      : oxl_head_operand(l, operands[i], &p.strides[i]);
   if (wide)
     plan_wide_tasks(l, &p, q[OXL_BATCH_AXIS], q[OXL_TOKEN_AXIS]);
   else

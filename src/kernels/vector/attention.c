@@ -2,6 +2,7 @@
  * highest score so far and its sum of weights, and scales down what it has gathered when a higher
  * score turns up. */
 #include "kernels/attention_math.h"
+#include "kernels/convert.h"
 #include "kernels/direct_product.h"
 
 enum { KEYS = OXL_ATTENTION_KEYS, BAND = OXL_ATTENTION_BAND };
@@ -93,13 +94,27 @@ static void weigh_scores(block *b, int64_t row, float *x, int64_t first, int64_t
   s->total += total;
 }
 
+/* Keys or values as floats, a token to a row. Those of 16 bits are widened into `room`. */
+static oxl_plane tokens_of(const block *b, int index, int64_t first, int64_t count,
+                           int64_t features, char *room) {
+  const oxl_head_strides *strides = &b->p->strides[index];
+  if (b->p->cache_type == OXL_F32)
+    return (oxl_plane){(char *)operand_at(b, index, b->key_head, first), strides->token, 1};
+  const uint16_t *from = (const uint16_t *)b->operands[index] + b->batch * strides->batch +
+                         b->key_head * strides->head + first * strides->token;
+  int64_t at_once = strides->token == features ? count : 1;
+  for (int64_t i = 0; i < count; i += at_once)
+    oxl_convert(OXL_F32, (float *)room + i * features, b->p->cache_type, from + i * strides->token,
+                at_once * features);
+  return (oxl_plane){room, features, 1};
+}
+
 static void visit_keys(block *b, int64_t first, int64_t count) {
   const oxl_attention_params *p = b->p;
-  oxl_plane keys = {(char *)operand_at(b, OXL_ATTENTION_K, b->key_head, first), 1,
-                    p->strides[OXL_ATTENTION_K].token};
-  oxl_plane values = {(char *)operand_at(b, OXL_ATTENTION_V, b->key_head, first),
-                      p->strides[OXL_ATTENTION_V].token, 1};
-  if (p->rows.count > OXL_FEW_ROWS) {
+  oxl_plane keys = tokens_of(b, OXL_ATTENTION_K, first, count, p->features, b->keys.data);
+  oxl_plane values = tokens_of(b, OXL_ATTENTION_V, first, count, p->value_features, b->values.data);
+  keys = (oxl_plane){keys.data, 1, keys.row_stride};
+  if (p->rows.count > OXL_FEW_ROWS && p->cache_type == OXL_F32) {
     oxl_copy_plane(b->keys, keys, p->features, count, sizeof(float));
     oxl_copy_plane(b->values, values, count, p->value_features, sizeof(float));
     keys = b->keys;

@@ -85,9 +85,10 @@ OXL_INLINE void expand_codes(oxl_block_panel p, int64_t begin, int64_t end, vf32
     }
 }
 
-static void expand(const void *panel, int64_t begin, int64_t end, vf32 *out) {
+static const void *expand(const void *panel, int64_t begin, int64_t end, vf32 *out) {
   const oxl_block_panel *p = panel;
   OXL_WITH_BITS(p->format.bits, expand_codes, *p, begin, end, out);
+  return oxl_block_at(p, end / p->format.block);
 }
 
 OXL_KERNEL(block_gemm) {
@@ -105,8 +106,8 @@ OXL_KERNEL(block_gemm) {
     oxl_block_panel b = oxl_block_panel_at(f, operands, col, part.col_end);
     oxl_plane out = oxl_plane_at(planes[0], part.row, col, sizeof(float));
     if (p->depth)
-      oxl_multiply_expanded(&(oxl_expansion){expand, &b, g->k, p->depth, b.cols, scratch}, a, out,
-                            part.rows);
+      oxl_multiply_expanded(&(oxl_expansion){expand, &b, g->k, p->depth, b.cols, f->bits, scratch},
+                            a, out, part.rows);
     for (int64_t row = 0; !p->depth && row < part.rows; row++)
       OXL_WITH_BITS(f->bits, multiply_panel_row, &b, staged + row * staged_pitch,
                     (float *)out.data + row * out.row_stride);

@@ -7,6 +7,8 @@ enum {
   TILE_VECTORS = VF32_LANES == 16 ? 4 : 2,
   TILE_WIDTH = TILE_VECTORS * VF32_LANES,
   DOTS_AT_ONCE = 4,
+  SHORT_COLUMN = 256,
+  COLUMNS_AHEAD = 32,
   STREAMS = 16 /* How many far-apart rows of B the processor can fetch ahead in. */
 };
 
@@ -94,11 +96,20 @@ OXL_INLINE vf32 dot_columns(const float *a, const float *b, int64_t stride, int6
   return vf32_sums(sums);
 }
 
+/* Short columns, such as the keys of a cache, end before the processor sees where reading leads.
+ * Each row fetches its share of a later group. */
+OXL_INLINE void fetch_columns(const strip *s, int64_t first, int64_t row) {
+  for (int64_t col = first + row; col < first + VF32_LANES && s->k <= SHORT_COLUMN; col += s->rows)
+    for (int64_t i = 0; i < s->k; i += 16)
+      __builtin_prefetch((const float *)s->b.data + col * s->b.col_stride + i);
+}
+
 static void dot_rows(const strip *s) {
   for (int64_t col = 0; col < s->cols; col += VF32_LANES)
     for (int64_t row = 0, left = s->cols - col; row < s->rows; row++) {
       const float *a = at(s->a, row, 0), *b = at(s->b, 0, col);
       float *out = at(s->out, row, col);
+      fetch_columns(s, col + COLUMNS_AHEAD, row);
       vf32 sums = left >= VF32_LANES ? dot_columns(a, b, s->b.col_stride, s->k, VF32_LANES)
                                      : dot_columns(a, b, s->b.col_stride, s->k, left);
       vf32_store_n(out, s->accumulate ? sums + vf32_load_n(out, left) : sums, left);

@@ -186,8 +186,9 @@ static void multiply_panel(const gemm_task *t, strip *s, const float *panel, int
 }
 
 /* Bytes for each step of each tile, so that a strip fetches one block ahead. */
-static uintptr_t prefetch_step(int64_t rows) {
-  return (uintptr_t)oxl_min(64, oxl_ceil_div(2 * sizeof(vf32), oxl_ceil_div(rows, WIDE_TILE_ROWS)));
+static uintptr_t prefetch_step(int64_t rows, int64_t bits) {
+  int64_t bytes = bits * 2 * VF32_LANES / 8;
+  return (uintptr_t)oxl_min(64, oxl_ceil_div(bytes, oxl_ceil_div(rows, WIDE_TILE_ROWS)));
 }
 
 static void multiply_part(const oxl_gemm_params *p, void *const *operands, oxl_gemm_part part,
@@ -206,7 +207,7 @@ static void multiply_part(const oxl_gemm_params *p, void *const *operands, oxl_g
 
   strip s = {
       .a = scratch, .offsets = operands[1], .low = p->epilogue.low, .high = p->epilogue.high};
-  s.ahead_step = prefetch_step(t.rows);
+  s.ahead_step = prefetch_step(t.rows, 32);
   s.is_one_row = p->rows.count == 1;
   for (int64_t col = part.col; col < part.col_end; col += PANEL_WIDTH) {
     s.cols = oxl_min(PANEL_WIDTH, part.col_end - col);
@@ -251,6 +252,20 @@ void oxl_gemm_panel(oxl_plane out, oxl_plane a, const float *panel, int64_t rows
   for (int64_t row = 0; row < rows; row++) a_rows[row] = (const float *)a.data + row * a.row_stride;
   strip s = {.a = a_rows, .b = panel, .k_end = k, .cols = cols, .out = out};
   s.ahead = (uintptr_t)(panel + k * cols);
-  s.ahead_step = prefetch_step(rows);
+  s.ahead_step = prefetch_step(rows, 32);
+  multiply_strip(&s, 0, rows);
+}
+
+void oxl_gemm_block(oxl_plane out, oxl_plane a, const oxl_gemm_block_of_b *b, int64_t rows) {
+  const void *a_rows[OXL_GEMM_MAX_TASK_ROWS];
+  for (int64_t row = 0; row < rows; row++) a_rows[row] = (const float *)a.data + row * a.row_stride;
+  strip s = {.a = a_rows,
+             .b = b->floats,
+             .k_begin = b->k_begin,
+             .k_end = b->k_end,
+             .cols = b->cols,
+             .out = out};
+  s.ahead = (uintptr_t)b->next;
+  s.ahead_step = prefetch_step(rows, b->bits);
   multiply_strip(&s, 0, rows);
 }

@@ -3,7 +3,7 @@
 #include "kernels/convert.h"
 #include "kernels/expanded_gemm.h"
 
-enum { PACKED_ROWS = 32, SETS = 4 };
+enum { PACKED_ROWS = 32, SETS = 4, HALVES_PER_LINE = 32 };
 
 typedef uint16_t vu16_narrow __attribute__((vector_size(VF32_LANES * 2)));
 
@@ -27,7 +27,6 @@ OXL_KERNEL(pack_halves) {
 }
 
 OXL_INLINE vf32 widen(const uint16_t *halves, const oxl_dtype type) {
-  __builtin_prefetch((const char *)halves + OXL_STREAM_AHEAD);
 #if defined(OXL_BUILD_AVX512)
   __m256i x = _mm256_loadu_si256((const void *)halves);
   return type == OXL_F16 ? (vf32)_mm512_cvtph_ps(x) : (vf32)((vu32)_mm512_cvtepu16_epi32(x) << 16);
@@ -61,6 +60,8 @@ OXL_INLINE void multiply_row(const panel *p, const float *a, int64_t depth, int6
   for (; k + SETS <= depth; k += SETS, b += SETS * pitch)
     OXL_EACH (s, SETS)
       OXL_EACH (v, vectors) {
+        if ((s * vectors + v) * VF32_LANES % HALVES_PER_LINE == 0)
+          __builtin_prefetch((const char *)(b + s * pitch + v * lanes) + OXL_STREAM_AHEAD);
         sums[s][v] =
             vf32_fma(vf32_splat(a[k + s]), widen(b + s * pitch + v * lanes, type), sums[s][v]);
       }
@@ -81,10 +82,11 @@ OXL_INLINE void multiply_panel_row(const panel *p, const float *a, int64_t depth
       multiply_row(p, a, depth, col, out, 1, type);
 }
 
-static void expand(const void *source, int64_t begin, int64_t end, vf32 *out) {
+static const void *expand(const void *source, int64_t begin, int64_t end, vf32 *out) {
   const panel p = *(const panel *)source;
   for (int64_t i = begin * p.pitch; i < end * p.pitch; i += VF32_LANES)
     *out++ = p.type == OXL_F16 ? widen(p.halves + i, OXL_F16) : widen(p.halves + i, OXL_BF16);
+  return p.halves + end * p.pitch;
 }
 
 OXL_KERNEL(half_gemm) {
@@ -99,7 +101,7 @@ OXL_KERNEL(half_gemm) {
     panel b = {(uint16_t *)operands[2] + col * g->k, cols, oxl_round_up(cols, VF32_LANES), p->type};
     oxl_plane out = oxl_plane_at(planes[0], part.row, col, sizeof(float));
     if (p->depth)
-      oxl_multiply_expanded(&(oxl_expansion){expand, &b, g->k, p->depth, cols, scratch}, a, out,
+      oxl_multiply_expanded(&(oxl_expansion){expand, &b, g->k, p->depth, cols, 16, scratch}, a, out,
                             part.rows);
     else if (p->type == OXL_F16)
       multiply_panel_row(&b, a, g->k, (float *)out.data, OXL_F16);
