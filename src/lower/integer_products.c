@@ -106,6 +106,26 @@ static oxl_dtype result_type(const oxl_integer_terms *terms) {
   return oxl_is_present(&terms->y_zero) ? terms->y_zero.dtype : OXL_F32;
 }
 
+static bool is_known_float(const oxl_lowering *l, const oxl_view *x, double *value) {
+  return x->dtype == OXL_F32 && is_single(x) && oxl_known_scalar(l, x, value);
+}
+
+oxl_view oxl_rescaling(oxl_lowering *l, oxl_view a_scale, oxl_view b_scale, oxl_view y_scale) {
+  const char *known = oxl_buffer_of(l, &b_scale)->data;
+  double a, y;
+  if (!known || b_scale.dtype != OXL_F32 || !oxl_is_dense(&b_scale) ||
+      !is_known_float(l, &a_scale, &a) || !is_known_float(l, &y_scale, &y))
+    return oxl_div(l, oxl_mul(l, oxl_widen(l, a_scale), oxl_widen(l, b_scale)),
+                   oxl_widen(l, y_scale));
+  /* As a step, this would take a small layer a quarter of its time. */
+  size_t count = (size_t)oxl_shape_count(&b_scale.shape);
+  float *scales = oxl_lowering_alloc(l, count, sizeof *scales);
+  if (!scales) return b_scale;
+  memcpy(scales, known + (size_t)b_scale.offset * sizeof *scales, count * sizeof *scales);
+  for (size_t i = 0; i < count; i++) scales[i] = (float)a * scales[i] / (float)y;
+  return oxl_region_view(l, OXL_F32, &b_scale.shape, scales);
+}
+
 /* ---- Matrices ---- */
 
 static bool varies_only_by_column(const oxl_view *x) {

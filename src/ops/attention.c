@@ -170,7 +170,13 @@ static void plan_wide_tasks(const oxl_lowering *l, oxl_attention_params *p, int6
 }
 
 void oxl_attend_into(oxl_lowering *l, const oxl_attention *a, oxl_view y) {
-  const int64_t *q = a->q.shape.dims, *v = a->v.shape.dims;
+  oxl_view keys = oxl_without_repeats(l, a->k, OXL_HEAD_AXIS);
+  oxl_view values = oxl_without_repeats(l, a->v, OXL_HEAD_AXIS);
+  if (keys.shape.dims[OXL_HEAD_AXIS] != values.shape.dims[OXL_HEAD_AXIS]) {
+    keys = a->k;
+    values = a->v;
+  }
+  const int64_t *q = a->q.shape.dims, *v = values.shape.dims;
   oxl_attention_params p = {.key_heads = v[OXL_HEAD_AXIS],
                             .group = q[OXL_HEAD_AXIS] / oxl_max(1, v[OXL_HEAD_AXIS]),
                             .keys = v[OXL_TOKEN_AXIS],
@@ -185,8 +191,8 @@ void oxl_attend_into(oxl_lowering *l, const oxl_attention *a, oxl_view y) {
   if (oxl_shape_count(&y.shape) == 0) return;
   oxl_view operands[OXL_ATTENTION_OPERANDS] = {y,
                                                a->q,
-                                               a->k,
-                                               a->v,
+                                               keys,
+                                               values,
                                                along_all_keys(a->biases[0], p.keys),
                                                along_all_keys(a->biases[1], p.keys),
                                                dense_or_absent(l, a->starts, OXL_I64),

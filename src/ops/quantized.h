@@ -21,6 +21,9 @@ typedef struct {
   oxl_view a_zero, b_zero, bias, scale, y_zero;
 } oxl_integer_terms;
 
+/* The `scale` of such terms: what one unit of the integer sum is worth, in steps of the result. */
+oxl_view oxl_rescaling(oxl_lowering *l, oxl_view a_scale, oxl_view b_scale, oxl_view y_scale);
+
 /* As oxl_matmul. The terms broadcast to the result: `a_zero` does not change along its rows, nor
  * `b_zero` down its columns. */
 oxl_view oxl_integer_matmul(oxl_lowering *l, oxl_view a, oxl_view b, oxl_integer_terms terms);

@@ -19,6 +19,7 @@ from harness import (
     saved,
     write_tensors,
 )
+from small_models import Builder
 
 FEED = ["--feed", "present*=past*", "--feed", "token=input_ids"]
 
@@ -139,9 +140,26 @@ def test_weights_that_fit_in_16_bits_stay_so_without_loss(kind, rng, isa, tmp_pa
     weights = {"w": w.astype(dtype), "turned": w.T.astype(dtype)}
     model = make_model(nodes, feeds, [node.output[0] for node in nodes], weights)
     for name, got in run_onnxlab(model, feeds, isa=isa).items():
-        want = feeds.get(name[:-2], feeds["a5"]).astype(float) @ w
-        scale = np.abs(w).max(axis=0) * np.sqrt(len(w))
-        limit = (1e-6 if dtype == np.float32 else 1e-3) * scale + 1e-7 * (dtype == np.float16)
+        a = feeds.get(name[:-2], feeds["a5"]).astype(float)
+        want = a @ w
+        limit = 1e-6 * np.abs(a) @ np.abs(w) + np.spacing(np.abs(want).astype(dtype))
         assert (np.abs(got - want) <= limit).all(), name
     steps = onnxlab("profile", saved(model, tmp_path), "--runs", 1, "--by", "step").stdout
     assert steps.count("half_gemm") == len(nodes)
+
+
+@pytest.mark.parametrize("tokens", [1, 12])
+@pytest.mark.parametrize(("key_repeats", "value_repeats"), [(3, 3), (6, 6), (3, 2)])
+def test_repeated_heads_are_read_where_they_lie(key_repeats, value_repeats, tokens, rng, tmp_path):
+    b = Builder()
+    feeds = {"q": rng.standard_normal((2, 6, tokens, 8), "f")}
+    spread = []
+    for name, repeats in [("k", key_repeats), ("v", value_repeats)]:
+        feeds[name] = rng.standard_normal((2, 6 // repeats, 9, 8), "f")
+        spread.append(b.Reshape(b.Expand(b.Unsqueeze(name, [2]), [repeats, 1, 1]), [2, 6, 9, 8]))
+    weights = b.Softmax(b.MatMul("q", b.Transpose(spread[0], perm=[0, 1, 3, 2])))
+    y = b.Neg(b.MatMul(weights, spread[1]))
+    model = saved(make_model(b.nodes, feeds, [y], b.weights), tmp_path)
+    assert_close(run_onnxlab(model, feeds), run_ort(model, feeds))
+    steps = onnxlab("profile", model, "--runs", 1, "--by", "step").stdout
+    assert ("Reshape" in steps) == (key_repeats != value_repeats)

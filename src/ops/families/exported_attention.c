@@ -51,12 +51,6 @@ OXL_LOWER(lower_exported) {
   a.q = for_all_heads(l, q, shape);
   a.k = oxl_move_axis(for_all_heads(l, k, shape), 2, 3);
   a.v = for_all_heads(l, v, shape);
-  oxl_view keys = oxl_without_repeats(l, a.k, OXL_HEAD_AXIS);
-  oxl_view values = oxl_without_repeats(l, a.v, OXL_HEAD_AXIS);
-  if (keys.shape.dims[OXL_HEAD_AXIS] == values.shape.dims[OXL_HEAD_AXIS]) {
-    a.k = keys;
-    a.v = values;
-  }
   /* Most models join the heads next, which is free if they lie side by side. */
   oxl_view y = oxl_allocate_heads(l, shape, whole.shape.rank == 4 ? 3 : 4);
   oxl_attend_into(l, &a, y);

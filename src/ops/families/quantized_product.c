@@ -58,12 +58,6 @@ OXL_INFER(infer_qlinear_matmul) {
   return oxl_expect_per_tensor(c, Y_SCALE);
 }
 
-/* What one unit of the integer sum is worth, in steps of the result. */
-static oxl_view rescaling(oxl_lowering *l, oxl_view a_scale, oxl_view b_scale, oxl_view y_scale) {
-  return oxl_div(l, oxl_mul(l, oxl_widen(l, a_scale), oxl_widen(l, b_scale)),
-                 oxl_widen(l, y_scale));
-}
-
 OXL_LOWER(lower_qlinear_matmul) {
   oxl_quantized a = {as_matrix(l, oxl_input(l, A), true), row_term(l, A_SCALE),
                      row_term(l, A_ZERO)};
@@ -75,7 +69,8 @@ OXL_LOWER(lower_qlinear_matmul) {
     oxl_view y = oxl_matmul(l, oxl_dequantize(l, a), oxl_dequantize(l, b));
     return oxl_set_reshaped(l, 0, oxl_quantize(l, y, scale, zero, zero.dtype, true));
   }
-  oxl_integer_terms terms = {a.zero, b.zero, .scale = rescaling(l, a.scale, b.scale, scale), zero};
+  oxl_integer_terms terms = {a.zero, b.zero, .scale = oxl_rescaling(l, a.scale, b.scale, scale),
+                             zero};
   return oxl_set_reshaped(l, 0, oxl_integer_matmul(l, a.values, b.values, terms));
 }
 
@@ -156,7 +151,7 @@ OXL_LOWER(lower_qgemm) {
   oxl_integer_terms terms = {oxl_scalar_input(l, A_ZERO), column_term(l, B_ZERO),
                              oxl_input(l, GEMM_C), .y_zero = oxl_scalar_input(l, GEMM_Y_ZERO)};
   if (oxl_is_present(&terms.y_zero)) {
-    terms.scale = rescaling(l, a_scale, b_scale, oxl_scalar_input(l, GEMM_Y_SCALE));
+    terms.scale = oxl_rescaling(l, a_scale, b_scale, oxl_scalar_input(l, GEMM_Y_SCALE));
     return oxl_set_result(l, 0, oxl_integer_matmul(l, a, b, terms));
   }
   oxl_view sums = oxl_cast(l, oxl_integer_matmul(l, a, b, terms), OXL_F32);
@@ -194,8 +189,8 @@ OXL_INFER(infer_qlinear_conv) {
 OXL_LOWER(lower_qlinear_conv) {
   const oxl_inference *c = oxl_inferred(l);
   bool channels_last = oxl_get_int(c, "channels_last");
-  oxl_view scale = rescaling(l, oxl_scalar_input(l, A_SCALE), column_term(l, B_SCALE),
-                             oxl_scalar_input(l, Y_SCALE));
+  oxl_view scale = oxl_rescaling(l, oxl_scalar_input(l, A_SCALE), column_term(l, B_SCALE),
+                                 oxl_scalar_input(l, Y_SCALE));
   oxl_integer_terms terms = {oxl_scalar_input(l, A_ZERO), column_term(l, B_ZERO),
                              oxl_input(l, BIAS), scale, oxl_scalar_input(l, Y_ZERO)};
   oxl_view y = oxl_integer_convolve(l, oxl_to_channels_first(oxl_input(l, A), channels_last),
