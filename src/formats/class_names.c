@@ -6,8 +6,11 @@
 #include <strings.h>
 
 #include "formats/encoding.h"
+#include "formats/table/grid.h"
 
-enum { MOST_CLASSES = 1 << 20 };
+enum { MOST_CLASSES = 1 << 20, MOST_TITLES = 5 };
+#define NAME_HEADINGS \
+  "display_name|name|names|class_name|class name|label|labels|class|classes|category"
 
 static const char *append_quoted(oxl_text *json, const char *at) {
   char quote = *at++;
@@ -130,7 +133,6 @@ static bool is_blank(span line) {
 
 /* NULL unless all lines have numbers, but for a few of title or heading. */
 static json_t *names_by_number(const span_list *lines) {
-  enum { MOST_TITLES = 5 };
   json_t *names = json_array();
   size_t count = 0, titles = 0;
   bool after_space = false, ok = true;
@@ -152,12 +154,6 @@ static json_t *names_by_number(const span_list *lines) {
   return NULL;
 }
 
-static bool is_heading(const json_t *name) {
-  return name &&
-         oxl_choice_index("label|labels|name|names|class|classes|category|class_name|class name",
-                          json_string_value(name)) >= 0;
-}
-
 /* An empty line between names is a class without one. */
 static json_t *names_in_order(const span_list *lines) {
   json_t *names = json_array();
@@ -165,7 +161,8 @@ static json_t *names_in_order(const span_list *lines) {
   while (end > 2 && is_blank(lines->items[end - 1])) end--;
   while (end - first > 2 && is_blank(lines->items[first])) first++;
   for (size_t i = first; i < end; i++) oxl_json_append(&names, name_in(lines->items[i]));
-  if (json_array_size(names) > 2 && is_heading(json_array_get(names, 0)))
+  if (json_array_size(names) > 2 &&
+      oxl_choice_index(NAME_HEADINGS, json_string_value(json_array_get(names, 0))) >= 0)
     json_array_remove(names, 0);
   return names;
 }
@@ -179,12 +176,89 @@ static json_t *names_in_lines(const char *at, const char *end) {
   bool has_memory = true;
   while (has_memory && at < end && lines.count < MOST_CLASSES) {
     size_t size = strcspn(at, ends);
-    has_memory = OXL_PUSH(&lines, (span){at, at + size});
+    if (strncmp(at, "```", 3) != 0) has_memory = OXL_PUSH(&lines, (span){at, at + size});
     at += size + 1 + !strncmp(at + size, "\r\n", 2);
   }
   json_t *names = has_memory ? names_by_number(&lines) : NULL;
   if (has_memory && !names) names = names_in_order(&lines);
   oxl_free(lines.items);
+  return names;
+}
+
+/* ---- Tables with columns besides the number and the name, or with the number last ---- */
+
+static int64_t number_in(const oxl_grid *grid, const oxl_row *row, size_t column) {
+  oxl_bytes cell = oxl_cell(grid, row, column);
+  oxl_number n;
+  if (!isdigit(*cell.data) ||
+      oxl_cell_number(cell, memchr(cell.data, ',', cell.size) ? ',' : '.', &n))
+    return -1;
+  if (n.dtype == OXL_F64)
+    return n.real < MOST_CLASSES && n.real == (double)(int64_t)n.real ? (int64_t)n.real : -1;
+  return n.integer;
+}
+
+/* The first column that has a class's number in every row from `first` on; or SIZE_MAX. */
+static size_t column_of_numbers(const oxl_grid *grid, size_t first) {
+  for (size_t column = 0; column < grid->rows.items[first].filled; column++) {
+    size_t i = first;
+    while (i < grid->rows.count && number_in(grid, &grid->rows.items[i], column) >= 0) i++;
+    if (i == grid->rows.count) return column;
+  }
+  return SIZE_MAX;
+}
+
+static json_t *names_in_columns(const oxl_grid *grid, size_t first, size_t column) {
+  size_t numbers = column_of_numbers(grid, first);
+  json_t *names = json_array();
+  bool ok = true;
+  for (size_t i = first; ok && i < grid->rows.count; i++) {
+    const oxl_row *row = &grid->rows.items[i];
+    oxl_bytes cell = oxl_cell(grid, row, column);
+    const char *text = (const char *)cell.data;
+    span name = trimmed((span){text, text + cell.size}, " \t");
+    json_t *item =
+        oxl_json_bytes((oxl_bytes){(const uint8_t *)name.start, (size_t)(name.end - name.start)});
+    ok = put_name(names, numbers == SIZE_MAX ? i - first : (size_t)number_in(grid, row, numbers),
+                  item);
+    json_decref(item);
+  }
+  if (!ok) json_array_clear(names);
+  return names;
+}
+
+static json_t *names_in_grid(oxl_grid *grid) {
+  size_t count = grid->rows.count;
+  if (count && *oxl_cell_text(grid, &grid->rows.items[count - 1], 0) == '`') grid->rows.count--;
+  for (size_t i = 0; i <= MOST_TITLES && i + 2 < grid->rows.count; i++) {
+    const oxl_row *row = &grid->rows.items[i];
+    size_t column = 0;
+    int best = INT32_MAX;
+    for (size_t k = 0; row->filled > 1 && row[1].count >= row->filled &&
+                       row[2].count >= row->filled && k < row->filled;
+         k++) {
+      int rank = oxl_choice_index(NAME_HEADINGS, oxl_cell_text(grid, row, k));
+      if (rank >= 0 && rank < best && number_in(grid, row + 1, k) < 0 &&
+          *oxl_cell_text(grid, row + 1, k))
+        best = rank, column = k;
+    }
+    if (best < INT32_MAX && number_in(grid, row, 0) < 0 && number_in(grid, row, 1) < 0)
+      return names_in_columns(grid, i + 1, column);
+  }
+  return grid->rows.count > 1 && column_of_numbers(grid, 0) == 1 ? names_in_columns(grid, 0, 0)
+                                                                 : NULL;
+}
+
+/* NULL if it is no such table. */
+static json_t *names_in_table(const char *text) {
+  json_t *names = NULL;
+  for (const char *separator = "\t;,|"; !names && *separator; separator++) {
+    oxl_grid grid = {*separator, true};
+    if (strchr(text, *separator) &&
+        oxl_grid_split(&grid, text, MOST_CLASSES, &(oxl_error){0}) == OXL_OK)
+      names = names_in_grid(&grid);
+    oxl_grid_free(&grid);
+  }
   return names;
 }
 
@@ -210,7 +284,8 @@ oxl_status oxl_read_class_names(oxl_bytes contents, const oxl_reading *reading, 
     while (end > start && isspace((unsigned char)end[-1])) end--;
     /* A vocabulary may start with a name such as [PAD]. */
     json_t *literal = *first == '[' || *first == '{' ? parse_literal(first) : NULL;
-    *names = literal || *first == '{' ? names_in_literal(literal) : names_in_lines(start, end);
+    *names = literal || *first == '{' ? names_in_literal(literal) : names_in_table(start);
+    if (!*names) *names = names_in_lines(start, end);
   }
   oxl_text_free(&text);
   if (status != OXL_OK || json_array_size(*names) > 1) return status;

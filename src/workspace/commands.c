@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "workspace/building/layers.h"
+#include "workspace/classifying.h"
 #include "workspace/comparing.h"
 #include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
@@ -189,6 +190,7 @@ static const oxl_workspace_command commands[] = {
      "Changes a value in this run; FILE holds tensors, or is another model to run on the same inputs"},
     {"restore", "[VALUE]", 0, 1, oxl_command_restore, LOOKS, "Takes back what was overwritten"},
     {"overwrites", "", 0, 0, oxl_command_overwrites, LOOKS, "Lists what is overwritten"},
+    {"classify", "PICTURE... [OPTION]...", 1, ANY, oxl_command_classify, LOOKS, "Gives the most likely classes of pictures"},
     {"profile", "[RUNS] [steps] [files]", 0, 3, oxl_command_profile, LOOKS, "Times every node"},
     {"profile-progress", "", 0, 0, oxl_command_profile_progress, LOOKS, "Tells how far that has come"},
     {"backends", "", 0, 0, oxl_command_backends, LOOKS, "Lists what can run models here"},

@@ -84,6 +84,12 @@ def test_a_named_input_wins_over_a_weight(tmp_path):
     assert_close(run_onnxlab(model.save(tmp_path), model.feeds), run_in_numpy(model))
 
 
+def test_a_dummy_beside_another_input_is_pointed_out(tmp_path):
+    model = Model([op("Add", "data x")], {"x": f(3)}, {"data": np.zeros(1, np.float32)})
+    result = onnxlab("run", model.save(tmp_path), *model.hints(), "--random-inputs")
+    assert "'data' holds what looks like a dummy" in result.stderr
+
+
 def test_shapes_come_from_the_user_or_from_the_files_of_inputs(tmp_path):
     folder = NETWORK.save(tmp_path / "net")
     assert "--shape gpu_0/data=1x3x224x224" in refusal("info", folder)

@@ -1,6 +1,7 @@
 """`onnxlab classify`, against Pillow and NumPy."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -152,6 +153,10 @@ LABEL_FILES = {
     "utf-16": "\r\n".join(NAMES).encode("utf-16"),
     "column": "".join(f"{quoted(name)};;\n" for name in ["label", *NAMES]).encode(),
     "table": "\n".join(["id,name", *(f"{i},{quoted(n)}" for i, n in enumerate(NAMES))]).encode(),
+    "columns": "\n".join(
+        ["n;class;name;id", *(f"x;y;{n};{i},0" for i, n in enumerate(NAMES))]
+    ).encode(),
+    "number last": "\n".join([f"{name}\t{i}" for i, name in enumerate(NAMES)][::-1]).encode(),
     "numbered": "\n".join(f"{i} {name}" for i, name in enumerate(NAMES)).encode(),
     "json": json.dumps(NAMES).encode(),
 }
@@ -198,6 +203,11 @@ def test_lists_as_people_save_them(heading, row, encoding, model, photos, tmp_pa
         result = onnxlab_json("classify", model, *words)
         assert_ranked(result["images"], scores)
         assert result["accuracy"]["top1_right"] == 7
+
+
+def test_in_the_command_language(model, photos):
+    printed = onnxlab("debug", model, "--batch", "-ex", f"classify '{photos}' --batch 2").stdout
+    assert re.findall(r"p \d\.p..: (\d)", printed) == [str(number) for number in BEST]
 
 
 def test_names_from_standard_input(model, photos):

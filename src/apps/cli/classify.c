@@ -193,6 +193,9 @@ static void show_totals(const classifying *c, const oxl_classify_totals *t) {
     cli_line("%s", oxl_text_string(&line));
     oxl_text_free(&line);
   }
+  if (t->expected && t->expected < t->classified)
+    cli_line("No class is expected of %s of them",
+             cli_count_label(t->classified - t->expected).text);
   if (t->expected) show_accuracy(1, t->right_first, t->expected);
   if (t->expected && t->top > 1) show_accuracy(t->top, t->right_in_top, t->expected);
   if (cli_has(c->call, &timing) && t->classified) {

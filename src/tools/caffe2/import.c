@@ -115,6 +115,7 @@ static size_t choose_inputs(c2_context *c, port_list *ports, const oxl_load_opti
   return count;
 }
 
+/* What it says, without running it. */
 static oxl_shape shape_of_fill(c2_context *c, const c2_op *fill) {
   oxl_shape shape = {0};
   const c2_op *before = c->op;
@@ -167,6 +168,17 @@ static void ask_for_shapes(c2_context *c, const port_list *ports, const oxl_map 
                    oxl_text_string(&example), c->init.path || count == 1 ? "" : NO_INIT_NET);
   oxl_text_free(&names);
   oxl_text_free(&example);
+}
+
+/* Beside other inputs, a dummy cannot be told from a weight. */
+static void warn_of_dummies(c2_context *c, const port_list *ports) {
+  for (const port *p = ports->items; p && p < ports->items + ports->count; p++) {
+    if (p->is_input || !p->is_data || !is_dummy(p) || c2_find_arg(p->fill, "value")) continue;
+    oxl_shape shape = shape_of_fill(c, p->fill);
+    if (oxl_shape_count(&shape) == 1)
+      oxl_build_warn(
+          c->b, "'%s' holds what looks like a dummy. If it is an input, give its --shape", p->name);
+  }
 }
 
 static void add_input(c2_context *c, const char *name, oxl_input_hint hint) {
@@ -276,6 +288,7 @@ static void translate_model(c2_context *c, const oxl_load_options *options) {
   find_ports(c, &ports, &fills);
   size_t count = choose_inputs(c, &ports, options);
   if (c2_ok(c)) ask_for_shapes(c, &ports, &fills, options, count);
+  warn_of_dummies(c, &ports);
   /* A dummy need not even be sound, so it is not read. */
   for (const port *p = ports.items; p && p < ports.items + ports.count; p++)
     if (p->is_input && p->fill && p->fill->outputs.count == 1 && !p->fill->inputs.count)

@@ -193,7 +193,8 @@ static oxl_status add_rows(list *l, oxl_images *images, oxl_error *err) {
       continue;
     }
     char *first = found.path ? NULL : cell_at(l, row, 0);
-    if (first && *first) found = locate(l, first); /* It is reported in its turn. */
+    if (first && *first && *first != '`')
+      found = locate(l, first); /* It is reported in its turn. */
     if (!found.path) continue;
     if (!found.exists)
       OXL_TRY(oxl_check_utf8((oxl_bytes){(const uint8_t *)found.path, strlen(found.path)}, err));
