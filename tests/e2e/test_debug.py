@@ -267,6 +267,16 @@ def test_a_scan_can_be_stepped_back(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 7, 9, 14, 15, 16, 17, 40])
+def test_a_long_step_back_is_many_short_ones(tmp_path, count):
+    start = ["break double if $iteration == 4", "run"]
+    long, short = (
+        replies(tmp_path, *counter(6), start + moves)[-1]
+        for moves in ([f"back {count}"], ["back"] * count)
+    )
+    assert place(long) == place(short)
+
+
 def test_a_million_iterations(tmp_path):
     commands = ["b if $iteration == 999990", "r", "d", "rs 31", "p next", "c", "p y", "p all[7]"]
     *_, back, earlier, _, y, stacked = replies(tmp_path, *counter(10**6), commands)

@@ -90,9 +90,9 @@ static void put_speed(table *t, double seconds, double flops) {
 
 static void put_names(table *t, const oxl_profile_step *step, const oxl_cost *cost) {
   if (!step->nodes.count) oxl_text_printf(&t->draft, "(an output)");
-  if (step->nodes.count) oxl_text_printf(&t->draft, "%s", oxl_profile_name(step->nodes.items[0]));
+  if (step->nodes.count) oxl_text_printf(&t->draft, "%s", oxl_node_handle(step->nodes.items[0]));
   if (step->within.count && cost == &step->cost)
-    oxl_text_printf(&t->draft, " in %s", oxl_profile_name(step->within.items[0]));
+    oxl_text_printf(&t->draft, " in %s", oxl_node_handle(step->within.items[0]));
   if (cost->calls != 1) oxl_text_printf(&t->draft, " (%.6g times)", cost->calls);
   end_cell(t, WIDEST_NAME, true);
   oxl_profile_operators(&t->draft, step);
@@ -161,7 +161,7 @@ static void print_containers(const oxl_profile *profile, size_t most) {
         best = row;
     }
     if (!(before = best)) break;
-    oxl_text_printf(&t.draft, "%s", oxl_profile_name(best->node));
+    oxl_text_printf(&t.draft, "%s", oxl_node_handle(best->node));
     end_cell(&t, WIDEST_NAME, true);
     oxl_text_printf(&t.draft, "%s", best->node->op_type);
     end_cell(&t, WIDEST_OPERATORS, true);
@@ -206,7 +206,7 @@ static void print_memory(const oxl_profile *profile) {
     oxl_profile_shapes(&t.draft, (oxl_value_span){(const oxl_profile_value *[]){held->value},
                                                   held->value != NULL});
     end_cell(&t, SIZE_MAX, false);
-    oxl_text_printf(&t.draft, "%s", held->node ? oxl_profile_name(held->node) : "(an input)");
+    oxl_text_printf(&t.draft, "%s", held->node ? oxl_node_handle(held->node) : "(an input)");
     end_cell(&t, WIDEST_NAME, true);
   }
   print_table(&t, profile->peak.count - i, "");
@@ -216,13 +216,18 @@ void cli_print_profile(const oxl_profile *profile, int view, size_t most_rows) {
   cli_line("%s run%s on %d thread%s, with %s", cli_count_label(profile->runs).text,
            cli_plural(profile->runs), profile->threads, cli_plural(profile->threads),
            profile->backend.text);
-  cli_line("A run takes %s%s, of which %s in %s step%s: %.4g MFLOP at %.1f GFLOP/s",
+  int scale = (profile->flops >= 1e3) + (profile->flops >= 1e6) + (profile->flops >= 1e9);
+  cli_line("A run takes %s%s, of which %s in %s step%s: %.4g %sFLOP at %.1f GFLOP/s",
            time_label(profile->run_seconds).text,
            strcmp(profile->backend_name, "native") != 0 ? " under its profiler" : "",
            time_label(fmin(profile->step_seconds, profile->run_seconds)).text,
            cli_count_label((int64_t)profile->steps.count).text,
-           cli_plural((int64_t)profile->steps.count), profile->flops / 1e6,
+           cli_plural((int64_t)profile->steps.count), profile->flops / pow(1e3, scale),
+           (const char *[]){"", "k", "M", "G"}[scale],
            profile->flops / fmax(profile->run_seconds, 1e-9) / 1e9);
+  if (profile->run_seconds > 1e-3 && profile->step_seconds < profile->run_seconds / 2)
+    cli_line(
+        "Much of that went between steps or to other programs. Each step's time is its median.");
   putchar('\n');
   if (view == OXL_BY_STEP) print_steps(profile, most_rows);
   if (view == OXL_BY_OPERATOR || view == CLI_PROFILE_OVERVIEW) print_operators(profile, most_rows);

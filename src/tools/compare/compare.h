@@ -6,6 +6,7 @@
 
 #include "formats/json.h"
 #include "tools/compare/subject.h"
+#include "tools/node_handle.h"
 #include "tools/tolerance.h"
 #include "tools/value_error.h"
 
@@ -108,8 +109,6 @@ static inline const oxl_divergence *oxl_innermost(const oxl_divergence *fault) {
 
 /* ---- report.c ---- */
 
-/* Its name, or without one that of its first output. */
-const char *oxl_node_handle(const oxl_node *node);
 /* With the keys "match", "first_divergence", "values" and "notes". The nodes and values of the
  * side `open`, unless that is -1, also get their ids. */
 json_t *oxl_comparison_json(const oxl_comparison *result, int open);

@@ -10,13 +10,6 @@ const char *oxl_row_verdict_name(oxl_row_verdict verdict) {
   return names[verdict];
 }
 
-const char *oxl_node_handle(const oxl_node *node) {
-  if (node->name && *node->name) return node->name;
-  for (int i = 0; i < node->output_count; i++)
-    if (node->outputs[i]) return node->outputs[i]->name;
-  return "";
-}
-
 /* ---- JSON ---- */
 
 static json_t *error_json(const oxl_value_error *error) {

@@ -108,10 +108,11 @@ static bool is_at_or_past(const oxl_frame *top, const oxl_place *place) {
 /* ---- Forwards ---- */
 
 /* A Constant is a weight in all but name. */
-static bool is_worth_a_stop(const oxl_frame *frame) {
-  const oxl_node *node = node_at(frame);
+static bool does_work(const oxl_node *node) {
   return node && (*node->domain || strcmp(node->op_type, "Constant") != 0);
 }
+
+static bool is_worth_a_stop(const oxl_frame *frame) { return does_work(node_at(frame)); }
 
 static oxl_status halt(oxl_debugger *d, oxl_halt_reason reason) {
   d->halt.reason = reason;
@@ -231,8 +232,23 @@ static oxl_status go_to_end_of(oxl_debugger *d, oxl_frame *frame, int64_t iterat
   return OXL_OK;
 }
 
-static oxl_status retreat(oxl_debugger *d, bool goes_inside) {
+/* Entering an iteration takes time that grows with its number. So those that a long move only
+ * passes through are counted off, where all have the same number of stops. */
+static int64_t iterations_to_skip(const oxl_frame *frame, oxl_move *move) {
+  int64_t stops = 0;
+  for (int i = 0; i < frame->survey->count; i++) {
+    if (frame->survey->stages[i].opens) return 0;
+    stops += does_work(frame->survey->stages[i].node);
+  }
+  int64_t count = frame->iteration - 1;
+  if (stops) count = oxl_min(count, (move->number - 1) / stops);
+  move->number -= count * stops;
+  return count;
+}
+
+static oxl_status retreat(oxl_debugger *d, oxl_move *move) {
   oxl_frame *frame = d->top;
+  bool goes_inside = move->kind == OXL_STEP_BACK;
   if (node_at(frame) && frame->after && frame->survey->stages[frame->at].opens) {
     frame->after = false;
     return goes_inside ? go_to_end_of(d, frame, OXL_LAST_ITERATION) : OXL_OK;
@@ -242,14 +258,15 @@ static oxl_status retreat(oxl_debugger *d, bool goes_inside) {
     frame->after = frame->at >= 0;
     return OXL_OK;
   }
-  if (frame->iteration) return go_to_end_of(d, frame->parent, frame->iteration - 1);
+  if (frame->iteration)
+    return go_to_end_of(d, frame->parent, frame->iteration - 1 - iterations_to_skip(frame, move));
   oxl_leave_frames(d, frame->parent);
   return OXL_OK;
 }
 
 static oxl_status step_back(oxl_debugger *d, oxl_move move) {
   while (move.number > 0 && (d->top->parent || d->top->at >= 0)) {
-    OXL_TRY(retreat(d, move.kind == OXL_STEP_BACK));
+    OXL_TRY(retreat(d, &move));
     move.number -= is_worth_a_stop(d->top);
     if (oxl_must_stop(d)) return halt(d, OXL_INTERRUPTED);
   }

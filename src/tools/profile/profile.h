@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/data_set.h"
 #include "formats/json.h"
+#include "tools/node_handle.h"
 
 enum { OXL_PROFILE_VERSION = 1, OXL_MOST_PROFILED_RUNS = 1000000 };
 
@@ -108,8 +109,6 @@ void oxl_profile_free(oxl_profile *profile);
 
 /* ---- report.c ---- */
 
-/* Its name, or else that of its first output. */
-const char *oxl_profile_name(const oxl_node *node);
 void oxl_profile_shapes(oxl_text *text, oxl_value_span values); /* "1x3x8x8, 16x3x3x3" */
 /* "Conv+Relu", or from the second node on, "relu1, add2". */
 void oxl_profile_operators(oxl_text *text, const oxl_profile_step *step);

@@ -5,13 +5,6 @@
 #include "formats/table.h"
 #include "tools/profile/profile.h"
 
-const char *oxl_profile_name(const oxl_node *node) {
-  if (node->name && *node->name) return node->name;
-  for (int i = 0; i < node->output_count; i++)
-    if (node->outputs[i]) return node->outputs[i]->name;
-  return node->op_type;
-}
-
 void oxl_profile_shapes(oxl_text *text, oxl_value_span values) {
   for (size_t i = 0; i < values.count; i++) {
     const oxl_profile_value *value = values.items[i];
@@ -31,7 +24,7 @@ void oxl_profile_operators(oxl_text *text, const oxl_profile_step *step) {
 
 void oxl_profile_names(oxl_text *text, oxl_node_span nodes, size_t from) {
   for (size_t i = from; i < nodes.count; i++)
-    oxl_text_printf(text, "%s%s", i > from ? ", " : "", oxl_profile_name(nodes.items[i]));
+    oxl_text_printf(text, "%s%s", i > from ? ", " : "", oxl_node_handle(nodes.items[i]));
 }
 
 static double share_of(const oxl_profile *profile, double seconds) {
@@ -47,7 +40,7 @@ static double gigaflops_per_second(const oxl_cost *cost) {
 static json_t *link_json(const oxl_node *node) {
   if (!node) return json_null();
   return json_pack("{sI so so}", "id", (json_int_t)node->id, "name",
-                   oxl_json_string(oxl_profile_name(node)), "op_type",
+                   oxl_json_string(oxl_node_handle(node)), "op_type",
                    oxl_json_string(node->op_type));
 }
 
@@ -221,7 +214,7 @@ static void put_context(sheet *s, const oxl_profile_step *step, oxl_node_span fu
 }
 
 static void put_node(sheet *s, const oxl_node *node) {
-  put_text(s, "name", node ? oxl_profile_name(node) : NULL);
+  put_text(s, "name", node ? oxl_node_handle(node) : NULL);
   put_text(s, "op_type", node ? node->op_type : NULL);
 }
 
@@ -247,7 +240,7 @@ static void put_row(sheet *s, const oxl_profile *profile, oxl_profile_view view)
     put_cost(s, profile, &row.cost);
     put_real(s, "total_ms", 1e3 * row.total_seconds);
     put_context(s, row.main_step, fused_with(&row), row.inputs, row.outputs);
-    put_text(s, "fused_into", row.fused_into ? oxl_profile_name(row.fused_into) : NULL);
+    put_text(s, "fused_into", row.fused_into ? oxl_node_handle(row.fused_into) : NULL);
   }
 }
 
@@ -279,7 +272,7 @@ static void print_event(FILE *stream, const oxl_profile_step *step, const oxl_pr
   /* Both ends are rounded alike, so that events that touch do not overlap. */
   double start = round(event->start * 1e9), end = round((event->start + event->seconds) * 1e9);
   const oxl_node *node = step->nodes.count ? step->nodes.items[0] : NULL;
-  print_field(stream, ",\n{\"name\":", text, node ? oxl_profile_name(node) : step->kernel);
+  print_field(stream, ",\n{\"name\":", text, node ? oxl_node_handle(node) : step->kernel);
   print_field(stream, ",\"cat\":", text, node ? node->op_type : step->kernel);
   fprintf(stream, ",\"ph\":\"X\",\"pid\":1,\"tid\":1,\"ts\":%.3f,\"dur\":%.3f", start / 1e3,
           (end - start) / 1e3);
