@@ -3,13 +3,13 @@
 from html import escape
 from math import isnan, log2
 
-from report import Ratios, Report, Target, mean_of, threads_label, times
+from report import Ratios, Report, Target, is_met, mean_of, threads_label, times
 
-WIDTH, LEFT, RIGHT, TOP = 880, 290, 800, 92
+WIDTH, LEFT, RIGHT, TOP = 930, 290, 800, 92
 BAR, GAP = 13, 14
 LOWEST, HIGHEST = 0.5, 8
 COLOURS = ("#8ab8ec", "#f0b272", "#93cf9a", "#c9a3e0")
-INK, FAINT = "#1f2328", "#59636e"
+INK, FAINT, RED = "#1f2328", "#59636e", "#cf222e"
 
 
 def place(ratio: float) -> float:
@@ -30,7 +30,7 @@ def dot(x: float, y: float) -> str:
 
 
 def goal_mark(x: float, y: float, height: float) -> str:
-    return box(x - 1, y - 3, 2, height + 6, "#cf222e")
+    return box(x - 1, y - 3, 2, height + 6, RED)
 
 
 def bar(y: float, ratios: Ratios, colour: str) -> list[str]:
@@ -41,7 +41,7 @@ def bar(y: float, ratios: Ratios, colour: str) -> list[str]:
     return [
         box(start, y, end - start, BAR - 1, colour),
         *(dot(place(ratio), y + 6) for ratio in ratios.values()),
-        text(WIDTH - 16, y + 10, times(mean), "end"),
+        text(RIGHT + 60, y + 10, times(mean), "end"),
     ]
 
 
@@ -53,10 +53,12 @@ def group(y: float, target: Target, by_threads: dict[int, Ratios]) -> list[str]:
     ]
     for index, ratios in enumerate(by_threads.values()):
         parts += bar(y + BAR * index, ratios, COLOURS[index % len(COLOURS)])
+        if not is_met(target, ratios):
+            parts.append(text(RIGHT + 70, y + BAR * index + 10, "missed", style=f'fill="{RED}"'))
     goal = target.mean or target.each or 1
     parts.append(goal_mark(place(goal), y, height))
     if goal > HIGHEST:
-        parts.append(text(RIGHT - 6, y - 3, times(goal, "g"), "end", 'fill="#cf222e"'))
+        parts.append(text(RIGHT - 6, y - 3, times(goal, "g"), "end", f'fill="{RED}"'))
     return parts
 
 
