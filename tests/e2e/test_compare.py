@@ -89,6 +89,32 @@ def test_a_planted_fault_is_named_exactly(compare, seed, fault):
         assert culprit(compare(model, feeds, run_ort(every_value(wrong), feeds))) == name
 
 
+def gated_layers(fused, wrong=None, factor=1.0):
+    """Fusing leaves hardly an operator as it was, so nothing but the elements can pair values."""
+    b, x = Builder(), "x"
+    for layer in range(10):
+        weight, bias = b.random(6, 6, 1, 1, fan_in=3), b.random(6)
+        weight = weight * np.float32(factor if layer == wrong else 1)
+        if fused:
+            x = b.Conv(x, weight, bias)
+            b.nodes[-1].name = f"conv{layer}"
+            x = b.HardSwish(x)
+        else:
+            x = b.Add(b.Conv(x, weight / 2), bias.reshape(6, 1, 1) / 2)
+            x = b.Add(x, x)
+            x = b.Mul(x, b.HardSigmoid(x, alpha=1 / 6))
+    return b.model({"x": ("f4", [1, 6, 5, 5])}, x)
+
+
+@pytest.mark.parametrize("factor", [1.01, -1])
+@pytest.mark.parametrize("wrong", [2, 6])
+def test_a_fault_is_named_where_no_name_or_structure_is_left(compare, wrong, factor):
+    feeds, rng = {"x": noise(1, 6, 5, 5)}, np.random.default_rng(0)
+    assert compare(gated_layers(False), disguised(gated_layers(True), rng)[0], feeds)["match"]
+    other, names = disguised(gated_layers(True, wrong, factor), rng)
+    assert culprit(compare(gated_layers(False), other, feeds)) == names[f"conv{wrong}"]
+
+
 def test_the_errors_are_those_that_numpy_finds(compare):
     text = "g (float[500] x) => (float[500] y) <float k = {{{}}}> {{ a = Mul(x, k)\n y = Exp(a) }}"
     x = noise(500)

@@ -16,10 +16,30 @@ static bool only_converts(const oxl_node *node) {
   return false;
 }
 
-/* The last of those that differ most from the reference. */
+static bool reads_weights(const oxl_subject *s, const oxl_node *node) {
+  for (int i = 0; i < node->input_count; i++) {
+    const oxl_value_note *note =
+        node->inputs[i].value ? &s->notes[node->inputs[i].value->id] : NULL;
+    if (note && note->fixed && note->count > 1 && oxl_dtype_is_float(note->dtype)) return true;
+  }
+  return false;
+}
+
+/* Right values would have been known by their elements. So where two models have no pair for
+ * longer than a fusion explains, they have parted early on. */
+static bool is_long_gap(const oxl_comparer *c, const oxl_divergence *fault) {
+  enum { LONGEST_FUSION = 4 };
+  size_t count = 0;
+  for (size_t i = 0; i < fault->nodes[1].count; i++)
+    count += !only_converts(fault->nodes[1].items[i]);
+  return c->novelty && !fault->hidden && count > LONGEST_FUSION;
+}
+
+/* The last of those that differ most from the reference; in a long gap, the first with weights. */
 static const oxl_node *choose_node(const oxl_comparer *c, const oxl_divergence *fault) {
   const oxl_node *best = fault->row->values[1]->producer;
   int highest = -1;
+  bool takes_first = is_long_gap(c, fault), is_settled = false;
   for (size_t i = 0; best && i < fault->nodes[1].count; i++) {
     const oxl_node *node = fault->nodes[1].items[i];
     int rank =
@@ -27,7 +47,10 @@ static const oxl_node *choose_node(const oxl_comparer *c, const oxl_divergence *
     /* Against saved values nothing else tells. Its name was saved, with something else in it. */
     const oxl_value *made = c->first_side ? oxl_node_output(node, 0) : NULL;
     if (made && c->pair_of[1][made->id] && c->pair_of[1][made->id]->dissolved) rank = 2;
-    if (rank >= highest) highest = rank, best = node;
+    if (rank > highest || (rank == highest && !is_settled)) {
+      highest = rank, best = node;
+      is_settled = takes_first && reads_weights(&c->sides[1], node);
+    }
     if (node == fault->row->values[1]->producer) break;
   }
   return best;

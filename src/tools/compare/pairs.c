@@ -274,21 +274,23 @@ static void keep_in_step(pairer *p, const oxl_value *b, size_t first) {
                       : nearby                        ? nearby->values[0]
                                                       : far_twin;
   if (in_step && in_step->votes < 9) in_step->votes = 9;
-  if (in_step || nearby || first == p->nominations.count) return;
+  if (in_step || nearby) return;
 
+  /* With no other sign it may well have no partner, so only its elements can speak for one. */
+  bool has_signs = first < p->nominations.count;
   const oxl_value *nearest = NULL, *of_its_type = NULL;
-  double least = 0.1;
+  double least = has_signs ? 0.1 : 0.05;
   for (int i = ahead.count - 1; i > 0; i--) {
     const oxl_value *a = ahead.values[i];
     if (!could_be_one(p, a, b)) continue;
     if (distance(p, a, b) < least) least = distance(p, a, b), nearest = a;
     if (!strcmp(a->producer->op_type, b->producer->op_type)) of_its_type = a;
   }
-  if (!nearest && !far_twin) nearest = of_its_type;
+  if (!nearest && !far_twin && has_signs) nearest = of_its_type;
   if (!nearest) return;
   p->anchors[b->id] = nearest;
   p->nominations.count = first;
-  p->failed |= !OXL_PUSH(&p->nominations, (nomination){{nearest, b}, 8});
+  p->failed |= !OXL_PUSH(&p->nominations, (nomination){{nearest, b}, has_signs ? 8 : 1 - least});
 }
 
 /* A QLinear operator takes in a normalization that follows, and clamps as an activation would. */

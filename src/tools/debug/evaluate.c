@@ -6,41 +6,18 @@
 #include "base/file.h"
 #include "base/strided.h"
 #include "kernels/convert.h"
-#include "ops/view.h"
-#include "tools/debug/syntax.h"
+#include "tools/debug/terms.h"
 #include "tools/statistics.h"
 
-enum { BLOCK = 128, MOST_ARGUMENTS = 3 };
-
-typedef struct term {
-  oxl_datum datum;                   /* With a function, only the type and shape. */
-  const oxl_math_function *function; /* Applied to each element of the arguments. */
-  struct term *arguments[MOST_ARGUMENTS], *made_before;
-  bool is_literal;
-} term;
-
-typedef struct {
-  const oxl_expression_scope *scope;
-  oxl_arena arena;
-  term *last;
-  oxl_error *err;
-} evaluator;
-
-static oxl_status evaluate(evaluator *e, const oxl_expression *syntax, term **out);
-
-static const oxl_shape *shape_of(const term *t) { return &t->datum.tensor.shape; }
-static oxl_dtype dtype_of(const term *t) { return t->datum.tensor.dtype; }
-static int64_t count_of(const term *t) { return oxl_shape_count(shape_of(t)); }
-
-static oxl_status new_term(evaluator *e, term **out) {
+oxl_status oxl_new_term(evaluator *e, term **out) {
   if (!(*out = OXL_NEW(&e->arena, term, 1))) return oxl_no_memory(e->err);
   (*out)->made_before = e->last;
   e->last = *out;
   return OXL_OK;
 }
 
-static oxl_status new_tensor(evaluator *e, oxl_dtype dtype, const oxl_shape *shape, term **out) {
-  OXL_TRY(new_term(e, out));
+oxl_status oxl_new_tensor_term(evaluator *e, oxl_dtype dtype, const oxl_shape *shape, term **out) {
+  OXL_TRY(oxl_new_term(e, out));
   (*out)->datum.kind = OXL_TENSOR;
   return oxl_tensor_create(&(*out)->datum.tensor, dtype, shape, e->err);
 }
@@ -51,39 +28,27 @@ static void put(const oxl_tensor *tensor, int64_t at, const double *numbers, int
 }
 
 static oxl_status new_scalar(evaluator *e, oxl_dtype dtype, double number, term **out) {
-  OXL_TRY(new_tensor(e, dtype, &(oxl_shape){0}, out));
+  OXL_TRY(oxl_new_tensor_term(e, dtype, &(oxl_shape){0}, out));
   put(&(*out)->datum.tensor, 0, &number, 1);
   return OXL_OK;
-}
-
-static oxl_view view_of(const oxl_tensor *tensor) {
-  oxl_view view = {tensor->dtype, .shape = tensor->shape};
-  oxl_make_dense(&view);
-  return view;
-}
-
-static int64_t offset_in(const oxl_view *view, int64_t index) {
-  int64_t offset = view->offset;
-  for (int axis = view->shape.rank - 1; axis >= 0; index /= view->shape.dims[axis--])
-    offset += index % view->shape.dims[axis] * view->strides[axis];
-  return offset;
 }
 
 /* ---- Reading numbers ---- */
 
 /* As if `t` had `shape`. */
-static void read_block(const term *t, const oxl_shape *shape, int64_t at, int size, double *out) {
+void oxl_read_term(const term *t, const oxl_shape *shape, int64_t at, int size, double *out) {
   const oxl_tensor *tensor = &t->datum.tensor;
   if (count_of(t) == 1 && (at || size > 1)) {
-    read_block(t, shape_of(t), 0, 1, out);
+    oxl_read_term(t, shape_of(t), 0, 1, out);
     for (int i = 1; i < size; i++) out[i] = out[0];
   } else if (count_of(t) != oxl_shape_count(shape)) {
     oxl_view view = oxl_broadcast(view_of(tensor), shape);
-    for (int i = 0; i < size; i++) read_block(t, shape_of(t), offset_in(&view, at + i), 1, out + i);
+    for (int i = 0; i < size; i++)
+      oxl_read_term(t, shape_of(t), offset_in(&view, at + i), 1, out + i);
   } else if (t->function) {
     double others[MOST_ARGUMENTS - 1][BLOCK] = {0};
     for (int i = 0; i < t->function->most; i++)
-      read_block(t->arguments[i], shape_of(t), at, size, i ? others[i - 1] : out);
+      oxl_read_term(t->arguments[i], shape_of(t), at, size, i ? others[i - 1] : out);
     for (int i = 0; i < size; i++) out[i] = t->function->each(out[i], others[0][i], others[1][i]);
   } else {
     size_t width = oxl_dtype_size(tensor->dtype);
@@ -92,36 +57,29 @@ static void read_block(const term *t, const oxl_shape *shape, int64_t at, int si
   }
 }
 
-typedef struct {
-  const term *term;
-  int64_t at;
-  int size;
-  double block[BLOCK];
-} reader;
-
-static bool read_on(reader *r) {
+bool oxl_read_on(reader *r) {
   r->at += r->size;
   r->size = (int)oxl_min(BLOCK, count_of(r->term) - r->at);
-  if (r->size) read_block(r->term, shape_of(r->term), r->at, r->size, r->block);
+  if (r->size) oxl_read_term(r->term, shape_of(r->term), r->at, r->size, r->block);
   return r->size > 0;
 }
 
-static oxl_status store(evaluator *e, term **t) {
+oxl_status oxl_store_term(evaluator *e, term **t) {
   if (!(*t)->function) return OXL_OK;
   reader r = {*t};
-  OXL_TRY(new_tensor(e, dtype_of(r.term), shape_of(r.term), t));
-  while (read_on(&r)) put(&(*t)->datum.tensor, r.at, r.block, r.size);
+  OXL_TRY(oxl_new_tensor_term(e, dtype_of(r.term), shape_of(r.term), t));
+  while (oxl_read_on(&r)) put(&(*t)->datum.tensor, r.at, r.block, r.size);
   return OXL_OK;
 }
 
 static oxl_status evaluate_tensor(evaluator *e, const oxl_expression *syntax, term **out) {
-  OXL_TRY(evaluate(e, syntax, out));
+  OXL_TRY(oxl_evaluate_term(e, syntax, out));
   if ((*out)->datum.kind == OXL_TENSOR) return OXL_OK;
   return oxl_fail(e->err, OXL_BAD_USAGE, "this needs a tensor, not a %s; [0] picks an item",
                   oxl_datum_label(&(*out)->datum).text);
 }
 
-static oxl_status evaluate_numbers(evaluator *e, const oxl_expression *syntax, term **out) {
+oxl_status oxl_evaluate_numbers(evaluator *e, const oxl_expression *syntax, term **out) {
   OXL_TRY(evaluate_tensor(e, syntax, out));
   if (oxl_dtype_is_numeric(dtype_of(*out))) return OXL_OK;
   return oxl_fail(e->err, OXL_BAD_USAGE, "this needs real numbers, not %s",
@@ -132,15 +90,15 @@ static oxl_status evaluate_numbers(evaluator *e, const oxl_expression *syntax, t
 static oxl_status evaluate_one(evaluator *e, const oxl_expression *syntax, double *number) {
   term *t;
   if (!syntax) return OXL_OK;
-  OXL_TRY(evaluate_numbers(e, syntax, &t));
+  OXL_TRY(oxl_evaluate_numbers(e, syntax, &t));
   if (count_of(t) != 1)
     return oxl_fail(e->err, OXL_BAD_USAGE, "this needs one number, not %s",
                     oxl_datum_label(&t->datum).text);
-  read_block(t, shape_of(t), 0, 1, number);
+  oxl_read_term(t, shape_of(t), 0, 1, number);
   return OXL_OK;
 }
 
-static oxl_status evaluate_whole(evaluator *e, const oxl_expression *syntax, int64_t *whole) {
+oxl_status oxl_evaluate_whole(evaluator *e, const oxl_expression *syntax, int64_t *whole) {
   double number = (double)*whole;
   OXL_TRY(evaluate_one(e, syntax, &number));
   if (number != floor(number))
@@ -149,10 +107,10 @@ static oxl_status evaluate_whole(evaluator *e, const oxl_expression *syntax, int
   return OXL_OK;
 }
 
-static oxl_status evaluate_index(evaluator *e, const oxl_expression *syntax, const char *what,
-                                 int64_t size, int64_t *index) {
+oxl_status oxl_evaluate_index(evaluator *e, const oxl_expression *syntax, const char *what,
+                              int64_t size, int64_t *index) {
   *index = 0;
-  OXL_TRY(evaluate_whole(e, syntax, index));
+  OXL_TRY(oxl_evaluate_whole(e, syntax, index));
   if (*index < -size || *index >= size)
     return oxl_fail(e->err, OXL_BAD_USAGE, "%s %" PRId64 " is out of range: there are %" PRId64,
                     what, *index, size);
@@ -162,7 +120,7 @@ static oxl_status evaluate_index(evaluator *e, const oxl_expression *syntax, con
 
 /* ---- Arithmetic ---- */
 
-static oxl_status broadcast(const evaluator *e, oxl_shape *shape, const oxl_shape *other) {
+oxl_status oxl_broadcast_term(const evaluator *e, oxl_shape *shape, const oxl_shape *other) {
   oxl_shape both = shape->rank > other->rank ? *shape : *other;
   for (int back = 1; back <= oxl_min(shape->rank, other->rank); back++) {
     int64_t a = shape->dims[shape->rank - back], b = other->dims[other->rank - back];
@@ -195,12 +153,12 @@ static void round_literal(term *literal, const term *other) {
 }
 
 static oxl_status apply_to_each(evaluator *e, const oxl_expression *syntax, term **out) {
-  OXL_TRY(new_term(e, out));
+  OXL_TRY(oxl_new_term(e, out));
   term *t = *out;
   oxl_shape shape = {0};
   for (int i = 0; i < syntax->count; i++) {
-    OXL_TRY(evaluate_numbers(e, syntax->parts[i], &t->arguments[i]));
-    OXL_TRY(broadcast(e, &shape, shape_of(t->arguments[i])));
+    OXL_TRY(oxl_evaluate_numbers(e, syntax->parts[i], &t->arguments[i]));
+    OXL_TRY(oxl_broadcast_term(e, &shape, shape_of(t->arguments[i])));
   }
   for (int i = 0; syntax->count == 2 && syntax->function->gives == OXL_GIVES_BOOL && i < 2; i++)
     round_literal(t->arguments[i], t->arguments[!i]);
@@ -213,22 +171,22 @@ static oxl_status apply_to_each(evaluator *e, const oxl_expression *syntax, term
 static oxl_status reduce(evaluator *e, const oxl_expression *syntax, term **out) {
   const oxl_math_function *function = syntax->function;
   term *x;
-  OXL_TRY(evaluate_numbers(e, syntax->parts[0], &x));
+  OXL_TRY(oxl_evaluate_numbers(e, syntax->parts[0], &x));
   oxl_shape shape = {0};
   int64_t length = count_of(x), inner = 1, axis;
   if (syntax->count > 1) {
-    OXL_TRY(evaluate_index(e, syntax->parts[1], "axis", shape_of(x)->rank, &axis));
+    OXL_TRY(oxl_evaluate_index(e, syntax->parts[1], "axis", shape_of(x)->rank, &axis));
     shape = oxl_select(view_of(&x->datum.tensor), (int)axis, 0).shape;
     length = shape_of(x)->dims[axis];
     inner = oxl_shape_span(&shape, (int)axis, shape.rank);
   }
   if (!length && function->needs_elements)
     return oxl_fail(e->err, OXL_BAD_USAGE, "%s needs at least one element", function->name);
-  OXL_TRY(new_tensor(e, result_type(function, &x, 1), &shape, out));
+  OXL_TRY(oxl_new_tensor_term(e, result_type(function, &x, 1), &shape, out));
   oxl_tally *tallies = OXL_NEW(&e->arena, oxl_tally, (size_t)count_of(*out));
   if (!tallies) return oxl_no_memory(e->err);
   int64_t first = 0, within = 0, along = 0;
-  for (reader r = {x}; read_on(&r);)
+  for (reader r = {x}; oxl_read_on(&r);)
     for (int i = 0; i < r.size; i++) {
       function->add(&tallies[first + within], r.block[i]);
       if (++within < inner) continue;
@@ -243,17 +201,17 @@ static oxl_status reduce(evaluator *e, const oxl_expression *syntax, term **out)
 static oxl_status all_close(evaluator *e, const oxl_expression *syntax, term **out) {
   term *a, *b;
   double tolerances[] = {1e-5, 1e-8}, got[BLOCK], want[BLOCK];
-  OXL_TRY(evaluate_numbers(e, syntax->parts[0], &a));
-  OXL_TRY(evaluate_numbers(e, syntax->parts[1], &b));
+  OXL_TRY(oxl_evaluate_numbers(e, syntax->parts[0], &a));
+  OXL_TRY(oxl_evaluate_numbers(e, syntax->parts[1], &b));
   for (int i = 2; i < syntax->count; i++)
     OXL_TRY(evaluate_one(e, syntax->parts[i], &tolerances[i - 2]));
   oxl_shape shape = *shape_of(a);
-  OXL_TRY(broadcast(e, &shape, shape_of(b)));
+  OXL_TRY(oxl_broadcast_term(e, &shape, shape_of(b)));
   bool close = true;
   for (int64_t at = 0, count = oxl_shape_count(&shape); close && at < count; at += BLOCK) {
     int size = (int)oxl_min(BLOCK, count - at);
-    read_block(a, &shape, at, size, got);
-    read_block(b, &shape, at, size, want);
+    oxl_read_term(a, &shape, at, size, got);
+    oxl_read_term(b, &shape, at, size, want);
     for (int i = 0; i < size; i++)
       close &= got[i] == want[i] ||
                (isfinite(want[i]) &&
@@ -264,9 +222,9 @@ static oxl_status all_close(evaluator *e, const oxl_expression *syntax, term **o
 
 /* ---- Rearranging ---- */
 
-static oxl_status copy_view(evaluator *e, const oxl_tensor *tensor, const oxl_view *view,
-                            term **out) {
-  OXL_TRY(new_term(e, out));
+oxl_status oxl_copy_view_term(evaluator *e, const oxl_tensor *tensor, const oxl_view *view,
+                              term **out) {
+  OXL_TRY(oxl_new_term(e, out));
   oxl_tensor first = {tensor->dtype, view->shape, tensor->data};
   if (oxl_tensor_count(&first))
     first.data = (char *)first.data + (size_t)view->offset * oxl_dtype_size(tensor->dtype);
@@ -274,25 +232,7 @@ static oxl_status copy_view(evaluator *e, const oxl_tensor *tensor, const oxl_vi
   return oxl_tensor_from_strides(&(*out)->datum.tensor, &first, view->strides, e->err);
 }
 
-static oxl_status narrow_to_range(evaluator *e, const oxl_expression *range, int axis,
-                                  oxl_view *view) {
-  int64_t size = view->shape.dims[axis], step = 1;
-  OXL_TRY(evaluate_whole(e, range->parts[2], &step));
-  if (!step) return oxl_fail(e->err, OXL_BAD_USAGE, "the step of a slice cannot be 0");
-  int64_t low = step > 0 ? 0 : -1, high = size + low;
-  int64_t ends[] = {step > 0 ? low : high, step > 0 ? high : low};
-  for (int i = 0; i < 2; i++) {
-    if (!range->parts[i]) continue;
-    OXL_TRY(evaluate_whole(e, range->parts[i], &ends[i]));
-    ends[i] = oxl_max(low, oxl_min(ends[i] + (ends[i] < 0 ? size : 0), high));
-  }
-  int64_t span = step > 0 ? ends[1] - ends[0] : ends[0] - ends[1];
-  int64_t count = span > 0 ? oxl_ceil_div(span, step > 0 ? step : -step) : 0;
-  *view = oxl_slice(*view, axis, count ? ends[0] : 0, count, count > 1 ? step : 1);
-  return OXL_OK;
-}
-
-static oxl_status add_axis(const evaluator *e, oxl_view *view, int axis) {
+oxl_status oxl_add_unit_axis(const evaluator *e, oxl_view *view, int axis) {
   if (view->shape.rank == OXL_MAX_RANK)
     return oxl_fail(e->err, OXL_OVER_LIMIT, "a tensor can have only %d axes", OXL_MAX_RANK);
   view->shape.dims[view->shape.rank++] = 1;
@@ -300,140 +240,22 @@ static oxl_status add_axis(const evaluator *e, oxl_view *view, int axis) {
   return OXL_OK;
 }
 
-/* One axis of a slice may have a list of indices, which a view cannot express. */
-typedef struct {
-  const oxl_expression *list;
-  int axis;
-  bool leads; /* As in NumPy, its axis comes first if it stands apart from the other indices. */
-} picking;
-
-static bool stands_apart(const oxl_expression *syntax) {
-  int runs = 0;
-  for (int i = 1; i < syntax->count; i++)
-    runs += syntax->parts[i]->kind < OXL_SYNTAX_RANGE &&
-            (i == 1 || syntax->parts[i - 1]->kind >= OXL_SYNTAX_RANGE);
-  return runs > 1;
-}
-
-/* Without `picks`, a list is refused. */
-static oxl_status slice(evaluator *e, const oxl_expression *syntax, oxl_view *view,
-                        picking *picks) {
-  int spare = view->shape.rank, ellipses = 0;
-  for (int i = 1; i < syntax->count; i++) {
-    ellipses += syntax->parts[i]->kind == OXL_SYNTAX_ELLIPSIS;
-    spare -= syntax->parts[i]->kind < OXL_SYNTAX_ELLIPSIS;
-  }
-  if (ellipses > 1) return oxl_fail(e->err, OXL_BAD_USAGE, "a slice can have only one '...'");
-  if (spare < 0)
-    return oxl_fail(e->err, OXL_BAD_USAGE, "too many indices for the shape %s",
-                    oxl_shape_label(&view->shape).text);
-  for (int i = 1, axis = 0; i < syntax->count; i++) {
-    const oxl_expression *part = syntax->parts[i];
-    int64_t index;
-    if (part->kind == OXL_SYNTAX_ELLIPSIS) {
-      axis += spare;
-    } else if (part->kind == OXL_SYNTAX_NEW_AXIS) {
-      OXL_TRY(add_axis(e, view, axis++));
-    } else if (part->kind == OXL_SYNTAX_RANGE) {
-      OXL_TRY(narrow_to_range(e, part, axis++, view));
-    } else if (part->kind == OXL_SYNTAX_LIST) {
-      if (!picks || picks->list)
-        return oxl_fail(e->err, OXL_BAD_USAGE, "%s",
-                        picks ? "only one axis can have a list of indices"
-                              : "overwrite one index or range at a time, not a list of them");
-      *picks = (picking){part, axis++, stands_apart(syntax)};
-    } else {
-      OXL_TRY(evaluate_index(e, part, "index", view->shape.dims[axis], &index));
-      *view = oxl_select(*view, axis, index);
-    }
-  }
-  return OXL_OK;
-}
-
-/* x[:, [0, 2]] */
-static oxl_status pick_listed(evaluator *e, const oxl_tensor *x, oxl_view view,
-                              const picking *picks, term **out) {
-  if (x->dtype == OXL_STRING)
-    return oxl_fail(e->err, OXL_BAD_USAGE, "a list of indices can pick only numbers");
-  view = oxl_move_axis(view, picks->axis, 0);
-  oxl_shape shape = view.shape;
-  shape.dims[0] = picks->list->count;
-  term *picked;
-  OXL_TRY(new_tensor(e, x->dtype, &shape, &picked));
-  size_t width = oxl_dtype_size(x->dtype);
-  char *to = picked->datum.tensor.data;
-  for (int i = 0; i < picks->list->count; i++) {
-    int64_t index;
-    OXL_TRY(evaluate_index(e, picks->list->parts[i], "index", view.shape.dims[0], &index));
-    oxl_view row = oxl_select(view, 0, index);
-    for (int64_t k = 0, count = oxl_shape_count(&row.shape); k < count; k++, to += width)
-      memcpy(to, (const char *)x->data + (size_t)offset_in(&row, k) * width, width);
-  }
-  view = oxl_move_axis(view_of(&picked->datum.tensor), 0, picks->leads ? 0 : picks->axis);
-  return copy_view(e, &picked->datum.tensor, &view, out);
-}
-
-/* x[x > 0] */
-static oxl_status pick_where(evaluator *e, const oxl_tensor *x, term *mask, term **out) {
-  if (!oxl_shape_equal(&x->shape, shape_of(mask)) || x->dtype == OXL_STRING)
-    return oxl_fail(e->err, OXL_BAD_USAGE, "a mask must have the shape %s, and pick numbers",
-                    oxl_shape_label(&x->shape).text);
-  OXL_TRY(new_tensor(e, x->dtype, &OXL_SHAPE(oxl_tensor_count(x)), out));
-  oxl_tensor *picked = &(*out)->datum.tensor;
-  size_t width = oxl_dtype_size(x->dtype), count = 0;
-  for (reader r = {mask}; read_on(&r);)
-    for (int i = 0; i < r.size; i++)
-      if (r.block[i] != 0)
-        memcpy((char *)picked->data + width * count++,
-               (const char *)x->data + width * (size_t)(r.at + i), width);
-  picked->shape.dims[0] = (int64_t)count;
-  return OXL_OK;
-}
-
-static bool is_mask(const oxl_expression *subscript) {
-  const oxl_math_function *function = subscript->parts[1]->function;
-  return subscript->count == 2 && function && function->each && function->gives == OXL_GIVES_BOOL;
-}
-
-static oxl_status subscript(evaluator *e, const oxl_expression *syntax, term **out) {
-  term *x, *mask;
-  OXL_TRY(evaluate(e, syntax->parts[0], &x));
-  OXL_TRY(store(e, &x));
-  if (x->datum.kind != OXL_TENSOR) {
-    int64_t index;
-    if (syntax->count > 2 || syntax->parts[1]->kind >= OXL_SYNTAX_RANGE)
-      return oxl_fail(e->err, OXL_BAD_USAGE, "pick one item first, as in s[0][1:3]");
-    OXL_TRY(evaluate_index(e, syntax->parts[1], "item", (int64_t)x->datum.count, &index));
-    OXL_TRY(new_term(e, out));
-    return oxl_datum_keep(&(*out)->datum, &x->datum.items[index], e->err);
-  }
-  if (is_mask(syntax)) {
-    OXL_TRY(evaluate(e, syntax->parts[1], &mask));
-    return pick_where(e, &x->datum.tensor, mask, out);
-  }
-  oxl_view view = view_of(&x->datum.tensor);
-  picking picks = {0};
-  OXL_TRY(slice(e, syntax, &view, &picks));
-  if (picks.list) return pick_listed(e, &x->datum.tensor, view, &picks, out);
-  return copy_view(e, &x->datum.tensor, &view, out);
-}
-
 static oxl_status stack(evaluator *e, const oxl_expression *syntax, term **out) {
   term **items = OXL_NEW(&e->arena, term *, (size_t)syntax->count);
   if (!items) return oxl_no_memory(e->err);
   oxl_view view = {0};
   for (int i = 0; i < syntax->count; i++) {
-    OXL_TRY(evaluate_numbers(e, syntax->parts[i], &items[i]));
+    OXL_TRY(oxl_evaluate_numbers(e, syntax->parts[i], &items[i]));
     view.shape = *shape_of(items[i]);
     if (!oxl_shape_equal(&view.shape, shape_of(items[0])))
       return oxl_fail(e->err, OXL_BAD_USAGE, "the items of a list must have one shape");
   }
-  OXL_TRY(add_axis(e, &view, 0));
+  OXL_TRY(oxl_add_unit_axis(e, &view, 0));
   view.shape.dims[0] = syntax->count;
-  OXL_TRY(new_tensor(e, result_type(oxl_math_function_named("+"), items, syntax->count),
-                     &view.shape, out));
+  OXL_TRY(oxl_new_tensor_term(e, result_type(oxl_math_function_named("+"), items, syntax->count),
+                              &view.shape, out));
   for (int i = 0; i < syntax->count; i++)
-    for (reader r = {items[i]}; read_on(&r);)
+    for (reader r = {items[i]}; oxl_read_on(&r);)
       put(&(*out)->datum.tensor, i * count_of(items[i]) + r.at, r.block, r.size);
   return OXL_OK;
 }
@@ -443,8 +265,9 @@ static oxl_status read_sizes(evaluator *e, const oxl_expression *syntax, oxl_sha
   bool is_list = syntax->count == 2 && syntax->parts[1]->kind == OXL_SYNTAX_LIST;
   const oxl_expression **parts = is_list ? syntax->parts[1]->parts : syntax->parts + 1;
   *sizes = (oxl_shape){is_list ? syntax->parts[1]->count : syntax->count - 1};
-  if (sizes->rank > OXL_MAX_RANK) return add_axis(e, &(oxl_view){.shape.rank = OXL_MAX_RANK}, 0);
-  for (int i = 0; i < sizes->rank; i++) OXL_TRY(evaluate_whole(e, parts[i], &sizes->dims[i]));
+  if (sizes->rank > OXL_MAX_RANK)
+    return oxl_add_unit_axis(e, &(oxl_view){.shape.rank = OXL_MAX_RANK}, 0);
+  for (int i = 0; i < sizes->rank; i++) OXL_TRY(oxl_evaluate_whole(e, parts[i], &sizes->dims[i]));
   return OXL_OK;
 }
 
@@ -482,7 +305,7 @@ static oxl_status rearrange(evaluator *e, const oxl_expression *syntax, term **o
   const char *name = syntax->function->name;
   bool is_len = !strcmp(name, "len");
   term *x;
-  OXL_TRY((is_len ? evaluate : evaluate_tensor)(e, syntax->parts[0], &x));
+  OXL_TRY((is_len ? oxl_evaluate_term : evaluate_tensor)(e, syntax->parts[0], &x));
   oxl_shape shape = *shape_of(x), sizes;
   if (is_len)
     return new_scalar(e, OXL_I64, shape.rank ? (double)shape.dims[0] : (double)x->datum.count, out);
@@ -490,16 +313,16 @@ static oxl_status rearrange(evaluator *e, const oxl_expression *syntax, term **o
   if (!strcmp(name, "shape")) {
     oxl_tensor dims = {OXL_I64, OXL_SHAPE(shape.rank), shape.dims};
     oxl_view whole = view_of(&dims);
-    return copy_view(e, &dims, &whole, out);
+    return oxl_copy_view_term(e, &dims, &whole, out);
   }
-  OXL_TRY(store(e, &x));
+  OXL_TRY(oxl_store_term(e, &x));
   OXL_TRY(read_sizes(e, syntax, &sizes));
   oxl_view view = view_of(&x->datum.tensor);
   if (!strcmp(name, "flatten") || !strcmp(name, "ravel")) sizes = OXL_SHAPE(-1);
   for (int i = 0; !strcmp(name, "squeeze") && i < shape.rank; i++)
     if (shape.dims[i] != 1) sizes.dims[sizes.rank++] = shape.dims[i];
   OXL_TRY((strcmp(name, "transpose") ? reshape : transpose)(e, &sizes, &view));
-  return copy_view(e, &x->datum.tensor, &view, out);
+  return oxl_copy_view_term(e, &x->datum.tensor, &view, out);
 }
 
 static oxl_status call(evaluator *e, const oxl_expression *syntax, term **out) {
@@ -508,17 +331,17 @@ static oxl_status call(evaluator *e, const oxl_expression *syntax, term **out) {
   if (!strcmp(syntax->function->name, "allclose")) return all_close(e, syntax, out);
   if (strcmp(syntax->function->name, "file") != 0) return rearrange(e, syntax, out);
   if (!e->scope->load) return oxl_fail(e->err, OXL_BAD_USAGE, "a condition cannot read a file");
-  OXL_TRY(new_term(e, out));
+  OXL_TRY(oxl_new_term(e, out));
   return e->scope->load(e->scope->context, syntax->parts[0]->text,
                         syntax->count > 1 ? syntax->parts[1]->text : NULL, &(*out)->datum, e->err);
 }
 
-static oxl_status evaluate(evaluator *e, const oxl_expression *syntax, term **out) {
+oxl_status oxl_evaluate_term(evaluator *e, const oxl_expression *syntax, term **out) {
   const oxl_expression_scope *scope = e->scope;
   switch (syntax->kind) {
     case OXL_SYNTAX_CALL: return call(e, syntax, out);
     case OXL_SYNTAX_LIST: return stack(e, syntax, out);
-    case OXL_SYNTAX_SUBSCRIPT: return subscript(e, syntax, out);
+    case OXL_SYNTAX_SUBSCRIPT: return oxl_evaluate_subscript(e, syntax, out);
     case OXL_SYNTAX_NUMBER:
       OXL_TRY(new_scalar(e, syntax->dtype, syntax->number, out));
       (*out)->is_literal = true;
@@ -530,7 +353,7 @@ static oxl_status evaluate(evaluator *e, const oxl_expression *syntax, term **ou
   }
   const oxl_value *value = syntax->value ? syntax->value : scope->subject;
   if (!value) return oxl_fail(e->err, OXL_NOT_KNOWN, "'$' stands for no value here");
-  OXL_TRY(new_term(e, out));
+  OXL_TRY(oxl_new_term(e, out));
   return scope->fetch(scope->context, value, &(*out)->datum, e->err);
 }
 
@@ -545,8 +368,8 @@ oxl_status oxl_expression_evaluate(const oxl_expression *expression,
                                    oxl_error *err) {
   evaluator e = {scope, .err = err};
   term *t;
-  oxl_status status = evaluate(&e, expression, &t);
-  if (status == OXL_OK) status = store(&e, &t);
+  oxl_status status = oxl_evaluate_term(&e, expression, &t);
+  if (status == OXL_OK) status = oxl_store_term(&e, &t);
   if (status == OXL_OK) {
     *result = t->datum;
     t->datum = (oxl_datum){0};
@@ -558,49 +381,18 @@ oxl_status oxl_expression_test(const oxl_expression *expression, const oxl_expre
                                int64_t *true_count, int64_t *count, oxl_error *err) {
   evaluator e = {scope, .err = err};
   term *t;
-  oxl_status status = evaluate_numbers(&e, expression, &t);
+  oxl_status status = oxl_evaluate_numbers(&e, expression, &t);
   if (status != OXL_OK) return finish(&e, status);
   *true_count = 0;
   *count = count_of(t);
-  for (reader r = {t}; read_on(&r);)
+  for (reader r = {t}; oxl_read_on(&r);)
     for (int i = 0; i < r.size; i++) *true_count += fabs(r.block[i]) > 0;
   return finish(&e, status);
-}
-
-static oxl_status assign(evaluator *e, const oxl_expression *target, const oxl_tensor *source,
-                         oxl_dtype dtype, oxl_tensor *result) {
-  term *old, *given, *mask = NULL;
-  OXL_TRY(evaluate_numbers(e, target->count ? target->parts[0] : target, &old));
-  OXL_TRY(new_term(e, &given));
-  OXL_TRY(oxl_tensor_convert(&given->datum.tensor, source, dtype, e->err));
-  oxl_view to = view_of(&old->datum.tensor);
-  if (target->count && is_mask(target))
-    OXL_TRY(evaluate(e, target->parts[1], &mask));
-  else if (target->count)
-    OXL_TRY(slice(e, target, &to, NULL));
-  for (int i = 0; i < 2; i++) {
-    const oxl_shape *other = i && mask ? shape_of(mask) : &source->shape;
-    oxl_shape both = to.shape;
-    if (broadcast(e, &both, other) != OXL_OK || !oxl_shape_equal(&both, &to.shape))
-      return oxl_fail(e->err, OXL_BAD_USAGE, "the shape %s does not fit in %s",
-                      oxl_shape_label(other).text, oxl_shape_label(&to.shape).text);
-  }
-  OXL_TRY(oxl_tensor_convert(result, &old->datum.tensor, dtype, e->err));
-  oxl_view from = oxl_broadcast(view_of(source), &to.shape);
-  size_t width = oxl_dtype_size(dtype);
-  for (int64_t i = 0, count = oxl_shape_count(&to.shape); i < count; i++) {
-    double chosen = 1;
-    if (mask) read_block(mask, &to.shape, i, 1, &chosen);
-    if (chosen != 0)
-      memcpy((char *)result->data + (size_t)offset_in(&to, i) * width,
-             (const char *)given->datum.tensor.data + (size_t)offset_in(&from, i) * width, width);
-  }
-  return OXL_OK;
 }
 
 oxl_status oxl_expression_assign(const oxl_expression *target, const oxl_expression_scope *scope,
                                  const oxl_tensor *source, oxl_dtype dtype, oxl_tensor *result,
                                  oxl_error *err) {
   evaluator e = {scope, .err = err};
-  return finish(&e, assign(&e, target, source, dtype, result));
+  return finish(&e, oxl_assign_subscript(&e, target, source, dtype, result));
 }
