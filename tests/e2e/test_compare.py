@@ -287,6 +287,16 @@ def test_quantized_models_are_quiet_but_for_a_fault(compare):
         assert culprit(compare(first, convolutions(True, wrong=7), feeds)) == "conv7"
 
 
+def test_quantized_weights_against_quantized_values_too(compare):
+    def layer(rounds):
+        b = Builder()
+        weight = b.DequantizeLinear(np.round(b.random(8, 8, 3, 3) * 20).astype("i1"), 0.01)
+        x = b.DequantizeLinear(b.QuantizeLinear("x", 0.1, np.int8(0)), 0.1) if rounds else "x"
+        return b.model({"x": ("f4", [1, 8, 20, 20])}, b.Conv(x, weight))
+
+    assert compare(layer(False), layer(True), {"x": noise(1, 8, 20, 20)})["match"]
+
+
 def test_signed_bytes_are_seen_as_written(compare):
     answer = compare(signed_layers(), {"x": np.float32([[1, -2, 3, 0.5]])})
     assert {row["accumulated"]["relative"] for row in answer["values"]} == {0}

@@ -220,7 +220,9 @@ bool oxl_takes_either_sign(const oxl_model *model) {
 /* ---- Allowances ---- */
 
 oxl_allowance oxl_allow(const oxl_work *reference, const oxl_work *candidate) {
-  oxl_allowance a = {*reference, !reference->bits != !candidate->bits};
+  /* Both may have quantized weights, while only one rounds what it computes. */
+  oxl_allowance a = {*reference, !reference->bits != !candidate->bits ||
+                                     (reference->quantizers > 0) != (candidate->quantizers > 0)};
   merge(&a.work, candidate);
   const oxl_work *w = &a.work;
   double unit = w->unit > 0 ? w->unit : FLT_EPSILON / 2;
