@@ -47,6 +47,14 @@ void oxl_file_passed(size_t size) {
   pthread_mutex_unlock(&mappings_lock);
 }
 
+void oxl_file_let_go(oxl_bytes bytes) {
+  pthread_mutex_lock(&mappings_lock);
+  for (size_t i = 0; i < mappings.count; i++)
+    if (mappings.items[i].data == bytes.data)
+      madvise((void *)bytes.data, mappings.items[i].size, MADV_DONTNEED);
+  pthread_mutex_unlock(&mappings_lock);
+}
+
 void oxl_file_skipped(size_t size) {
   if (size >= SMALLEST_SKIPPED) oxl_file_passed(size < MAPPED_AT_ONCE ? size : MAPPED_AT_ONCE);
 }

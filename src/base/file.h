@@ -18,6 +18,8 @@ enum { OXL_FILE_CHUNK = 4 << 20 }; /* How much to read between two calls. */
 /* The same for a piece of that size of which only the ends were read. The system has still mapped
  * the pages around them. */
 void oxl_file_skipped(size_t size);
+/* Lets go of the pages of one whole mapping now. Does nothing to other bytes. */
+void oxl_file_let_go(oxl_bytes bytes);
 
 /* Whether the path still leads to the open file. */
 bool oxl_is_open_as(int descriptor, const char *path);

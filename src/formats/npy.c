@@ -247,6 +247,18 @@ oxl_status oxl_npy_parse(oxl_bytes bytes, oxl_tensor *tensor, oxl_error *err) {
   return oxl_npy_read((oxl_npy_source){read_memory, &bytes.data, bytes.size}, tensor, err);
 }
 
+bool oxl_npy_borrow(oxl_bytes bytes, oxl_tensor *tensor) {
+  oxl_npy_source source = {read_memory, &bytes.data, bytes.size};
+  array_header header = {0};
+  oxl_error err;
+  if (read_header(&source, &header, &err) != OXL_OK ||
+      check_size(&header, source.size, &err) != OXL_OK || header.big_endian ||
+      header.fortran_order || header.dtype == OXL_STRING || header.dtype == OXL_BOOL)
+    return false;
+  *tensor = (oxl_tensor){header.dtype, header.shape, (void *)bytes.data};
+  return true;
+}
+
 /* The length of the longest string in characters, or -1 if any is not UTF-8. */
 static int64_t longest_in_characters(const oxl_tensor *tensor) {
   int64_t longest = 1;

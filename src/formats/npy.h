@@ -16,6 +16,9 @@ typedef struct {
 
 oxl_status oxl_npy_read(oxl_npy_source source, oxl_tensor *tensor, oxl_error *err);
 oxl_status oxl_npy_parse(oxl_bytes bytes, oxl_tensor *tensor, oxl_error *err);
+/* Gives a tensor that borrows from the bytes; false unless they are a sound array of numbers that
+ * lie as ours do. */
+bool oxl_npy_borrow(oxl_bytes bytes, oxl_tensor *tensor);
 
 /* A file is `head` followed by `body`, which may borrow from the tensor that was encoded. */
 typedef struct {

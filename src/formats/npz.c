@@ -9,6 +9,8 @@
 #include "base/utf8.h"
 #include "formats/npy.h"
 
+enum { LEAST_BORROWED = 1 << 20 };
+
 static const char ENDING[] = ".npy";
 
 static oxl_status read_entry(void *entry, void *out, size_t size, oxl_error *err) {
@@ -37,6 +39,28 @@ static oxl_status read_array(zip_t *archive, const zip_stat_t *info, oxl_tensor 
   return status;
 }
 
+/* An archive whose arrays may stay where they are. */
+typedef struct {
+  zip_source_t *source;
+  oxl_bytes bytes;
+} lender;
+
+/* Reading the entry through tests its checksum, and leaves the source at its end. */
+static bool borrow_array(zip_t *archive, const lender *from, const zip_stat_t *info,
+                         oxl_tensor *tensor) {
+  if (!from || info->comp_method != ZIP_CM_STORE || info->size < LEAST_BORROWED) return false;
+  zip_file_t *entry = zip_fopen_index(archive, info->index, 0);
+  if (!entry) return false;
+  char piece[16384];
+  int64_t got;
+  for (int64_t i = 1; (got = zip_fread(entry, piece, sizeof piece)) > 0; i++)
+    if (i % (LEAST_BORROWED / sizeof piece) == 0) oxl_file_let_go(from->bytes);
+  uint64_t end = (uint64_t)zip_source_tell(from->source);
+  zip_fclose(entry);
+  return got == 0 && end >= info->size && end <= from->bytes.size &&
+         oxl_npy_borrow((oxl_bytes){from->bytes.data + (end - info->size), info->size}, tensor);
+}
+
 /* False for folders, other files, and what macOS adds when it makes an archive. */
 static bool find_array(zip_t *archive, int64_t index, zip_stat_t *info) {
   if (zip_stat_index(archive, (zip_uint64_t)index, 0, info)) return false;
@@ -44,8 +68,8 @@ static bool find_array(zip_t *archive, int64_t index, zip_stat_t *info) {
   return dot && strcmp(dot, ENDING) == 0 && strncmp(info->name, "__MACOSX/", 9) != 0;
 }
 
-static oxl_status read_arrays(zip_t *archive, size_t packed_size, oxl_data_set *set,
-                              oxl_error *err) {
+static oxl_status read_arrays(zip_t *archive, size_t packed_size, const lender *from,
+                              oxl_data_set *set, oxl_error *err) {
   int64_t count = zip_get_num_entries(archive, 0);
   uint64_t room = packed_size + ((uint64_t)OXL_NPZ_MAX_GROWTH_GIB << 30);
   zip_stat_t info;
@@ -61,7 +85,9 @@ static oxl_status read_arrays(zip_t *archive, size_t packed_size, oxl_data_set *
     const char *name = oxl_arena_string(&set->names, info.name, strlen(info.name) - strlen(ENDING));
     if (!name) return oxl_no_memory(err);
     oxl_datum datum = {OXL_TENSOR};
-    oxl_status status = read_array(archive, &info, &datum.tensor, err);
+    oxl_status status = borrow_array(archive, from, &info, &datum.tensor)
+                            ? OXL_OK
+                            : read_array(archive, &info, &datum.tensor, err);
     if (status != OXL_OK) return oxl_context(err, status, "array '%s'", name);
     OXL_TRY(oxl_data_set_add(set, name, &datum, err));
   }
@@ -69,14 +95,14 @@ static oxl_status read_arrays(zip_t *archive, size_t packed_size, oxl_data_set *
   return oxl_fail(err, OXL_BAD_FILE, "it is a zip archive with no NumPy arrays in it");
 }
 
-oxl_status oxl_npz_parse(oxl_bytes bytes, oxl_data_set *set, oxl_error *err) {
+oxl_status oxl_npz_parse(oxl_bytes bytes, bool borrows, oxl_data_set *set, oxl_error *err) {
   zip_error_t cause;
   zip_error_init(&cause);
   zip_source_t *source = zip_source_buffer_create(bytes.data, bytes.size, 0, &cause);
   zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, &cause) : NULL;
   oxl_status status;
   if (archive) {
-    status = read_arrays(archive, bytes.size, set, err);
+    status = read_arrays(archive, bytes.size, borrows ? &(lender){source, bytes} : NULL, set, err);
     zip_discard(archive);
   } else {
     status = oxl_fail(err, OXL_BAD_FILE, "it is cut short, damaged or no .npz file (%s)",

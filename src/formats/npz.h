@@ -7,8 +7,9 @@
 /* An archive may unpack to at most this many GiB more than its own size. */
 enum { OXL_NPZ_MAX_GROWTH_GIB = 8 };
 
-/* Adds each array to `set`. Errors do not name the file. */
-oxl_status oxl_npz_parse(oxl_bytes bytes, oxl_data_set *set, oxl_error *err);
+/* Adds each array to `set`. With `borrows`, large ones that are not compressed stay in the bytes.
+ * Errors do not name the file. */
+oxl_status oxl_npz_parse(oxl_bytes bytes, bool borrows, oxl_data_set *set, oxl_error *err);
 
 /* A sequence becomes NAME[0], NAME[1] and so on, and a map NAME[keys] and NAME[values]. Maps
  * that fill a sequence and share their keys count as one, with a row of values each. In a name,

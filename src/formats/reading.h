@@ -57,6 +57,7 @@ typedef struct {
   const oxl_model *model; /* Its metadata gives the defaults of options. */
   oxl_read_options *options;
   oxl_text *notes;
+  bool borrows; /* The bytes outlive the values, so plain NumPy arrays may stay in them. */
 } oxl_reading;
 
 #define OXL_READING_FOR(type) (&(oxl_reading){&(oxl_wanted){"", type}, 1})

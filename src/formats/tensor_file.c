@@ -45,13 +45,15 @@ static oxl_status add_tensor(const source *file, oxl_status status, oxl_tensor *
 
 static oxl_status parse_npy(const source *file) {
   oxl_tensor tensor = {0};
-  return add_tensor(file, oxl_npy_parse(file->bytes, &tensor, file->err), &tensor);
+  bool borrowed = file->reading->borrows && oxl_npy_borrow(file->bytes, &tensor);
+  return add_tensor(file, borrowed ? OXL_OK : oxl_npy_parse(file->bytes, &tensor, file->err),
+                    &tensor);
 }
 
 static oxl_status parse_npz(const source *file) {
   if (has_ending(file->name, "xlsx|xlsm|ods|numbers"))
     return oxl_fail(file->err, OXL_UNSUPPORTED, "it is a workbook. Save the sheet as CSV");
-  return oxl_npz_parse(file->bytes, file->set, file->err);
+  return oxl_npz_parse(file->bytes, file->reading->borrows, file->set, file->err);
 }
 
 static oxl_status parse_pb(const source *file) {

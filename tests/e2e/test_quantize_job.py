@@ -61,7 +61,8 @@ def test_job_quantize_to_a_budget(tmp_path):
 
 
 @pytest.mark.slow
-def test_memory_is_the_same_for_100_and_1000_samples(tmp_path):
+@pytest.mark.parametrize("ending", ["", ".npy", ".npz"])
+def test_memory_is_the_same_for_100_and_1000_samples(ending, tmp_path):
     if is_sanitized:
         pytest.skip("the sanitizer holds on to freed memory")
     n = Net()
@@ -71,10 +72,14 @@ def test_memory_is_the_same_for_100_and_1000_samples(tmp_path):
     samples = samples_for(model, 1000)
     peaks = []
     for count in 100, 1000:
-        folder = folder_of(tmp_path / f"set{count}", samples[:count])
-        peaks.append(measure(f"onnxlab quantize model.onnx --calibrate set{count}", tmp_path)[1])
-        shutil.rmtree(folder)
-    assert peaks[1] <= peaks[0] + 1  # The further samples are 44 MB.
+        (tmp_path / "data").mkdir()
+        write = {"": folder_of, ".npy": np.save, ".npz": np.savez}[ending]
+        write(tmp_path / "data/set", samples[:count])
+        command = f"onnxlab quantize model.onnx --calibrate data/set{ending} --threads 2"
+        peaks.append(measure(command, tmp_path)[1])
+        shutil.rmtree(tmp_path / "data")
+    # The further samples are 44 MB. The system may map a large file 2 MB at a time on each thread.
+    assert peaks[1] <= peaks[0] + (9 if ending else 1)
 
 
 def test_the_page_gets_damage_by_node_id(tmp_path):

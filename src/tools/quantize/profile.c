@@ -135,8 +135,8 @@ oxl_status oxl_calibration_save(const oxl_calibration *c, const char *path, oxl_
 
 bool oxl_is_calibration(oxl_bytes contents) {
   size_t at = 0, size = strlen(FORMAT);
-  while (at < contents.size && at < 64 && contents.data[at] != '{') at++;
-  if (at == contents.size || at == 64) return false;
+  while (at < contents.size && at < 64 && strchr(" \t\r\n\xef\xbb\xbf", contents.data[at])) at++;
+  if (at == contents.size || contents.data[at] != '{') return false;
   for (; at + size <= contents.size; at++) /* Another program may have reordered the keys. */
     if (contents.data[at] == 'o' && !memcmp(contents.data + at, FORMAT, size)) return true;
   return false;

@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "formats/tensor_file.h"
 #include "tools/statistics.h"
@@ -14,6 +15,12 @@ enum { DEEPEST_FOLDER = 8, RUN_ELEMENTS = 16384, MOST_ROWS = 32 };
 void oxl_sample_run_free(oxl_sample_run *run) {
   oxl_data_set_free(&run->inputs);
   oxl_tensor_release(&run->labels);
+}
+
+static void file_free(oxl_sample_file *file) {
+  oxl_sample_run_free(&file->all);
+  oxl_file_unmap(&file->mapped);
+  *file = (oxl_sample_file){0};
 }
 
 /* ---- Finding the files ---- */
@@ -169,8 +176,9 @@ static oxl_status read_file(const oxl_samples *s, const oxl_input_reader *reader
   oxl_data_set arrays = {0}, *inputs = &file->all.inputs;
   oxl_status status;
   if (is_numpy(path) && (contents.size || !oxl_is_folder(path))) {
-    status = contents.size ? oxl_tensor_file_parse(contents, path, &(oxl_reading){0}, &arrays, err)
-                           : oxl_tensor_file_load(path, &(oxl_reading){0}, &arrays, err);
+    if (!contents.size) OXL_TRY(oxl_file_map(path, &file->mapped, err));
+    status = oxl_tensor_file_parse(contents.size ? contents : file->mapped, path,
+                                   &(oxl_reading){.borrows = true}, &arrays, err);
     if (status == OXL_OK) status = match_arrays(s, &arrays, &file->all, err);
     oxl_data_set_free(&arrays);
   } else {
@@ -227,6 +235,7 @@ static oxl_status cut_run(const oxl_samples *s, const oxl_sample_file *file, int
       memmove(shape->dims, shape->dims + 1, (size_t)--shape->rank * sizeof *shape->dims);
     OXL_TRY(add_input(s, run, all->inputs.items[i].name, &part, err));
   }
+  if (run->rows < all->rows) oxl_file_let_go(file->mapped);
   if (!all->labels.dtype) return OXL_OK;
   if (run->rows == all->rows) return oxl_tensor_keep(&run->labels, &all->labels, err);
   if (!all->labels.shape.rank || all->labels.shape.dims[0] != all->rows)
@@ -276,7 +285,7 @@ oxl_status oxl_samples_visit(const oxl_samples *s, int64_t turn, oxl_sample_visi
     status = set_labels(&file.all, &s->labels.items[item], 1, err);
   for (int64_t i = 0; status == OXL_OK && i < runs_in(&file); i++)
     status = visit_run(s, &file, path, i, visit, context, err);
-  oxl_sample_run_free(&file.all);
+  file_free(&file);
   return status;
 }
 
@@ -305,10 +314,7 @@ oxl_status oxl_samples_open(oxl_samples *s, const oxl_input_reader *reader, cons
   OXL_TRY(read_file(s, reader, s->paths.items[example], contents, &s->single, err));
   s->labelled = labels || s->single.all.labels.dtype;
   s->count = s->paths.count > 1 ? (int64_t)s->paths.count : runs_in(&s->single);
-  if (s->paths.count > 1) {
-    oxl_sample_run_free(&s->single.all);
-    s->single = (oxl_sample_file){0};
-  }
+  if (s->paths.count > 1) file_free(&s->single);
   if (!labels) return OXL_OK;
   OXL_TRY(oxl_read_sample_labels(s, labels, err));
   if (s->paths.count > 1) return OXL_OK;
@@ -316,7 +322,7 @@ oxl_status oxl_samples_open(oxl_samples *s, const oxl_input_reader *reader, cons
 }
 
 void oxl_samples_free(oxl_samples *s) {
-  oxl_sample_run_free(&s->single.all);
+  file_free(&s->single);
   oxl_free((void *)s->inputs.items);
   oxl_free((void *)s->paths.items);
   oxl_free(s->labels.items);

@@ -13,7 +13,8 @@ typedef struct {
 
 /* What a file holds, and how that is cut into runs. */
 typedef struct {
-  oxl_sample_run all;
+  oxl_sample_run all; /* Its inputs may borrow from `mapped`. */
+  oxl_bytes mapped;
   int64_t step; /* Rows to a run; 0 when the file is one run as it is. */
   bool stacked; /* The rows are an axis that the inputs do not have. */
 } oxl_sample_file;
