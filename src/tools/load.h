@@ -17,11 +17,12 @@ typedef struct {
 typedef struct {
   const oxl_input_hint *inputs;
   size_t input_count;
-  bool nchw;             /* Inputs with four axes have their channels first. */
-  bool state;            /* What a model keeps between runs becomes inputs and outputs. */
-  bool float_products;   /* Weights of 8 bits meet float inputs as floats. */
-  const char *signature; /* Which of a TFLite model's; the first if NULL. */
-  const char *init_net;  /* The weights of a Caffe2 net that is given as a file. */
+  bool nchw;               /* Inputs with four axes have their channels first. */
+  bool state;              /* What a model keeps between runs becomes inputs and outputs. */
+  bool float_products;     /* Weights of 8 bits meet float inputs as floats. */
+  const char *signature;   /* Which of a TFLite model's; the first if NULL. */
+  const char *init_net;    /* The weights of a Caffe2 net that is given as a file. */
+  bool reference_rounding; /* Convolutions of bytes round as TFLite's reference kernels do. */
   /* Optional. Told of each input that lacks a shape, before loading fails. `likely` may be "". */
   void (*ask)(void *context, const char *input, const char *likely);
   void *ask_context;

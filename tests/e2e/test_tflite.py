@@ -36,7 +36,7 @@ def ports(values):
 # ---- MLPerf Tiny ----
 
 
-def tiny_results(name, folder, count=200):
+def tiny_results(name, folder, count=200, *options):
     """Ours, ONNX Runtime's, and those of LiteRT's reference, optimized and default kernels."""
     content = shared(f"models/mlperf-tiny/{name}.tflite").read_bytes()
     resolvers = (models.REFERENCE, models.OPTIMIZED, models.DEFAULT)
@@ -47,7 +47,7 @@ def tiny_results(name, folder, count=200):
     x = random.uniform(-1, 1, shape) * loudness * (128 if port["dtype"] == np.int8 else 3)
     x = x.astype(port["dtype"])
     (folder / "model.tflite").symlink_to(shared(f"models/mlperf-tiny/{name}.tflite"))
-    ours = both_results(folder / "model.tflite", {port["name"]: x})
+    ours = both_results(folder / "model.tflite", {port["name"]: x}, *options)
     theirs = [
         np.concatenate([y for row in x for y in models.invoke(runner, [row[None]]).values()])
         for runner in runners
@@ -86,6 +86,15 @@ def test_int8_models_of_mlperf_tiny(name, tmp_path):
     assert (distances(ours, reference) <= np.maximum(theirs, 1)).all()
     assert (ours.argmax(1) == default.argmax(1)).all()
     assert np.quantile(distances(ort, default), 0.9) <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["kws_ref_model", "pretrainedResnet_quant", "vww_96_int8"])
+def test_mlperf_tiny_with_reference_rounding(name, tmp_path):
+    ours, _, reference, optimized, _ = tiny_results(name, tmp_path, 100, "--reference-rounding")
+    assert distances(ours, reference).max() <= max(distances(optimized, reference).max(), 1)
+    assert (distances(ours, reference) == 0).mean() >= 0.95
+    assert (ours.argmax(1) == reference.argmax(1)).all()
 
 
 # ---- The graph ----
@@ -334,6 +343,18 @@ def test_another_shape(tmp_path):
     assert "has 4 axes" in refusal("info", path, "--shape", "t0=3x4")
     assert "no input 'x'; it has 't0'" in refusal("info", path, "--shape", "x=1x8x9x4")
     assert "is ONNX already" in refusal("info", EXAMPLE / "model.onnx", "--nchw")
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_reference_rounding(dtype, tmp_path):
+    n = Net()
+    depthwise(n, conv(n, (2, 30, 30, 4), 4))
+    n = models.with_integers(n, dtype)
+    path, want = written(n, tmp_path), run_litert(n)
+    ((name, y),) = want.items()
+    assert (run_onnxlab(path, n.named_feeds())[name] != y).any()
+    for got in both_results(path, n.named_feeds(), "--reference-rounding"):
+        assert_close(got, want)
 
 
 def test_float_products(tmp_path):

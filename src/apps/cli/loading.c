@@ -17,6 +17,8 @@ static const cli_option state = {"--state", NULL,
                                  "TFLite: make what it keeps between runs inputs and outputs"};
 static const cli_option float_products = {
     "--float-products", NULL, "TFLite: run a dynamic-range model without rounding its floats"};
+static const cli_option reference_rounding = {
+    "--reference-rounding", NULL, "TFLite: round int8 as the reference kernels do (slower)"};
 
 /* A process runs one command, so these are its own. */
 static oxl_load_options options;
@@ -25,7 +27,8 @@ static const cli_call *current;
 
 const cli_option *const *cli_import_options(const cli_command *command) {
   static const cli_option *const all[] = {&shape,     &type,  &init_net,       &nchw,
-                                          &signature, &state, &float_products, NULL};
+                                          &signature, &state, &float_products, &reference_rounding,
+                                          NULL};
   bool takes_model = strstr(command->operands, "MODEL") || !strcmp(command->operands, "A B");
   return takes_model ? all : &all[OXL_COUNT(all) - 1];
 }
@@ -38,6 +41,7 @@ oxl_status cli_loading_begin(const cli_call *call, oxl_error *err) {
                                .nchw = cli_has(call, &nchw),
                                .state = cli_has(call, &state),
                                .float_products = cli_has(call, &float_products),
+                               .reference_rounding = cli_has(call, &reference_rounding),
                                .signature = cli_value(call, &signature),
                                .init_net = cli_value(call, &init_net)};
   for (size_t i = 0; i < call->given.count; i++) {

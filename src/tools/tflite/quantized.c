@@ -171,6 +171,26 @@ tfl_value tfl_bias(tfl_context *c, tfl_tensor *bias, const tfl_tensor *x,
   return tfl_dequantize(c, bias, tfl_stored(c, bias, TFL_PLAIN), TFL_PLAIN);
 }
 
+/* They scale a sum by a fraction from 1/2 to 1 and round it, and then shift it right and round
+ * again, with halves going away from zero. So a result moves away from zero by half of the last bit
+ * that is shifted out. */
+tfl_value tfl_round_twice(tfl_context *c, tfl_value y, const tfl_tensor *x,
+                          const tfl_tensor *weights, const tfl_tensor *result) {
+  oxl_tensor nudges;
+  if (!x->is_quantized || !weights->is_quantized || !result->is_quantized ||
+      oxl_dtype_bits(result->dtype) != 8 ||
+      !create(c, &nudges, OXL_F32, &OXL_SHAPE(scale_count(weights), 1, 1)))
+    return y;
+  double step = tfl_scale(c, result, 0);
+  for (int64_t i = 0; i < oxl_tensor_count(&nudges); i++) {
+    int exponent = 0;
+    frexp(tfl_scale(c, x, 0) * tfl_scale(c, weights, i) / step, &exponent);
+    ((float *)nudges.data)[i] = exponent < 0 ? (float)ldexp(step, exponent - 1) : 0;
+  }
+  tfl_value sizes = part_of(c, result, "nudge", oxl_build_weight(c->b, &nudges));
+  return NODE("Add", y, NODE("Mul", NODE("Sign", y), sizes));
+}
+
 /* ---- Dynamic range ---- */
 
 bool tfl_is_dynamic_range(const tfl_context *c, const tfl_tensor *x, const tfl_tensor *weights) {

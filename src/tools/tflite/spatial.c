@@ -120,6 +120,7 @@ static void convolve_into(tfl_context *c, tfl_tensor *result, tfl_tensor *x, win
   } else {
     if (r.bytes) floats = tfl_rounded_floats(c, r);
     y = slide(c, "Conv", w, groups, OXL_VALUES(floats, tfl_real(c, weights, order), bias));
+    if (c->options->reference_rounding) y = tfl_round_twice(c, y, x, weights, result);
   }
   tfl_fill_activated(c, result, y, planes, activation);
 }

@@ -236,6 +236,9 @@ tfl_tensor *tfl_weights_for(tfl_context *c, const tfl_tensor *x, tfl_tensor *wei
 /* The real numbers of a product's bias, which may be NULL. */
 tfl_value tfl_bias(tfl_context *c, tfl_tensor *bias, const tfl_tensor *x,
                    const tfl_tensor *weights);
+/* Moves a convolution's planes so that quantizing them rounds as the reference kernels do. */
+tfl_value tfl_round_twice(tfl_context *c, tfl_value y, const tfl_tensor *x,
+                          const tfl_tensor *weights, const tfl_tensor *result);
 /* The real numbers, worked out now for a constant. Wide integers count as quantized too. */
 tfl_value tfl_floats(tfl_context *c, tfl_tensor *t);
 

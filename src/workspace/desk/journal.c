@@ -51,7 +51,7 @@ void oxl_journal_beginning(oxl_document *document) {
     for (int axis = 0; axis < o->inputs[i].shape.rank; axis++)
       oxl_text_printf(text, " %" PRId64, o->inputs[i].shape.dims[axis]);
   }
-  oxl_text_printf(text, "\n");
+  oxl_text_printf(text, "\n%s", o->reference_rounding ? "reference-rounding\n" : "");
   for (size_t i = 0; i < document->needs.count; i++)
     oxl_journal_stamp(document, "needs", &document->needs.items[i]);
   if (document->kept) oxl_journal_stamp(document, "kept", &(oxl_stamp){document->kept});
@@ -172,6 +172,7 @@ static oxl_status read_outline(const oxl_draft *draft, outline *o, oxl_error *er
       d->title = text_at(&r, 3);
     }
     if (is_a(&r, "options")) has_memory &= read_options(&r, &d->options);
+    if (is_a(&r, "reference-rounding")) d->options.reference_rounding = true;
     if (is_a(&r, "needs")) has_memory &= OXL_PUSH(&d->needs, stamp_in(&r));
     if (is_a(&r, "afresh")) d->needs.count = 0, d->kept = NULL;
     if (is_a(&r, "kept")) d->kept = text_at(&r, 1);
