@@ -14,6 +14,7 @@ from PIL import Image
 from harness import (
     BINARY,
     EXAMPLE,
+    assert_close,
     instruction_sets,
     make_model,
     onnxlab,
@@ -332,6 +333,74 @@ def test_a_model_with_stored_integers_can_be_quantized_fully(tmp_path):
     report, result = quantize(tmp_path, quantize(tmp_path, model, "--mode", "weights")[1])
     assert {layer["precision"] for layer in report["layers"]} == {"int8"}
     assert error_of(result, model, samples_for(model)) < 0.02
+
+
+def pooled(**attrs):
+    n = Net()
+    x = n.node("Relu", n.conv("x", 3, 8))
+    x = n.node("AveragePool", x, kernel_shape=[3, 3], strides=[2, 2], **attrs)
+    n.conv(x, 8, 8, name="y")
+    return n.model(IMAGE, ["y"], 19)
+
+
+def with_large_biases():
+    """One weight serves three layers. Beside the input of the second, its bias is huge."""
+    n = Net()
+    w = n.store(n.normal(3, 3, 3, 3, size=0.2))
+    x = n.node("Mul", n.node("Conv", "x", w, n.normal(3)), np.float32(1e-6))
+    n.node("Conv", n.node("Relu", n.node("Conv", x, w, n.normal(3) + 2)), w, name="y")
+    return n.model(IMAGE, ["y"])
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "integer_pools"),
+    [
+        (pooled(dilations=[1, 1]), "", 1),
+        (pooled(dilations=[2, 2]), "--all-activations", 0),
+        (pooled(ceil_mode=1, count_include_pad=1, pads=[0] * 4), "", 1),
+        (pooled(ceil_mode=1, count_include_pad=1, pads=[1] * 4), "", 0),
+        (with_large_biases(), "", 0),
+        (with_large_biases(), "--precision int16", 0),
+    ],
+)
+def test_the_rewrites_of_onnx_runtime_keep_the_result(model, options, integer_pools, tmp_path):
+    report, result = quantize(tmp_path, model, *options.split())
+    feeds = {"x": samples_for(model)[0]}
+    assert_close(run_ort(ort_session(result, optimize=True), feeds), run_ort(model, feeds), 0.03)
+    assert sum(layer["operator"] == "AveragePool" for layer in report["layers"]) == integer_pools
+
+
+@pytest.mark.parametrize("make", [cnn, transformer])
+@pytest.mark.parametrize("ends", ["--float16", "--float16-io"])
+def test_a_model_in_float16_keeps_its_ends(make, ends, tmp_path):
+    onnxlab("convert", saved(make(), tmp_path), ends, "-o", tmp_path / "half.onnx")
+    model, samples = onnx.load(tmp_path / "half.onnx"), samples_for(make())
+    if make is cnn and ends == "--float16-io":
+        samples = [x.astype(np.float16) for x in samples]
+    _, result = quantize(tmp_path, model, samples=samples)
+    assert (result.graph.input, result.graph.output) == (model.graph.input, model.graph.output)
+    assert any(w.dtype == np.int8 and w.size > 1000 for w in stored(result).values())
+    assert_close(run_ort(result, {"x": samples[0]}), run_ort(model, {"x": samples[0]}), 0.05)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{0}\n{1}\n{2}\n",
+        "val/c.npz {2}\nval/a.npz {0}\nval/b.npz {1}\n",
+        "Held out\n\nlabel;file;source\n{1}.0;b.npz;web\n{0}.0;a.npz;web\n{2}.0;c.npz;web\n;;\n",
+    ],
+)
+def test_lists_of_labels(text, tmp_path):
+    model, folder = cnn(), tmp_path / "samples"
+    folder.mkdir()
+    samples = samples_for(model, 3)
+    for name, x in zip("abc", samples, strict=True):
+        np.savez(folder / name, x=x)
+    a, b, c = outputs(model, samples).reshape(3, -1).argmax(1)
+    (tmp_path / "labels.csv").write_text(text.format(a, b, (c + 1) % 10))
+    report, _ = quantize(tmp_path, model, "--labels", tmp_path / "labels.csv")
+    assert report["result"]["accuracy"]["before"] == pytest.approx(2 / 3)
 
 
 def test_an_old_opset_is_raised(tmp_path):

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
   oxl_image *items;
   size_t count, capacity;
-  size_t ignored; /* Files in folders that are not named as pictures. */
+  size_t ignored;   /* Files in folders that are not named as pictures. */
+  bool are_samples; /* They are files or folders of any kind, and messages say so. */
   oxl_arena arena;
 } oxl_images;
 
@@ -34,6 +35,10 @@ oxl_status oxl_images_expect(oxl_images *images, const char *text, oxl_error *er
 /* Each picture's class is the name of its folder. */
 oxl_status oxl_images_expect_folders(oxl_images *images, oxl_error *err);
 void oxl_images_free(oxl_images *images);
+
+/* ---- labels.c ---- */
+
+bool oxl_is_class_number(const char *text, int64_t *number);
 
 /* ---- classify.c ---- */
 

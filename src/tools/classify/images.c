@@ -80,7 +80,8 @@ void oxl_images_free(oxl_images *images) {
 typedef struct {
   oxl_grid grid;
   const char *folder;
-  int class_column; /* -1 unless a heading names it. */
+  const oxl_map *known; /* Or NULL. The names of files that count, whatever their endings. */
+  int class_column;     /* -1 unless a heading names it. */
   oxl_arena scratch;
   bool failed;
 } list;
@@ -124,10 +125,17 @@ static entry locate(list *l, char *name) {
   return (entry){path};
 }
 
+static bool is_file_name(const list *l, const char *start, const char *end) {
+  const char *name = end;
+  while (name > start && name[-1] != '/' && name[-1] != '\\') name--;
+  return has_picture_ending(start, end) ||
+         (l->known && oxl_map_get(l->known, name, (size_t)(end - name)));
+}
+
 /* In a whole line, the class follows the last picture's name and a space. */
 static const char *end_of_name(const list *l, const char *cell) {
   for (const char *end = cell + strlen(cell); end > cell; end--) {
-    if ((!*end || isspace((unsigned char)*end)) && has_picture_ending(cell, end)) return end;
+    if ((!*end || isspace((unsigned char)*end)) && is_file_name(l, cell, end)) return end;
     if (l->grid.separator != '\n') break;
   }
   return NULL;
@@ -207,8 +215,8 @@ static oxl_status add_rows(list *l, oxl_images *images, oxl_error *err) {
 }
 
 static oxl_status read_list(oxl_images *images, const char *text, const char *folder,
-                            oxl_error *err) {
-  list l = {.folder = folder, .class_column = -1};
+                            const oxl_map *known, oxl_error *err) {
+  list l = {.folder = folder, .known = known, .class_column = -1};
   int score;
   oxl_status status = open_list(&l, text, &score, err);
   if (status == OXL_OK && score) status = add_rows(&l, images, err);
@@ -220,7 +228,7 @@ static oxl_status read_list(oxl_images *images, const char *text, const char *fo
 oxl_status oxl_images_add_listed(oxl_images *images, const char *text, const char *folder,
                                  oxl_error *err) {
   size_t before = images->count;
-  OXL_TRY(read_list(images, text, folder, err));
+  OXL_TRY(read_list(images, text, folder, NULL, err));
   return images->count > before ? OXL_OK : oxl_fail(err, OXL_BAD_INPUT, "it names no pictures");
 }
 
@@ -230,27 +238,35 @@ static const char *without_dot(const char *path) {
   return strncmp(path, "./", 2) ? path : path + 2;
 }
 
-/* A row is for the picture whose path ends as its own does; of several, the longest counts. */
+/* A row is for the picture whose path ends as its own does; of several, the longest counts. Failing
+ * that, it is for one of the same name, unless two rows have that. */
 static oxl_status expect_by_name(oxl_images *images, const oxl_images *rows, oxl_error *err) {
-  oxl_map by_path = {0};
+  oxl_map by_path = {0}, by_name = {0};
+  oxl_image ambiguous = {0};
   oxl_status status = OXL_OK;
   for (oxl_image *row = rows->items; status == OXL_OK && row < rows->items + rows->count; row++) {
     const oxl_image *twin = oxl_map_get_name(&by_path, without_dot(row->path));
     if (twin && twin->expected && row->expected && strcmp(twin->expected, row->expected) != 0)
       status = oxl_fail(err, OXL_BAD_INPUT, "it gives '%s' two classes", row->path);
     if (!oxl_map_put_name(&by_path, without_dot(row->path), row)) status = oxl_no_memory(err);
+    const char *name = oxl_path_name(row->path);
+    if (!twin &&
+        !oxl_map_put_name(&by_name, name, oxl_map_get_name(&by_name, name) ? &ambiguous : row))
+      status = oxl_no_memory(err);
   }
   for (size_t i = 0; status == OXL_OK && i < images->count; i++) {
     oxl_image *image = &images->items[i];
     const oxl_image *row = oxl_map_get_name(&by_path, image->path);
     for (const char *at = image->path; !row && (at = strchr(at, '/'));)
       row = oxl_map_get_name(&by_path, ++at);
+    if (!row) row = oxl_map_get_name(&by_name, oxl_path_name(image->path));
     if (!row || !row->expected)
       status = oxl_fail(err, OXL_BAD_INPUT, "it has no class for '%s'", image->path);
     else if (!(image->expected = kept(images, row->expected)))
       status = oxl_no_memory(err);
   }
   oxl_map_free(&by_path);
+  oxl_map_free(&by_name);
   return status;
 }
 
@@ -269,8 +285,8 @@ static oxl_status expect_in_order(oxl_images *images, oxl_grid *grid, const char
   size_t first =
       !is_row && count && oxl_choice_index(CLASS_HEADINGS, oxl_cell_text(grid, rows, 0)) >= 0;
   if (count - first != images->count)
-    return oxl_fail(err, OXL_BAD_INPUT, "it has %zu classes, for %zu pictures", count - first,
-                    images->count);
+    return oxl_fail(err, OXL_BAD_INPUT, "it has %zu classes, for %zu %s", count - first,
+                    images->count, images->are_samples ? "samples" : "pictures");
   for (size_t i = first; i < count; i++) {
     const char *cell = is_row ? oxl_cell_text(grid, rows, i) : oxl_cell_text(grid, &rows[i], 0);
     if (!(images->items[i - first].expected = kept(images, cell))) return oxl_no_memory(err);
@@ -281,7 +297,15 @@ static oxl_status expect_in_order(oxl_images *images, oxl_grid *grid, const char
 oxl_status oxl_images_expect(oxl_images *images, const char *text, oxl_error *err) {
   oxl_images rows = {0};
   oxl_grid grid = {'\n', true};
-  oxl_status status = read_list(&rows, text, ".", err);
+  oxl_map known = {0};
+  bool has_memory = true;
+  for (size_t i = 0; has_memory && images->are_samples && i < images->count; i++) {
+    const char *name = oxl_path_name(images->items[i].path);
+    /* A folder that is called as a number could not be told from a class. */
+    if (name[strspn(name, "0123456789")]) has_memory = oxl_map_put_name(&known, name, images);
+  }
+  oxl_status status = has_memory ? read_list(&rows, text, ".", &known, err) : oxl_no_memory(err);
+  oxl_map_free(&known);
   if (status == OXL_OK)
     status =
         rows.count ? expect_by_name(images, &rows, err) : expect_in_order(images, &grid, text, err);

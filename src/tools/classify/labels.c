@@ -72,7 +72,7 @@ static bool index_labels(oxl_labels *labels) {
   return has_memory;
 }
 
-oxl_status oxl_class_called(oxl_labels *labels, const char *text, int64_t *number, oxl_error *err) {
+bool oxl_is_class_number(const char *text, int64_t *number) {
   oxl_bytes cell = {(const uint8_t *)text, strlen(text)};
   oxl_number read;
   bool is_number = isdigit((unsigned char)text[*text == '-' || *text == '+']) &&
@@ -81,13 +81,16 @@ oxl_status oxl_class_called(oxl_labels *labels, const char *text, int64_t *numbe
                  : read.dtype == OXL_I64 ? (double)read.integer
                  : read.dtype == OXL_F64 ? read.real
                                          : NAN;
-  if (fabs(value) < 1e15 && value == floor(value)) {
-    *number = (int64_t)value;
-    return OXL_OK;
-  }
+  if (!(fabs(value) < 1e15 && value == floor(value))) return false;
+  *number = (int64_t)value;
+  return true;
+}
+
+oxl_status oxl_class_called(oxl_labels *labels, const char *text, int64_t *number, oxl_error *err) {
+  if (oxl_is_class_number(text, number)) return OXL_OK;
   if (!labels->places.count && !index_labels(labels)) return oxl_no_memory(err);
   oxl_arena_mark mark = oxl_arena_save(&labels->arena);
-  const char *key = key_of(&labels->arena, text, cell.size);
+  const char *key = key_of(&labels->arena, text, strlen(text));
   if (!key) return oxl_no_memory(err);
   const meaning *known = oxl_map_get_name(&labels->places, key);
   oxl_arena_rewind(&labels->arena, mark);

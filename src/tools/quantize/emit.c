@@ -171,7 +171,8 @@ static void multiply_dynamically(oxl_emitter *e, rewrite *r, oxl_coded w) {
                    add(e, "Mul", y, "unit", NULL, OXL_INPUTS(x.scale, w.scale)));
 }
 
-/* In the unit of the sums, or NULL if it does not fit. */
+/* In the unit of the sums, or NULL if it does not fit. Sums of 16 bits are so fine that a bias may
+ * need a coarser unit. Left in float, ONNX Runtime would put it in theirs, and overflow. */
 static const oxl_value *integer_bias(oxl_emitter *e, const rewrite *r, const oxl_coded_product *p,
                                      const oxl_value *like) {
   int64_t count = r->layer->matrix.outputs;
@@ -179,8 +180,12 @@ static const oxl_value *integer_bias(oxl_emitter *e, const rewrite *r, const oxl
   float *units = oxl_emitter_alloc(e, &e->scratch, count, sizeof *units);
   int32_t *codes = oxl_emitter_alloc(e, &e->scratch, count, sizeof *codes);
   if (!codes) return NULL;
+  float least = 0;
+  for (int64_t i = 0; e->q->settings.bits > 8 && i < count; i++)
+    least = fmaxf(least, fabsf(p->bias[i]) * 0x1p-29F);
   for (int64_t i = 0; i < count; i++) {
-    double steps = nearbyint((double)p->bias[i] / (units[i] = input_scale * p->weight.scales[i]));
+    units[i] = fmaxf(input_scale * p->weight.scales[i], least);
+    double steps = nearbyint((double)p->bias[i] / units[i]);
     if (!(fabs(steps) < 0x1p30)) return NULL;
     codes[i] = (int32_t)steps;
   }
@@ -216,7 +221,7 @@ static void emit_product(oxl_emitter *e, rewrite *r) {
   if (e->patch.status != OXL_OK) return;
   if (p.bias) {
     oxl_shape shape = bias ? bias->initializer->shape : OXL_SHAPE(r->layer->matrix.outputs);
-    bool in_sums = !added && s->mode == OXL_STATIC && s->bits == 8;
+    bool in_sums = !added && s->mode == OXL_STATIC;
     const oxl_value *like = bias ? bias : weight;
     const oxl_value *made = in_sums ? integer_bias(e, r, &p, like) : NULL;
     if (!made) made = oxl_emit_stored(e, like, "corrected", (oxl_tensor){OXL_F32, shape, p.bias});

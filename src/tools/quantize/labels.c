@@ -1,11 +1,9 @@
-/* The classes of samples: an array, or lines of "CLASS" or of "FILE CLASS". */
-#include <ctype.h>
-#include <stdlib.h>
-
+/* The classes of samples: an array, or a list such as `classify` takes. */
 #include "base/file.h"
 #include "formats/encoding.h"
 #include "formats/npy.h"
 #include "formats/sniff.h"
+#include "tools/classify/classify.h"
 #include "tools/quantize/samples.h"
 
 static oxl_status parse_array(oxl_samples *s, oxl_bytes bytes, oxl_error *err) {
@@ -19,69 +17,28 @@ static oxl_status parse_array(oxl_samples *s, oxl_bytes bytes, oxl_error *err) {
   return status;
 }
 
-static char *trim_end(const char *start, char *end, const char *dropped) {
-  while (end > start && strchr(dropped, end[-1])) end--;
-  return end;
-}
-
-static const char *base_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
-/* A name leads to its line's number; a bare file name does too, unless two lines share it. */
-static bool remember(oxl_map *names, const char *name, char *number) {
-  const char *base = base_name(name);
-  if (base != name && !oxl_map_put_name(names, base, oxl_map_get_name(names, base) ? "" : number))
-    return false;
-  return oxl_map_put_name(names, name, number);
-}
-
-static oxl_status parse_lines(oxl_samples *s, char *text, oxl_map *names, oxl_error *err) {
-  size_t line = 0;
-  for (char *next; *text; text = next) {
-    char *end = text + strcspn(text, "\r\n");
-    next = end + (*end == '\r');
-    next += *next == '\n';
-    line++;
-    text += strspn(text, " \t\"");
-    char *number = end = trim_end(text, end, " \t\"");
-    if (end <= text) continue;
-    while (number > text && isdigit((unsigned char)number[-1])) number--;
-    char *name_end = trim_end(text, number, " \t,;\"");
-    if (number == end || end - number > 9 || (name_end == number && number > text)) {
-      if (line == 1) continue; /* A heading. */
-      return oxl_fail(err, OXL_BAD_INPUT, "line %zu does not end in the number of a class", line);
-    }
-    *end = '\0';
-    if (name_end < number) *name_end = '\0';
-    if (!(name_end > text ? remember(names, text + (strncmp(text, "./", 2) ? 0 : 2), number)
-                          : OXL_PUSH(&s->labels, strtol(number, NULL, 10))))
-      return oxl_no_memory(err);
+static oxl_status take_classes(oxl_samples *s, const oxl_images *listed, oxl_error *err) {
+  for (size_t i = 0; i < listed->count; i++) {
+    const oxl_image *item = &listed->items[i];
+    int64_t number;
+    if (!oxl_is_class_number(item->expected, &number))
+      return oxl_fail(err, OXL_BAD_INPUT, "'%.200s' is not the number of a class", item->expected);
+    if (!OXL_PUSH(&s->labels, number)) return oxl_no_memory(err);
   }
   return OXL_OK;
 }
 
-static oxl_status match_names(oxl_samples *s, const oxl_map *names, oxl_error *err) {
-  if (s->labels.count) return oxl_fail(err, OXL_BAD_INPUT, "only some of its lines name a file");
-  for (size_t i = 0; i < s->paths.count; i++) {
-    const char *path = s->paths.items[i], *inner = path + s->root_size;
-    const char *number = oxl_map_get_name(names, inner + strspn(inner, "/"));
-    if (!number || !*number) number = oxl_map_get_name(names, path);
-    if (!number) number = oxl_map_get_name(names, base_name(path));
-    if (!number || !*number) return oxl_fail(err, OXL_BAD_INPUT, "it has no line for '%s'", path);
-    if (!OXL_PUSH(&s->labels, strtol(number, NULL, 10))) return oxl_no_memory(err);
-  }
-  return OXL_OK;
-}
-
-static oxl_status parse_text(oxl_samples *s, oxl_bytes bytes, oxl_error *err) {
+static oxl_status parse_text(oxl_samples *s, oxl_bytes bytes, size_t count, oxl_error *err) {
   oxl_text text = {0};
-  oxl_map names = {0};
-  oxl_status status = oxl_decode_text(bytes, &(oxl_reading){0}, &text, err);
-  if (status == OXL_OK && text.size) status = parse_lines(s, text.data, &names, err);
-  if (status == OXL_OK && names.count) status = match_names(s, &names, err);
-  oxl_map_free(&names);
+  oxl_images listed = {.are_samples = true};
+  oxl_status status =
+      oxl_decode_text(bytes, &(oxl_reading){.options = s->reader.options}, &text, err);
+  for (size_t i = 0; status == OXL_OK && i < count; i++)
+    if (!OXL_PUSH(&listed, (oxl_image){s->paths.items[s->paths.count > 1 ? i : 0]}))
+      status = oxl_no_memory(err);
+  if (status == OXL_OK) status = oxl_images_expect(&listed, oxl_text_string(&text), err);
+  if (status == OXL_OK) status = take_classes(s, &listed, err);
+  oxl_images_free(&listed);
   oxl_text_free(&text);
   return status;
 }
@@ -89,10 +46,10 @@ static oxl_status parse_text(oxl_samples *s, oxl_bytes bytes, oxl_error *err) {
 oxl_status oxl_read_sample_labels(oxl_samples *s, const char *path, oxl_error *err) {
   oxl_bytes bytes;
   OXL_TRY(oxl_file_map(path, &bytes, err));
-  oxl_status status =
-      (oxl_has_at(bytes, 0, OXL_NPY_MAGIC) ? parse_array : parse_text)(s, bytes, err);
-  oxl_file_unmap(&bytes);
   size_t wanted = s->paths.count > 1 ? s->paths.count : (size_t)s->single.all.rows;
+  oxl_status status = oxl_has_at(bytes, 0, OXL_NPY_MAGIC) ? parse_array(s, bytes, err)
+                                                          : parse_text(s, bytes, wanted, err);
+  oxl_file_unmap(&bytes);
   if (status == OXL_OK && s->labels.count != wanted)
     status =
         oxl_fail(err, OXL_BAD_INPUT, "it has %zu labels, for %zu samples", s->labels.count, wanted);

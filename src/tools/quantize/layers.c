@@ -50,9 +50,10 @@ static bool find_matrix(const finder *f, const oxl_node *node, oxl_matrix *m) {
   }
   const oxl_weight *w = float_weight(value, 2);
   int64_t groups = conv ? oxl_attr_int(node, "group", 1) : 1;
-  if (!value || !w || (!conv && w->shape.rank > 2) || groups < 1 || oxl_attr_int(node, "transA", 0) ||
-      oxl_attr_float(node, "alpha", 1) != 1 || oxl_attr_float(node, "beta", 1) != 1 ||
-      oxl_facts_problem(f->facts, node) || oxl_constant_weight(oxl_node_input(node, 0)))
+  if (!value || !w || (!conv && w->shape.rank > 2) || groups < 1 ||
+      oxl_attr_int(node, "transA", 0) || oxl_attr_float(node, "alpha", 1) != 1 ||
+      oxl_attr_float(node, "beta", 1) != 1 || oxl_facts_problem(f->facts, node) ||
+      oxl_constant_weight(oxl_node_input(node, 0)))
     return false;
   by_rows |= conv;
   int64_t outputs = w->shape.dims[!by_rows];
@@ -77,6 +78,14 @@ int oxl_data_inputs(const oxl_layer *layer) {
                                        : layer->role == OXL_PRODUCT || layer->role == OXL_PICKING;
 }
 
+/* Between DequantizeLinear and QuantizeLinear, ONNX Runtime refuses the first kind and gets the
+ * second wrong. */
+static bool is_odd_pool(const oxl_node *node) {
+  return oxl_node_is(node, "AveragePool") &&
+         (oxl_attr_find(node, "dilations", OXL_ATTR_INTS) ||
+          (oxl_attr_int(node, "ceil_mode", 0) && oxl_attr_int(node, "count_include_pad", 0)));
+}
+
 static bool find_role(const finder *f, oxl_layer *layer) {
   const oxl_node *node = layer->node;
   oxl_quantize_mode mode = f->q->settings.mode;
@@ -98,7 +107,7 @@ static bool find_role(const finder *f, oxl_layer *layer) {
            oxl_weight_bytes(table) * LEAST_TABLE_SHARE >= (double)f->q->weight_bytes[0];
   layer->role = oxl_is_one_of(node, PICKING) ? OXL_PICKING : OXL_ARITHMETIC;
   if (mode != OXL_STATIC || node->graph->owner || node->output_count != 1 ||
-      !oxl_is_one_of(node, ARITHMETIC " " GATES " " PICKING))
+      !oxl_is_one_of(node, ARITHMETIC " " GATES " " PICKING) || is_odd_pool(node))
     return false;
   for (int i = 0; i < oxl_data_inputs(layer); i++)
     if (!is_activation(f, oxl_node_input(node, i))) return false;
@@ -199,6 +208,8 @@ static bool gets_integers(const oxl_quantizer *q, const oxl_layer *layer) {
 }
 
 static bool stays_float(const oxl_quantizer *q, const oxl_value *value) {
+  for (const oxl_use *use = value->uses; use; use = use->next)
+    if (is_odd_pool(use->node)) return true;
   return !q->settings.quantized_outputs && oxl_is_graph_output(value);
 }
 

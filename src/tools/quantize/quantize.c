@@ -96,6 +96,7 @@ static oxl_status simplify(oxl_quantizer *q) {
     OXL_TRY(oxl_quantizer_note(q, "%zu inputs with stored defaults became constants",
                                inputs - model->graph->input_count));
   q->weight_bytes[0] = weight_bytes(model->graph);
+  OXL_TRY(oxl_widen_float16(q));
   if (s->mode == OXL_STATIC && !has_match(model->graph, "QuantizeLinear") &&
       !has_match(model->graph, "DynamicQuantizeLinear"))
     OXL_TRY(oxl_unpack_weights(model, target, q->err));
@@ -116,8 +117,9 @@ static oxl_status check_layers(oxl_quantizer *q) {
   for (size_t i = 0; i < OXL_COUNT(signs); i++)
     if (has_match(q->model->graph, signs[i]))
       return oxl_fail(q->err, OXL_BAD_USAGE, "the model is quantized already");
-  return oxl_fail(q->err, OXL_BAD_USAGE,
-                  "the model has no convolution, product or embedding with float32 weights");
+  return oxl_fail(
+      q->err, OXL_BAD_USAGE,
+      "the model has no convolution, product or embedding with float32 or float16 weights");
 }
 
 oxl_status oxl_quantizer_begin(oxl_model *model, const oxl_quantize_request *request,
@@ -128,7 +130,7 @@ oxl_status oxl_quantizer_begin(oxl_model *model, const oxl_quantize_request *req
   q->request.reader.model = model;
   OXL_TRY(oxl_read_quantize_settings(request, &q->settings, err));
   OXL_TRY(simplify(q));
-  OXL_TRY(oxl_respell_means(model, err));
+  OXL_TRY(oxl_respell_pools(model, err));
   OXL_TRY(oxl_find_layers(q));
   oxl_spare_lone_filters(q);
   return check_layers(q);

@@ -152,7 +152,10 @@ oxl_status oxl_quantizer_note(oxl_quantizer *q, const char *format, ...) OXL_PRI
 /* respell.c */
 /* Turns weights that are stored in few bits, as TFLite's often are, into floats. */
 oxl_status oxl_unpack_weights(oxl_model *model, oxl_target target, oxl_error *err);
-oxl_status oxl_respell_means(oxl_model *model, oxl_error *err);
+oxl_status oxl_respell_pools(oxl_model *model, oxl_error *err);
+
+/* widen.c */
+oxl_status oxl_widen_float16(oxl_quantizer *q);
 
 /* layers.c */
 oxl_status oxl_find_layers(oxl_quantizer *q);

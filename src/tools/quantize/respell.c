@@ -29,6 +29,22 @@ static void make_pool(const oxl_rewrite *r, const oxl_node *node) {
   oxl_replace_node(r, node, NULL, &(oxl_node_spec){"Flatten", .inputs = &pooled, .input_count = 1});
 }
 
+static bool are_all(const oxl_node *node, const char *name, int64_t number) {
+  const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_INTS);
+  for (int64_t i = 0; attr && i < (int64_t)attr->count; i++)
+    if (attr->ints[i] != number) return false;
+  return true;
+}
+
+/* Exporters write these two where they change nothing. They would keep the pool in float. */
+static void drop_idle_attrs(oxl_patch *patch, const oxl_node *pool) {
+  if (oxl_attr_find(pool, "dilations", OXL_ATTR_INTS) && are_all(pool, "dilations", 1))
+    oxl_patch_remove_attr(patch, pool, "dilations");
+  if (oxl_attr_int(pool, "count_include_pad", 0) && oxl_attr_find(pool, "pads", OXL_ATTR_INTS) &&
+      are_all(pool, "pads", 0))
+    oxl_patch_remove_attr(patch, pool, "count_include_pad");
+}
+
 static bool is_packed_weight(const oxl_node *node) {
   for (int i = 0; i < node->input_count; i++)
     if (node->inputs[i].value && !oxl_constant_weight(node->inputs[i].value)) return false;
@@ -53,13 +69,15 @@ oxl_status oxl_unpack_weights(oxl_model *model, oxl_target target, oxl_error *er
   return status;
 }
 
-oxl_status oxl_respell_means(oxl_model *model, oxl_error *err) {
+oxl_status oxl_respell_pools(oxl_model *model, oxl_error *err) {
   oxl_facts *facts;
   OXL_TRY(oxl_infer_model(model, (oxl_infer_options){.proven_only = true}, &facts, err));
   oxl_patch patch = oxl_patch_begin(model, "quantize", err);
   oxl_rewrite r = {&patch, facts};
-  for (const oxl_node *node = model->graph->first; node; node = node->next)
+  for (const oxl_node *node = model->graph->first; node; node = node->next) {
     if (is_global_mean(&r, node)) make_pool(&r, node);
+    if (oxl_node_is(node, "AveragePool")) drop_idle_attrs(&patch, node);
+  }
   oxl_status status = oxl_patch_apply(&patch);
   oxl_patch_free(&patch);
   oxl_facts_free(facts);

@@ -126,6 +126,24 @@ static uint32_t hash_gains(const float *gains, int64_t count) {
   return gains ? oxl_hash_bytes((const uint8_t *)gains, (size_t)count * sizeof *gains) : 0;
 }
 
+/* The bias has to fit 32 bits in the unit of the sums, with room for them. */
+static float least_scale(const oxl_emitter *e, const oxl_layer *layer, const oxl_coded_product *p,
+                         int64_t output) {
+  const oxl_quantize_settings *s = &e->q->settings;
+  if (!p->bias || s->mode != OXL_STATIC || s->bits != 8 || oxl_node_is(layer->node, "MatMul"))
+    return 0;
+  return fabsf(p->bias[output]) / e->q->wires[layer->node->inputs[0].value->id].scaling.scale *
+         0x1p-28F;
+}
+
+/* Whether the scales are as the weights alone would have them, and suit the bias. */
+static bool leaves_room(const oxl_emitter *e, const oxl_layer *layer, const oxl_coded_product *p,
+                        const oxl_coded *weight) {
+  for (int64_t i = 0; weight->scales && i < layer->matrix.outputs; i++)
+    if (weight->scales[i] <= least_scale(e, layer, p, i)) return false;
+  return true;
+}
+
 static void round_matrix(oxl_emitter *e, oxl_layer *layer, const oxl_value *weight,
                          const oxl_coded_product *p, const float *out) {
   const oxl_quantize_settings *s = &e->q->settings;
@@ -143,11 +161,7 @@ static void round_matrix(oxl_emitter *e, oxl_layer *layer, const oxl_value *weig
                     .bits = p->weight.block || s->weight_bits > 4 ? s->weight_bits : 8};
   oxl_shape shape = transposed ? OXL_SHAPE(m->depth, m->outputs) : weight->initializer->shape;
   if (!prepare(e, &r, shape, !p->by_rows, &layer->rounded)) return;
-  /* The bias has to fit 32 bits in the unit of the sums, with room for them. */
-  bool has_sums =
-      p->bias && s->mode == OXL_STATIC && s->bits == 8 && !oxl_node_is(layer->node, "MatMul");
-  for (int64_t i = 0; has_sums && i < m->outputs; i++)
-    r.scales[i] = fabsf(p->bias[i]) / input->scaling.scale * 0x1p-28F;
+  for (int64_t i = 0; !r.block && i < m->outputs; i++) r.scales[i] = least_scale(e, layer, p, i);
   apply_gains(e, m, p->by_rows, r.weights, in, out);
   round_or_refuse(e, &r);
   if (whole && !s->plain && !m->shared && oxl_knows_channels(input, m))
@@ -171,13 +185,13 @@ oxl_coded_product oxl_code_product(oxl_emitter *e, oxl_layer *layer, const oxl_v
   oxl_coded *known = &e->coded[weight->id];
   bool shares = m->shared && p.by_rows == m->by_rows;
   if (shares && known->codes && known->block == p.weight.block &&
-      (known->block || known->axis == !p.by_rows)) {
+      (known->block || known->axis == !p.by_rows) && leaves_room(e, layer, &p, known)) {
     p.weight = *known;
     return p;
   }
   round_matrix(e, layer, weight, &p, out);
   p.weight = store(e, weight, &layer->rounded, !p.by_rows, p.weight.block, undone);
-  if (shares) *known = p.weight;
+  if (shares && leaves_room(e, layer, &p, &p.weight)) *known = p.weight;
   const float *corrections = has_bias ? layer->rounded.corrections.data : NULL;
   if (corrections && !p.bias) p.bias = oxl_emitter_alloc(e, &e->scratch, m->outputs, sizeof(float));
   for (int64_t i = 0; p.bias && i < m->outputs; i++)
