@@ -29,6 +29,7 @@ oxl_command_fn oxl_command_list, oxl_command_search, oxl_command_trace, oxl_comm
 oxl_command_fn oxl_command_extract, oxl_command_merge;
 /* saving.c */
 oxl_command_fn oxl_command_new, oxl_command_save;
+oxl_status oxl_save_at(oxl_request *call, const char *path); /* The caller has checked the path. */
 
 #define oxl_refuse(call, ...) oxl_fail((call)->err, OXL_BAD_USAGE, __VA_ARGS__)
 

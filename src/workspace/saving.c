@@ -40,11 +40,9 @@ static oxl_status check_not_wiping(oxl_request *call, const char *path) {
                     path);
 }
 
-oxl_status oxl_command_save(oxl_request *call) {
+oxl_status oxl_save_at(oxl_request *call, const char *path) {
   oxl_workspace *workspace = call->workspace;
-  const char *path = call->arguments->text;
   size_t problems;
-  OXL_TRY(oxl_check_path(call, path, OXL_TO_REPLACE));
   OXL_TRY(check_not_wiping(call, path));
   OXL_TRY(oxl_count_problems(call, &problems));
   OXL_TRY(oxl_save_with_places(workspace, path, call->err));
@@ -57,4 +55,9 @@ oxl_status oxl_command_save(oxl_request *call) {
   oxl_reply_merge(call->reply, json_pack("{s:o, s:I}", "saved", oxl_json_text(path), "problemCount",
                                          (json_int_t)problems));
   return OXL_OK;
+}
+
+oxl_status oxl_command_save(oxl_request *call) {
+  OXL_TRY(oxl_check_path(call, call->arguments->text, OXL_TO_REPLACE));
+  return oxl_save_at(call, call->arguments->text);
 }

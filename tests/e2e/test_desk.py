@@ -99,6 +99,54 @@ def test_only_opened_folders_are_reached(tmp_path, path):
         do(server, f"open '{path}'")
 
 
+def test_a_folder_of_samples_cannot_lead_out(tmp_path, path):
+    np.save(tmp_path / "secret.npy", np.ones(3, "f"))
+    (path.parent / "samples").mkdir()
+    for link in ("samples/x.npy", "x.npy"):
+        (path.parent / link).symlink_to(tmp_path / "secret.npy")
+    with serving(path) as server:
+        assert "not within" in server.ask("damage --calibrate samples")["error"]
+        assert not do(server, "status")["feeds"][0]["sample"]
+
+
+def test_elsewhere_a_model_can_be_added_but_nothing_read_or_replaced(tmp_path, path):
+    outside = tmp_path / "outside"
+    for place in (outside, outside / ".hidden", outside / "below"):
+        place.mkdir()
+    onnx.save(scaling(3), outside / "other.onnx")
+    np.save(outside / "x.npy", np.ones(3, "f"))
+    (outside / "dangling.onnx").symlink_to(outside / "nowhere")
+    (outside / "door").symlink_to(outside / ".hidden")
+    before = set(outside.rglob("*"))
+    with serving(path) as server:
+        listing = do(server, "browse ../outside --to-save")
+        assert [entry["name"] for entry in listing["entries"]] == ["below"]
+        assert "error" in server.ask("browse ../outside/.hidden --to-save")
+        taken = ["other.onnx", "dangling.onnx", "below/../other.onnx"]
+        for name in [*taken, ".hidden/a.onnx", "door/a.onnx", ".a.onnx", "a.sh", "a/b/c.onnx"]:
+            assert "error" in server.ask(f"save ../outside/{name} --new"), name
+        assert "error" in server.ask("save --new ../outside/other.onnx --overwrite")
+        assert set(outside.rglob("*")) == before
+        do(server, "save ../outside/made/a.onnx --new", "save ../outside/copy.onnx --new")
+        do(server, "insert Neg x", "save")
+    assert "Neg" in operators_in(outside / "copy.onnx") and "Neg" not in operators_in(path)
+    with serving(path) as server:
+        for _ in range(2):
+            do(server, f"open '{outside}/copy.onnx'")
+        assert not do(server, "status")["feeds"][0]["sample"]
+        assert "not within" in server.ask("open ../outside/other.onnx")["error"]
+    assert factor_in(outside / "other.onnx") == 3
+
+
+def test_a_download_counts_until_the_next_edit(path):
+    with serving(path) as server:
+        for line in ("insert Neg x", "insert Abs x", "undo"):
+            assert not do(server, line, "desk")["downloaded"]
+            download(server)
+            desk = do(server, "desk")
+            assert desk["downloaded"] and desk["unsaved"]
+
+
 EDITS = [
     "insert Neg h",
     "add Nothing x",  # Refused, but only after it has begun.

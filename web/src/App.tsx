@@ -24,7 +24,7 @@ export function App({ core, files }: { core: Core; files: Files }): JSX.Element 
 
   useEffect(() => {
     if (!state) return;
-    const name = `${state.unsaved ? "• " : ""}${state.title} – `;
+    const name = `${state.unsaved && !state.downloaded ? "• " : ""}${state.title} – `;
     document.title = `${state.isOpen ? name : ""}onnxlab`;
     if (!state.isOpen) setSawStartPage(true);
   }, [state]);

@@ -20,14 +20,15 @@ static json_t *describe(const oxl_workspace *workspace) {
   const char *near = d->file.path ? d->file.path : d->start == OXL_FROM_PATH ? d->source : NULL;
   if (near && oxl_model_is_imported(workspace->model) && oxl_is_folder(near))
     near = workspace->model->file.path;
-  if (near && oxl_is_in_draft(&d->draft, near)) near = NULL;
-  return json_pack("{s:I, s:I, s:b, s:o, s:o, s:o, s:b, s:b, s:b, s:s, s:o}", "document",
+  if (near && (oxl_is_in_draft(&d->draft, near) || !oxl_is_reachable(desk, near))) near = NULL;
+  return json_pack("{s:I, s:I, s:b, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:s, s:o}", "document",
                    (json_int_t)desk->serial, "revision", (json_int_t)desk->revision, "isOpen",
                    d->start != OXL_CLOSED, "title", oxl_json_text(d->title), "path",
                    oxl_json_text(d->file.path), "near", oxl_json_text(near), "unsaved",
-                   oxl_workspace_has_unsaved_edits(workspace), "canUndo", workspace->steps_done > 0,
-                   "canRedo", workspace->steps_done < workspace->history.count, "disk",
-                   state_on_disk(d), "notSafe", oxl_json_text(d->not_safe.message));
+                   oxl_workspace_has_unsaved_edits(workspace), "downloaded", d->is_downloaded,
+                   "canUndo", workspace->steps_done > 0, "canRedo",
+                   workspace->steps_done < workspace->history.count, "disk", state_on_disk(d),
+                   "notSafe", oxl_json_text(d->not_safe.message));
 }
 
 static oxl_status tell_state(oxl_request *call) {
@@ -82,7 +83,7 @@ static const oxl_workspace_command commands[] = {
     {"await", "TAB REVISION DISK", 3, 3, await, false, "Waits until that has changed"},
     {"cancel", "", 0, 0, cancel, false, "Stops the edit that is under way, which then changes nothing"},
     {"welcome", "", 0, 0, welcome, false, "Lists the recent files, the drafts and the examples"},
-    {"browse", "[FOLDER]", 0, 1, oxl_command_browse, false, "Lists the models and tensor files of a folder"},
+    {"browse", "[FOLDER] [--to-save]", 0, 2, oxl_command_browse, false, "Lists the models and tensor files of a folder"},
     {"open", "PATH [--shape NAME=SHAPE]... [--input-type NAME=TYPE]... [--init-net FILE]", 1, OXL_MAX_WORDS,
      oxl_command_open, false, "Opens a model, or tells what it must be told first"},
     {"new", "[OPSET]", 0, 2, oxl_command_open_new, false, "Starts an empty model"},
@@ -90,7 +91,7 @@ static const oxl_workspace_command commands[] = {
     {"close", "", 0, 0, oxl_command_close, false, "Goes back to the start page"},
     {"reload", "[--with-edits]", 0, 1, oxl_command_reload, false,
      "Reads the file again, and throws the unsaved edits away or makes them again"},
-    {"save", "[PATH] [--overwrite]", 0, 2, oxl_command_save_document, false, "Saves the model"},
+    {"save", "[PATH] [--overwrite|--new]", 0, 2, oxl_command_save_document, false, "Saves the model"},
     {"recover", "DRAFT [--onto-new-version]", 1, 2, oxl_command_recover, false, "Brings back unsaved edits"},
     {"discard-draft", "DRAFT", 1, 1, oxl_command_discard_draft, false, "Throws them away"},
     {"upload", "model|part BATCH NAME OFFSET", 4, 4, oxl_command_upload, false,
@@ -165,6 +166,8 @@ static oxl_status run_and_record(oxl_request *call, const oxl_workspace_command 
   footing after = footing_of(workspace);
   /* A command that lets others take turns, as `run` does, has not made their changes. */
   bool moved = revision == desk->revision && memcmp(&before, &after, sizeof before) != 0;
+  if ((c->edits && status == OXL_OK) || (moved && before.steps_done != after.steps_done))
+    desk->document.is_downloaded = false;
   /* A refused edit has still used up names, but one that was cut short cannot be repeated. */
   bool repeats = began && status != OXL_STOPPED && status != OXL_NO_MEMORY;
   if (repeats && !is_own && (moved || c->edits)) {

@@ -78,14 +78,19 @@ static bool need_imported_files(oxl_document *d, const oxl_model *model) {
   return true;
 }
 
+static bool is_upload(const oxl_desk *desk, oxl_arena *arena, const char *path) {
+  const char *folder = oxl_path_folder(arena, path);
+  return desk->options.state_folder && folder && strstr(path, "/" OXL_DRAFT_PREFIX) &&
+         !strncmp(oxl_path_name(folder), "in-", 3);
+}
+
 static oxl_status load_source(const oxl_desk *desk, oxl_document *d, oxl_model **model,
                               oxl_error *err) {
   /* Stamped first, so that a change during the reading counts as one. */
   oxl_stamp source = oxl_stamp_of(d->source);
   OXL_TRY(d->kept ? load_kept(d, model, err) : oxl_load_model(d->source, &d->options, model, err));
-  bool is_upload = desk->options.state_folder && strstr(d->source, "/" OXL_DRAFT_PREFIX) &&
-                   !strncmp(oxl_path_name(oxl_path_folder(&d->arena, d->source)), "in-", 3);
-  d->file = is_upload || oxl_model_is_imported(*model) ? (oxl_stamp){0} : source;
+  d->file = is_upload(desk, &d->arena, d->source) || oxl_model_is_imported(*model) ? (oxl_stamp){0}
+                                                                                   : source;
   d->needs.count = 0;
   bool noted = (d->kept || oxl_is_folder(d->source) || OXL_PUSH(&d->needs, source)) &&
                oxl_need_side_files(d, *model, d->source);
@@ -119,7 +124,9 @@ static void offer_sample(const oxl_request *call, const char *input, const char 
   const char *path = oxl_text_string(&name);
   if (is_example)
     contents = example_file(call->workspace->desk, path);
-  else if (!strchr(input, '/')) /* A name must not lead out of the folder. */
+  else if (!strchr(input, '/') &&
+           (is_upload(call->workspace->desk, call->scratch, path) ||
+            oxl_is_reachable(call->workspace->desk, oxl_path_real(call->scratch, path))))
     oxl_file_map(path, &contents, &unfit);
   if (contents.size && oxl_workspace_add_sample(call->workspace, input, oxl_path_name(path),
                                                 contents, &unfit) != OXL_OK)
@@ -219,6 +226,10 @@ static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_
   if (!full) full = path;
   if (oxl_is_in_draft(&desk->document.draft, full))
     return oxl_refuse(call, "that file was uploaded as a part; upload it as a model");
+  const char *folder = oxl_is_folder(full) ? full : oxl_path_folder(call->scratch, full);
+  if (!folder) return oxl_no_memory(call->err);
+  if (allows_folder && oxl_is_folder(folder))
+    OXL_TRY(oxl_desk_allow(call->workspace, folder, call->err));
   bool asks;
   OXL_TRY(begin_or_ask(call, full, options ? *options : (oxl_load_options){0}, &asks));
   if (oxl_is_in_draft(&desk->inbox, full)) {
@@ -229,9 +240,7 @@ static oxl_status open_path(oxl_request *call, const char *path, const oxl_load_
     return OXL_OK;
   }
   if (!asks) oxl_note_recent(desk, full);
-  if (!allows_folder) return OXL_OK;
-  const char *folder = oxl_is_folder(full) ? full : oxl_path_folder(call->scratch, full);
-  return folder ? oxl_desk_allow(call->workspace, folder, call->err) : oxl_no_memory(call->err);
+  return OXL_OK;
 }
 
 oxl_status oxl_desk_open(oxl_workspace *workspace, const char *path,
@@ -266,11 +275,10 @@ static oxl_status read_load_options(oxl_request *call, oxl_load_options *options
 
 oxl_status oxl_command_open(oxl_request *call) {
   const char *path = call->arguments->text;
-  bool is_recent = oxl_is_recent(call->workspace->desk, path);
-  if (!is_recent) OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
+  if (!oxl_is_recent(call->workspace->desk, path)) OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
   oxl_load_options options;
   OXL_TRY(read_load_options(call, &options));
-  return open_path(call, path, &options, is_recent);
+  return open_path(call, path, &options, oxl_recent_opens_folder(call->workspace->desk, path));
 }
 
 /* There is no need for --discard here, since unsaved edits stay as a draft. */

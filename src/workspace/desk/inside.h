@@ -36,6 +36,7 @@ typedef struct {
   const char *kept;           /* A copy of the source, which no one else will change; or NULL. */
   OXL_ARRAY(oxl_stamp) needs; /* The files of others that the model has been read from. */
   oxl_stamp file;             /* Where Save writes, as it was last read or written; or no path. */
+  bool is_downloaded;         /* As it is now. */
   oxl_draft draft;
   oxl_text unwritten; /* Records that wait for the first edit, or for room on the disk. */
   oxl_error not_safe; /* Why the journal cannot be written; else empty. */
@@ -62,17 +63,24 @@ struct oxl_desk {
 /* Runs a request, with its attachment, for its effect alone. */
 oxl_status oxl_run_quietly(const oxl_request *call, oxl_bytes request);
 
+/* transfers.c */
+oxl_command_fn oxl_command_upload, oxl_command_outbox, oxl_command_fetch;
+
 /* places.c */
-oxl_command_fn oxl_command_browse, oxl_command_upload, oxl_command_outbox, oxl_command_fetch;
+oxl_command_fn oxl_command_browse;
 oxl_stamp oxl_stamp_of(const char *path);
 bool oxl_has_changed(const oxl_stamp *stamp);
 /* With the links of its folder followed; NULL if there is no such folder. */
 const char *oxl_full_path(oxl_arena *arena, const char *path);
 bool oxl_is_in_draft(const oxl_draft *draft, const char *real_path);
+bool oxl_is_reachable(const oxl_desk *desk, const char *real_path); /* It is in an opened folder. */
+static inline bool oxl_is_hidden(const char *path) { return strstr(path, "/."); }
 
 /* recent.c. The list is a convenience, so failing to write it is no error. */
 json_t *oxl_recent_files(const oxl_desk *desk);
 bool oxl_is_recent(const oxl_desk *desk, const char *path);
+/* False for a file that was only saved outside the opened folders. */
+bool oxl_recent_opens_folder(const oxl_desk *desk, const char *path);
 void oxl_note_recent(const oxl_desk *desk, const char *path);
 
 /* documents.c */

@@ -1,9 +1,6 @@
-/* Which files commands may reach, browsing those, and files that travel through the browser. */
-#include <errno.h>
-#include <fcntl.h>
+/* Which files commands may reach, and browsing those. */
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/folder.h"
 #include "formats/tensor_file.h"
@@ -14,7 +11,7 @@
 #define st_mtim st_mtimespec
 #endif
 
-enum { MOST_ENTRIES = 2000, PIECE = 32 << 20 };
+enum { MOST_ENTRIES = 2000 };
 
 oxl_stamp oxl_stamp_of(const char *path) {
   struct stat info;
@@ -49,10 +46,10 @@ bool oxl_is_in_draft(const oxl_draft *draft, const char *real_path) {
   return rest && *rest && (strchr(rest + 1, '/') || oxl_is_folder(real_path));
 }
 
-static bool is_in_opened_folder(const oxl_desk *desk, const char *real_path) {
+bool oxl_is_reachable(const oxl_desk *desk, const char *real_path) {
   for (size_t i = 0; real_path && i < desk->folders.count; i++) {
     const char *rest = part_below(desk->folders.items[i], real_path);
-    if (rest && !strstr(rest, "/.")) return true;
+    if (rest && !oxl_is_hidden(rest)) return true;
   }
   return false;
 }
@@ -62,7 +59,7 @@ oxl_status oxl_desk_allow(oxl_workspace *workspace, const char *folder, oxl_erro
   const char *real = oxl_path_real(&desk->arena, folder);
   if (!real || !oxl_is_folder(real))
     return oxl_fail(err, OXL_IO_ERROR, "there is no folder '%s'", folder);
-  if (is_in_opened_folder(desk, real)) return OXL_OK;
+  if (oxl_is_reachable(desk, real)) return OXL_OK;
   return OXL_PUSH(&desk->folders, real) ? OXL_OK : oxl_no_memory(err);
 }
 
@@ -90,6 +87,24 @@ static oxl_status refuse_outside(const oxl_request *call, const char *path) {
                     path);
 }
 
+/* Whoever reads a folder of samples would follow its links, and those of its subfolders. */
+static oxl_status check_links(const oxl_request *call, const char *real_folder, int depth) {
+  oxl_folder folder = {0};
+  oxl_status status = oxl_folder_list(real_folder, &folder, call->err);
+  for (size_t i = 0; status == OXL_OK && i < folder.count; i++) {
+    const char *path = folder.items[i].path;
+    struct stat info;
+    if (*folder.items[i].name == '.' || lstat(path, &info)) continue;
+    const char *real = S_ISLNK(info.st_mode) ? oxl_path_real(&folder.arena, path) : path;
+    if (real && !oxl_is_reachable(call->workspace->desk, real))
+      status = refuse_outside(call, path);
+    else if (real && depth && oxl_is_folder(real))
+      status = check_links(call, real, depth - 1);
+  }
+  oxl_folder_free(&folder);
+  return status;
+}
+
 oxl_status oxl_desk_check_path(const oxl_request *call, const char *path, oxl_access access) {
   oxl_desk *desk = call->workspace->desk;
   oxl_document *document = &desk->document;
@@ -99,15 +114,17 @@ oxl_status oxl_desk_check_path(const oxl_request *call, const char *path, oxl_ac
   const char *full = oxl_full_path(call->scratch, path);
   const char *real = exists ? oxl_path_real(call->scratch, path) : full;
   if (!full || !real) return refuse_outside(call, path);
-  if (oxl_is_in_draft(&document->draft, real) || oxl_is_in_draft(&desk->inbox, real)) return OXL_OK;
+  bool is_ours = oxl_is_in_draft(&document->draft, real) || oxl_is_in_draft(&desk->inbox, real);
   bool is_open = document->file.path && !strcmp(full, document->file.path);
-  if (!is_open && !is_in_opened_folder(desk, real)) return refuse_outside(call, path);
+  if (!is_ours && !is_open && !oxl_is_reachable(desk, real)) return refuse_outside(call, path);
   bool is_folder = access == OXL_TO_READ && oxl_is_folder(real);
-  if (!is_open && !is_folder && !is_model_name(real) && !is_data_name(real))
+  if (!is_ours && !is_open && !is_folder && !is_model_name(real) && !is_data_name(real))
     return oxl_refuse(call, "'%.400s' is not named as a model or a file of tensors is", path);
   if (access == OXL_TO_WRITE && exists)
     return oxl_refuse(call, "'%.400s' is there already; choose another name", path);
-  if (access != OXL_TO_READ || !call->patch.model || is_folder) return OXL_OK;
+  if (is_ours || access != OXL_TO_READ) return OXL_OK;
+  if (is_folder) return check_links(call, real, 1);
+  if (!call->patch.model) return OXL_OK;
   /* An edit that reads a file can be made again only from the same file. */
   oxl_stamp stamp = oxl_stamp_of(oxl_arena_string(&document->arena, full, strlen(full)));
   if (!stamp.path) return oxl_no_memory(call->err);
@@ -117,12 +134,19 @@ oxl_status oxl_desk_check_path(const oxl_request *call, const char *path, oxl_ac
 
 /* ---- Browsing ---- */
 
-static json_t *list_entries(const oxl_request *call, const oxl_folder *folder, size_t *total) {
+/* To find a place to save, the names of folders can be seen anywhere. */
+static bool can_list(const oxl_desk *desk, const char *real_path, bool to_save) {
+  return oxl_is_reachable(desk, real_path) ||
+         (to_save && real_path && !oxl_is_hidden(real_path) && oxl_is_folder(real_path));
+}
+
+static json_t *list_entries(const oxl_request *call, const oxl_folder *folder, bool to_save,
+                            size_t *total) {
   json_t *entries = json_array();
   for (const oxl_folder_entry *e = folder->items; e && e < folder->items + folder->count; e++) {
     bool is_folder = oxl_is_folder(e->path);
-    if (!(is_folder || is_model_name(e->name) || is_data_name(e->name)) ||
-        !is_in_opened_folder(call->workspace->desk, oxl_path_real(call->scratch, e->path)) ||
+    if (!(is_folder || is_model_name(e->name) || is_data_name(e->name)) || *e->name == '.' ||
+        !can_list(call->workspace->desk, oxl_path_real(call->scratch, e->path), to_save) ||
         ++*total > MOST_ENTRIES)
       continue;
     oxl_stamp stamp = oxl_stamp_of(e->path);
@@ -137,108 +161,29 @@ static json_t *list_entries(const oxl_request *call, const oxl_folder *folder, s
 
 oxl_status oxl_command_browse(oxl_request *call) {
   const oxl_desk *desk = call->workspace->desk;
-  const char *asked = call->argument_count  ? call->arguments->text
+  size_t count = call->argument_count;
+  bool to_save = count && oxl_word_is(&call->arguments[count - 1], "--to-save");
+  const char *asked = count > to_save       ? call->arguments->text
                       : desk->folders.count ? *desk->folders.items
                                             : ".";
   const char *real = oxl_path_real(call->scratch, asked);
-  if (!real || !is_in_opened_folder(desk, real)) return refuse_outside(call, asked);
+  if (!real || !can_list(desk, real, to_save)) return refuse_outside(call, asked);
   const char *parent = oxl_path_folder(call->scratch, real);
   oxl_folder folder = {0};
   oxl_status status = oxl_folder_list(real, &folder, call->err);
   if (status == OXL_OK) {
     size_t total = 0;
-    json_t *tops = json_array(), *entries = list_entries(call, &folder, &total);
+    bool is_opened = oxl_is_reachable(desk, real);
+    json_t *tops = json_array(), *entries = list_entries(call, &folder, to_save, &total);
     for (size_t i = 0; i < desk->folders.count; i++)
       oxl_json_append(&tops, oxl_json_text(desk->folders.items[i]));
     oxl_reply_merge(
         call->reply,
-        json_pack("{s:o, s:b, s:o, s:o, s:o, s:I}", "folder", oxl_json_text(real), "isModel",
-                  oxl_foreign_format(real) != NULL, "parent",
-                  oxl_json_text(real[1] && is_in_opened_folder(desk, parent) ? parent : ""), "tops",
+        json_pack("{s:o, s:b, s:b, s:o, s:o, s:o, s:I}", "folder", oxl_json_text(real), "isOpened",
+                  is_opened, "isModel", is_opened && oxl_foreign_format(real), "parent",
+                  oxl_json_text(real[1] && can_list(desk, parent, to_save) ? parent : ""), "tops",
                   tops, "entries", entries, "total", (json_int_t)total));
   }
   oxl_folder_free(&folder);
-  return status;
-}
-
-/* ---- Through the browser ---- */
-
-static oxl_status path_in_draft(const oxl_request *call, oxl_draft *draft, const char *folder,
-                                const char *name, const char **path) {
-  if (!*name || *name == '.' || strchr(name, '/'))
-    return oxl_refuse(call, "'%.200s' is not a plain name for a file", name);
-  OXL_TRY(oxl_draft_make(call->workspace->desk, draft, call->err));
-  folder = oxl_path_join(call->scratch, draft->folder, folder);
-  *path = folder ? oxl_path_join(call->scratch, folder, name) : NULL;
-  if (!*path) return oxl_no_memory(call->err);
-  oxl_reply_set(call->reply, "path", oxl_json_text(*path));
-  return oxl_folder_create(folder, call->err);
-}
-
-/* Files only grow, so one that a model has mapped stays good. */
-oxl_status oxl_command_upload(oxl_request *call) {
-  oxl_desk *desk = call->workspace->desk;
-  int64_t batch, offset;
-  OXL_TRY(oxl_word_integer(&call->arguments[1], "the batch", 0, INT64_MAX, &batch, call->err));
-  OXL_TRY(oxl_word_integer(&call->arguments[3], "the offset", 0, INT64_MAX, &offset, call->err));
-  oxl_label folder;
-  const char *path;
-  snprintf(folder.text, sizeof folder.text, "in-%lld", (long long)batch);
-  OXL_TRY(path_in_draft(
-      call, oxl_word_is(call->arguments, "model") ? &desk->inbox : &desk->document.draft,
-      folder.text, call->arguments[2].text, &path));
-  if (oxl_max(oxl_stamp_of(path).size, 0) != offset)
-    return oxl_refuse(call, "the pieces of '%.200s' came out of order", call->arguments[2].text);
-  FILE *stream = fopen(path, "abe");
-  size_t size = call->attachment.size;
-  bool whole = stream && (!size || fwrite(call->attachment.data, size, 1, stream) == 1);
-  if (stream && fclose(stream)) whole = false;
-  return whole ? OXL_OK
-               : oxl_fail(call->err, OXL_IO_ERROR, "cannot write '%s': %s", path, strerror(errno));
-}
-
-oxl_status oxl_command_outbox(oxl_request *call) {
-  oxl_desk *desk = call->workspace->desk;
-  oxl_label folder;
-  const char *path;
-  snprintf(folder.text, sizeof folder.text, "out-%lld", (long long)++desk->downloads);
-  return path_in_draft(call, &desk->inbox, folder.text, call->arguments->text, &path);
-}
-
-static oxl_status list_outbox(oxl_request *call, const char *path) {
-  oxl_folder folder = {0};
-  const char *around = oxl_path_folder(call->scratch, path);
-  oxl_status status =
-      around ? oxl_folder_list(around, &folder, call->err) : oxl_no_memory(call->err);
-  json_t *files = json_array();
-  for (size_t i = 0; i < folder.count; i++)
-    if (*folder.items[i].name != '.')
-      oxl_json_append(
-          &files, json_pack("{s:o, s:o, s:I}", "name", oxl_json_text(folder.items[i].name), "path",
-                            oxl_json_text(folder.items[i].path), "size",
-                            (json_int_t)oxl_stamp_of(folder.items[i].path).size));
-  oxl_folder_free(&folder);
-  oxl_reply_set(call->reply, "files", files);
-  return status;
-}
-
-/* A file goes with its last piece. */
-oxl_status oxl_command_fetch(oxl_request *call) {
-  const char *path = oxl_path_real(call->scratch, call->arguments->text);
-  if (!path || !oxl_is_in_draft(&call->workspace->desk->inbox, path))
-    return oxl_refuse(call, "'%.400s' is not waiting to be downloaded", call->arguments->text);
-  if (call->argument_count == 1) return list_outbox(call, path);
-  oxl_bytes bytes;
-  int64_t offset;
-  OXL_TRY(oxl_file_map(path, &bytes, call->err));
-  oxl_status status = oxl_word_integer(&call->arguments[1], "the offset", 0, (int64_t)bytes.size,
-                                       &offset, call->err);
-  if (status == OXL_OK) {
-    int64_t left = (int64_t)bytes.size - offset;
-    oxl_reply_add_array(call->reply, "bytes", OXL_U8, left ? bytes.data + offset : NULL,
-                        (size_t)oxl_min(left, PIECE));
-    if (left <= PIECE) unlink(path);
-  }
-  oxl_file_unmap(&bytes);
   return status;
 }

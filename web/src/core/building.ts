@@ -96,6 +96,8 @@ export interface DeskState {
   /** That, or else the file that the model was imported from. */
   near: string;
   unsaved: boolean;
+  /** The model has been downloaded, and not changed since. */
+  downloaded: boolean;
   canUndo: boolean;
   canRedo: boolean;
   /** A spoilt model cannot be read any more. */
@@ -113,6 +115,8 @@ export interface FileEntry {
 
 export interface Listing {
   folder: string;
+  /** Otherwise only its folders are listed, and it only takes new models. */
+  isOpened: boolean;
   /** The folder itself is one, as Caffe2 has them. */
   isModel: boolean;
   parent: string;

@@ -12,17 +12,17 @@ import { useWorkbench } from "../workbench";
 import { modelFirst, openingLine } from "./files";
 import "./files.css";
 
-function useListing() {
+function useListing(toSave = false) {
   const { files, desk } = useDesk();
   const [folder, go] = useState(desk.near.replace(/\/[^/]*$/, ""));
   const [listing, setListing] = useState<Listing>();
   const [error, setError] = useState<string>();
   useEffect(() => {
     setError(undefined);
-    files.browse?.(folder).then(setListing, (cause: unknown) => setError(messageOf(cause)));
-  }, [files, folder]);
+    files.browse?.(folder, toSave).then(setListing, (cause: unknown) => setError(messageOf(cause)));
+  }, [files, folder, toSave]);
   const pathOf = (name: string): string =>
-    name.startsWith("/") ? name : `${listing?.folder ?? "."}/${name}`;
+    /^~?\//.test(name) ? name : `${listing?.folder ?? "."}/${name}`;
   return { listing, error, go, pathOf };
 }
 
@@ -78,7 +78,7 @@ function Browser({ listing, error, go, sort, chosen, onChoose }: BrowserProps): 
             )}
           </button>
         ))}
-        {!shown.length && (
+        {!shown.length && listing.isOpened && (
           <p class="muted">No {sort === "model" ? "models" : "tensor files"} here.</p>
         )}
         {total > entries.length && (
@@ -186,7 +186,7 @@ function freeName(title: string, listing: Listing | undefined): string {
 export function SaveDialog(): JSX.Element {
   const { desk, attempt, notify, actions } = useWorkbench();
   const close = useContext(CloseContext);
-  const browsing = useListing();
+  const browsing = useListing(true);
   const [typed, setName] = useState<string>();
   const name = typed ?? freeName(desk.title, browsing.listing);
   // The name that is offered depends on the listing, and typing must still replace it.
@@ -198,7 +198,9 @@ export function SaveDialog(): JSX.Element {
   const path = browsing.pathOf(whole);
   const replaces = browsing.listing?.entries.some((entry) => entry.path === path);
   const save = async (): Promise<void> => {
-    const { said = [] } = await attempt(`save ${quote(path)}${replaces ? " --overwrite" : ""}`);
+    const { said = [] } = await attempt(
+      `save ${quote(path)}${replaces ? " --overwrite" : " --new"}`,
+    );
     notify(said.join("\n"));
   };
   const download = (): void => {
@@ -219,7 +221,18 @@ export function SaveDialog(): JSX.Element {
       }
     >
       <Browser {...browsing} sort="model" chosen={whole} onChoose={setName} />
-      <Field label="Name" value={name} onInput={setName} first />
+      <Field
+        label="Name"
+        about="A name such as copies/model makes a new folder."
+        value={name}
+        onInput={setName}
+        first
+      />
+      {browsing.listing?.isOpened === false && (
+        <p class="muted">
+          You have not opened this folder, so its files are not shown and none is replaced.
+        </p>
+      )}
       {replaces && <p class="notice">There is already a file called {whole} here.</p>}
     </Dialog>
   );

@@ -4,7 +4,7 @@ import { quote, tab, type Core } from "../core/core";
 
 export interface Files {
   /** The folders of the core's own machine. Absent where it has none. */
-  browse?: (folder: string) => Promise<Listing>;
+  browse?: (folder: string, toSave: boolean) => Promise<Listing>;
   /** Gives the core's path for the first file. The others, such as side files, go beside it. */
   upload: (files: File[], role: "model" | "part") => Promise<string>;
   /** `write` makes the core write at the path. All that it writes there is then downloaded. */
@@ -31,7 +31,8 @@ export function saveBlob(name: string, blob: Blob): void {
 /** For a core that is a program with a desk (src/workspace/desk). */
 export function deskFiles(core: Core): Files {
   return {
-    browse: (folder) => core.ask("browse", folder && quote(folder)),
+    browse: (folder, toSave) =>
+      core.ask("browse", `${folder && quote(folder)} ${toSave ? "--to-save" : ""}`),
     async upload(files, role) {
       const batch = Date.now();
       let path = "";

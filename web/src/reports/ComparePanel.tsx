@@ -187,7 +187,7 @@ export function ComparePanel(): JSX.Element {
     if (made) seek(made, reveal);
   };
   const reduce = async () => {
-    const listing = await files.browse?.(desk.near.replace(/\/[^/]*$/, ""));
+    const listing = await files.browse?.(desk.near.replace(/\/[^/]*$/, ""), false);
     let number = 1;
     while (listing?.entries.some(({ name }) => name === `reduced-${number}`)) number++;
     const folder = listing ? `-o ${quote(`${listing.folder}/reduced-${number}`)}` : "";

@@ -31,7 +31,7 @@ export function TopBar(): JSX.Element {
         </h1>
         {desk.unsaved && (
           <button class="quiet muted" title="Save" onClick={() => actions.run("save")}>
-            Not saved
+            {desk.downloaded ? "Downloaded" : "Not saved"}
           </button>
         )}
       </div>

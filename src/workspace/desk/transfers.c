@@ -1,0 +1,88 @@
+/* Files that travel through the browser, in pieces. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/folder.h"
+#include "workspace/desk/inside.h"
+
+enum { PIECE = 32 << 20 };
+
+static oxl_status path_in_draft(const oxl_request *call, oxl_draft *draft, const char *folder,
+                                const char *name, const char **path) {
+  if (!*name || *name == '.' || strchr(name, '/'))
+    return oxl_refuse(call, "'%.200s' is not a plain name for a file", name);
+  OXL_TRY(oxl_draft_make(call->workspace->desk, draft, call->err));
+  folder = oxl_path_join(call->scratch, draft->folder, folder);
+  *path = folder ? oxl_path_join(call->scratch, folder, name) : NULL;
+  if (!*path) return oxl_no_memory(call->err);
+  oxl_reply_set(call->reply, "path", oxl_json_text(*path));
+  return oxl_folder_create(folder, call->err);
+}
+
+/* Files only grow, so one that a model has mapped stays good. */
+oxl_status oxl_command_upload(oxl_request *call) {
+  oxl_desk *desk = call->workspace->desk;
+  int64_t batch, offset;
+  OXL_TRY(oxl_word_integer(&call->arguments[1], "the batch", 0, INT64_MAX, &batch, call->err));
+  OXL_TRY(oxl_word_integer(&call->arguments[3], "the offset", 0, INT64_MAX, &offset, call->err));
+  oxl_label folder;
+  const char *path;
+  snprintf(folder.text, sizeof folder.text, "in-%lld", (long long)batch);
+  OXL_TRY(path_in_draft(
+      call, oxl_word_is(call->arguments, "model") ? &desk->inbox : &desk->document.draft,
+      folder.text, call->arguments[2].text, &path));
+  if (oxl_max(oxl_stamp_of(path).size, 0) != offset)
+    return oxl_refuse(call, "the pieces of '%.200s' came out of order", call->arguments[2].text);
+  FILE *stream = fopen(path, "abe");
+  size_t size = call->attachment.size;
+  bool whole = stream && (!size || fwrite(call->attachment.data, size, 1, stream) == 1);
+  if (stream && fclose(stream)) whole = false;
+  return whole ? OXL_OK
+               : oxl_fail(call->err, OXL_IO_ERROR, "cannot write '%s': %s", path, strerror(errno));
+}
+
+oxl_status oxl_command_outbox(oxl_request *call) {
+  oxl_desk *desk = call->workspace->desk;
+  oxl_label folder;
+  const char *path;
+  snprintf(folder.text, sizeof folder.text, "out-%lld", (long long)++desk->downloads);
+  return path_in_draft(call, &desk->inbox, folder.text, call->arguments->text, &path);
+}
+
+static oxl_status list_outbox(oxl_request *call, const char *path) {
+  oxl_folder folder = {0};
+  const char *around = oxl_path_folder(call->scratch, path);
+  oxl_status status =
+      around ? oxl_folder_list(around, &folder, call->err) : oxl_no_memory(call->err);
+  json_t *files = json_array();
+  for (size_t i = 0; i < folder.count; i++)
+    if (*folder.items[i].name != '.')
+      oxl_json_append(
+          &files, json_pack("{s:o, s:o, s:I}", "name", oxl_json_text(folder.items[i].name), "path",
+                            oxl_json_text(folder.items[i].path), "size",
+                            (json_int_t)oxl_stamp_of(folder.items[i].path).size));
+  oxl_folder_free(&folder);
+  oxl_reply_set(call->reply, "files", files);
+  return status;
+}
+
+/* A file goes with its last piece. */
+oxl_status oxl_command_fetch(oxl_request *call) {
+  const char *path = oxl_path_real(call->scratch, call->arguments->text);
+  if (!path || !oxl_is_in_draft(&call->workspace->desk->inbox, path))
+    return oxl_refuse(call, "'%.400s' is not waiting to be downloaded", call->arguments->text);
+  if (call->argument_count == 1) return list_outbox(call, path);
+  oxl_bytes bytes;
+  int64_t offset;
+  OXL_TRY(oxl_file_map(path, &bytes, call->err));
+  oxl_status status = oxl_word_integer(&call->arguments[1], "the offset", 0, (int64_t)bytes.size,
+                                       &offset, call->err);
+  if (status == OXL_OK) {
+    int64_t left = (int64_t)bytes.size - offset;
+    oxl_reply_add_array(call->reply, "bytes", OXL_U8, left ? bytes.data + offset : NULL,
+                        (size_t)oxl_min(left, PIECE));
+    if (left <= PIECE) unlink(path);
+  }
+  oxl_file_unmap(&bytes);
+  return status;
+}
