@@ -120,6 +120,7 @@ static const oxl_workspace_command commands[] = {
     {"unfold", "SCOPE | NODE | all", 1, 1, oxl_command_unfold, LOOKS, "Draws its nodes again"},
     {"reveal", "NODE | value VALUE", 1, 2, oxl_command_reveal, LOOKS,
      "Enters the graph that holds it, and opens the folds around it"},
+    {"border", "BOX...", 1, ANY, oxl_command_border, LOOKS, "Lists the wires that enter and leave some nodes"},
     {"related", "producers|consumers BOX... | value VALUE", 2, ANY, oxl_command_related, LOOKS,
      "Gives the numbers of all that it depends on, or that depends on it"},
     {"show-diff", "[FILE | --off]", 0, 1, oxl_command_show_diff, LOOKS,

@@ -4,6 +4,7 @@
 #include "tools/statistics.h"
 #include "workspace/building/building.h"
 #include "workspace/categories.h"
+#include "workspace/picture/canvas.h"
 
 enum { MOST_WARNINGS = 100, MOST_ITEMS = 64, LONGEST_TEXT = 2000 };
 
@@ -44,15 +45,17 @@ static void describe_nodes(const oxl_request *call) {
                             "problemCount", (json_int_t)oxl_count_troubles(workspace)));
 }
 
-static void describe_file(const oxl_model *model, oxl_reply *reply) {
+static void describe_file(const oxl_workspace *workspace, oxl_reply *reply) {
+  const oxl_model *model = workspace->model;
   json_t *opsets = json_array(), *metadata = json_array(), *warnings = json_array();
   for (size_t i = 0; i < model->opset_count; i++)
     oxl_json_append(&opsets,
                     json_pack("{s:o, s:i}", "domain", oxl_json_text(model->opsets[i].domain),
                               "version", model->opsets[i].version));
   for (size_t i = 0; i < model->metadata_count; i++)
-    oxl_json_append(&metadata, json_pack("{s:o, s:o}", "name", shortened(model->metadata[i].key),
-                                         "text", shortened(model->metadata[i].value)));
+    if (!workspace->desk || strcmp(model->metadata[i].key, oxl_places_key) != 0)
+      oxl_json_append(&metadata, json_pack("{s:o, s:o}", "name", shortened(model->metadata[i].key),
+                                           "text", shortened(model->metadata[i].value)));
   for (size_t i = 0; i < model->warnings.count && i < MOST_WARNINGS; i++)
     oxl_json_append(&warnings, oxl_json_text(model->warnings.items[i]));
   oxl_reply_merge(reply, json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "irVersion",
@@ -74,7 +77,7 @@ oxl_status oxl_command_model(oxl_request *call) {
   oxl_reply_merge(call->reply,
                   json_pack("{s:o, s:f, s:f}", "title", oxl_json_text(workspace->title),
                             "parameters", parameters, "weightBytes", bytes));
-  describe_file(workspace->model, call->reply);
+  describe_file(workspace, call->reply);
   describe_nodes(call);
   return OXL_OK;
 }

@@ -158,7 +158,9 @@ static oxl_status travel(oxl_request *call, bool back) {
         &workspace->history.items[back ? --workspace->steps_done : workspace->steps_done++];
     (back ? oxl_change_undo : oxl_change_redo)(&step->change);
     count -= !is_within_a_step(workspace);
-    if (!step->joined) oxl_say(call, "%s: %s", back ? "Undid" : "Redid", step->line);
+    /* Behind a page, the line was a gesture's, and the user has never seen it. */
+    const char *what = workspace->desk && step->said && *step->said ? step->said : step->line;
+    if (!step->joined) oxl_say(call, "%s: %s", back ? "Undid" : "Redid", what);
     workspace->facts_lost |=
         oxl_reinfer(workspace->facts, workspace->model, step->change.edits.items,
                     step->change.edits.count, NULL, call->err) != OXL_OK;

@@ -237,3 +237,15 @@ def test_the_examples_do_what_they_say(tmp_path, name, given, want):
     model = build(tmp_path / "m.onnx", model=["-f", ROOT / f"examples/first-steps/{name}.txt"])
     (got,) = run_ort(model, {key: np.float32(value) for key, value in given.items()}).values()
     np.testing.assert_allclose(got, want, atol=1e-4)
+
+
+@pytest.mark.parametrize("opset", [13, 21])
+def test_a_layer_that_cannot_size_its_weights_says_so(tmp_path, opset):
+    start, end = [f"new {opset}", "add-input x float32[batch,steps,8]"], "add-output dense_out"
+    flattened = [*start, "add Flatten x", "add dense Flatten_out", end]
+    (trouble,) = last_reply(*flattened, "diagnose")["troubles"]
+    assert "cannot size its weights" in trouble["text"]
+    lines = [*start, "add dense x units=3", end]
+    (fix,) = last_reply(*lines, "diagnose")["troubles"][0]["fixes"]
+    model = build(tmp_path / "made.onnx", *lines, fix["command"])
+    assert run_ort(model, {"x": np.ones((2, 5, 8), "f")})["dense_out"].shape == (2, 3)

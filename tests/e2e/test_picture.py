@@ -204,6 +204,49 @@ def test_a_scope_that_is_left_and_entered_again_still_folds(tmp_path):
         picture.assert_clear()
 
 
+@pytest.mark.parametrize("blocks", [6, 3000])
+def test_folding_all_keeps_what_was_placed_by_hand(tmp_path, blocks):
+    with serving(saved(residual(blocks), tmp_path)) as server:
+        picture = Picture(server)
+        picture.do("move 300 0 t2", "move -200 0 input:x0")
+        before = picture.spots()
+        picture.do("fold all")
+        folded = picture.spots()
+        assert len(folded) == blocks + 2 and folded["x0"] == before["x0"]
+        assert folded[f"x{blocks}"][1] < before[f"x{blocks}"][1] / 1.5
+        picture.do("unfold all")
+        assert picture.spots() == before
+
+
+def test_folds_that_were_never_open_make_room_among_placed_boxes(tmp_path):
+    with serving(saved(residual(6), tmp_path)) as server:
+        picture = Picture(server)
+        picture.do("fold all", "move -200 0 input:x0")
+        start = picture.spots()["x0"]
+        picture.do("unfold all")
+        assert len(picture.spots()) == 20 and picture.spots()["x0"] == start
+        picture.assert_clear()
+
+
+def test_an_identity_of_a_weight_is_listed_and_copied_with_its_reader(tmp_path):
+    nodes = [
+        helper.make_node("Identity", ["w"], ["again"], "same"),
+        helper.make_node("Mul", ["x", "w"], ["p"], "first"),
+        helper.make_node("Add", ["p", "again"], ["y"], "second"),
+    ]
+    model = make_model(nodes, {"x": X}, ["p", "y"], {"w": np.arange(4, dtype="f")})
+    with serving(saved(model, tmp_path)) as server:
+        picture = Picture(server)
+        assert set(picture.named()) == {"x", "first", "second", "p", "y"}
+        border = picture.do("border first second")
+        assert (border["from"], border["to"]) == (["x"], ["p", "y"])
+        clip = picture.do("copy first second input:x output:y")["clip"]
+        picture.do("new")
+        Picture(server).do("paste 0 0", f"save '{tmp_path}/b.onnx'", attachment=clip.tobytes())
+    result = run_ort(onnx.load(tmp_path / "b.onnx"), {"x": np.ones((1, 4), "f")})
+    assert result["y"].tolist() == [[0, 2, 4, 6]]
+
+
 def test_a_whole_model_is_pasted_into_an_empty_one(tmp_path):
     with serving(EXAMPLE / "model.onnx") as server:
         picture = Picture(server)

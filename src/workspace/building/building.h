@@ -49,9 +49,11 @@ const oxl_attr *oxl_attr_named(const oxl_node *node, const char *name); /* Of an
 /* ---- troubles.c ---- */
 
 oxl_command_fn oxl_command_diagnose;
-/* What keeps the node from running, or NULL. */
+/* What is wrong with the node, or NULL. */
+const char *oxl_fault_of(const oxl_workspace *workspace, const oxl_node *node);
+/* That, or else oxl_cannot_run if onnxlab lacks its operator. */
 const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node);
-extern const char oxl_cannot_run[];                        /* One of those. */
+extern const char oxl_cannot_run[];
 size_t oxl_count_troubles(const oxl_workspace *workspace); /* As `diagnose` finds them. */
 
 #endif

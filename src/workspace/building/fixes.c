@@ -256,7 +256,14 @@ static void try_rearranging(trial *t, int slot) {
   if (wants_rows(t, slot)) {
     oxl_explain(a, "It needs one flat row of numbers for each example, but gets %s.",
                 size_in(a, slot).text);
-    offer_insert(a, slot, "Insert Flatten", "Flatten", "");
+    enum { FIRST_WITH_AXES_INPUT = 18 };
+    bool as_input = oxl_graph_opset(a->node->graph, "") >= FIRST_WITH_AXES_INPUT;
+    /* Flattened, a sequence of any length would be rows of any length, which no weight fits. */
+    if (now->rank == 3 && !oxl_dim_is_number(dims[1]) && oxl_dim_is_number(dims[2]))
+      offer_insert(a, slot, "Average over the sequence", "ReduceMean",
+                   as_input ? "[1] keepdims=0" : "axes=[1] keepdims=0");
+    else
+      offer_insert(a, slot, "Insert Flatten", "Flatten", "");
   }
   try_transpose(t, slot, OXL_SHAPE(0, 3, 1, 2), "Move the channels first",
                 "its channels seem to come last, but must come before the height and width");
@@ -363,6 +370,11 @@ static bool advise_on_layer(trial *t, const oxl_layer_kind *kind) {
     oxl_explain(a, "It needs %s, but gets %s.", kind->wants, size_in(a, 0).text);
     t->layer = kind;
     try_rearranging(t, 0);
+  } else if (oxl_layer_lacks_size(a->call->workspace, a->node)) {
+    oxl_explain(a,
+                "It cannot size its weights for %s. In the input's shape, put a number in place of "
+                "each word but the batch.",
+                size_in(a, 0).text);
   } else if (oxl_layer_misfits(a->call, a->node)) {
     oxl_explain(a, "Its weights do not fit %s. They have been changed, so it has kept them.",
                 size_in(a, 0).text);

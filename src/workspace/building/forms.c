@@ -169,7 +169,7 @@ static json_t *input_slots(const oxl_workspace *workspace, const oxl_node *node)
     bool optional =
         i >= named ||
         (param && (param->presence == OXL_OMISSIBLE || param->presence == OXL_ZERO_OR_MORE));
-    oxl_label label = oxl_slot_label(node, false, i);
+    oxl_label label = oxl_input_title(node, i);
     oxl_json_append(
         &slots, json_pack("{s:o, s:b, s:o, s:o}", "slot", oxl_json_text(label.text), "optional",
                           optional, "value", value ? oxl_value_link(workspace, value) : json_null(),

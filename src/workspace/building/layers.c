@@ -197,13 +197,17 @@ static oxl_status draw_weights(fitting *f) {
 
 /* ---- Fitting ---- */
 
+static bool has_right_rank(const oxl_layer_kind *kind, const oxl_fact *input) {
+  return input->kind == OXL_TENSOR && input->shape.rank >= kind->least_rank &&
+         input->shape.rank <= kind->most_rank;
+}
+
 /* The input's own, if the layer can be made to fit that. */
 static bool plan_for_input(fitting *f) {
   const oxl_layer_kind *kind = f->layer.kind;
   const oxl_fact *input = oxl_facts_of(f->call->workspace->facts, oxl_node_input(f->node, 0));
   f->dtype = oxl_is_layer_dtype(input->dtype) ? input->dtype : OXL_F32;
-  return input->kind == OXL_TENSOR && input->shape.rank >= kind->least_rank &&
-         input->shape.rank <= kind->most_rank &&
+  return has_right_rank(kind, input) &&
          kind->plan(f->layer.settings, &input->shape, (int)f->layer.opset, &f->plan);
 }
 
@@ -211,6 +215,16 @@ static void plan_for_nothing(fitting *f) {
   oxl_shape ones = {f->layer.kind->usual_rank};
   for (int i = 0; i < ones.rank; i++) ones.dims[i] = 1;
   f->layer.kind->plan(f->layer.settings, &ones, (int)f->layer.opset, &f->plan);
+}
+
+oxl_label oxl_input_title(const oxl_node *node, int slot) {
+  fitting f = {0};
+  oxl_label title = oxl_slot_label(node, false, slot);
+  if (slot > OXL_MOST_LAYER_WEIGHTS || !oxl_read_layer(node, &f.layer)) return title;
+  plan_for_nothing(&f);
+  const char *name = slot ? f.plan.weights[slot - 1].name : "input";
+  if (name) snprintf(title.text, sizeof title.text, "%s", name);
+  return title;
 }
 
 static oxl_status check_size(const fitting *f) {
@@ -291,6 +305,18 @@ bool oxl_layer_misfits(const oxl_request *call, const oxl_node *node) {
   fitting f = {(oxl_request *)call, node};
   return oxl_read_layer(node, &f.layer) && plan_for_input(&f) &&
          !(form_fits(&f) && weights_fit(&f));
+}
+
+bool oxl_layer_lacks_size(const oxl_workspace *workspace, const oxl_node *node) {
+  fitting f = {.node = node};
+  if (node->input_count < 2 || !oxl_read_layer(node, &f.layer)) return false;
+  const oxl_fact *input = oxl_facts_of(workspace->facts, node->inputs[0].value);
+  if (!has_right_rank(f.layer.kind, input) ||
+      f.layer.kind->plan(f.layer.settings, &input->shape, (int)f.layer.opset, &f.plan))
+    return false;
+  plan_for_nothing(&f);
+  return oxl_shape_equal(&oxl_facts_of(workspace->facts, node->inputs[1].value)->shape,
+                         &f.plan.weights->shape);
 }
 
 /* Most models have none, and then an edit looks at its own new nodes only. */

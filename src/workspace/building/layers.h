@@ -57,12 +57,16 @@ extern const size_t oxl_layer_kind_count;
 /* layers.c */
 const oxl_layer_kind *oxl_layer_kind_named(const char *word); /* Or NULL. */
 bool oxl_read_layer(const oxl_node *node, oxl_layer *layer);  /* False if it is none. */
+/* "input", "weight" or "bias" in a layer, where another node has the likes of "A", "B" and "C". */
+oxl_label oxl_input_title(const oxl_node *node, int slot);
 oxl_label oxl_setting_label(const oxl_setting *setting, int64_t value);
 /* Does what `add` or `insert`, which is `place`, does for an operator. */
 oxl_status oxl_add_layer(oxl_request *call, const oxl_layer_kind *kind, oxl_command_fn *place);
 oxl_status oxl_fit_layers(oxl_request *call);
 /* Whether its weights are not those that its input asks for. */
 bool oxl_layer_misfits(const oxl_request *call, const oxl_node *node);
+/* Whether it still waits to make its weights, because a size that they depend on is open. */
+bool oxl_layer_lacks_size(const oxl_workspace *workspace, const oxl_node *node);
 oxl_command_fn oxl_command_layer;
 /* catalog.c */
 void oxl_tell_of_layer(const oxl_request *call, const oxl_layer_kind *kind);

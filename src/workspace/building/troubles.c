@@ -3,13 +3,20 @@
 
 #include "tools/check.h"
 #include "workspace/building/advice.h"
+#include "workspace/building/layers.h"
 
 enum { MOST_TOLD = 100, MOST_FIXES = 4 };
 
 const char oxl_cannot_run[] = "onnxlab cannot run this operator";
 
-const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node) {
+const char *oxl_fault_of(const oxl_workspace *workspace, const oxl_node *node) {
   const char *problem = oxl_facts_problem(workspace->facts, node);
+  return !problem && oxl_layer_lacks_size(workspace, node) ? "its weights have no size yet"
+                                                           : problem;
+}
+
+const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node) {
+  const char *problem = oxl_fault_of(workspace, node);
   return !problem && !oxl_can_run(node) ? oxl_cannot_run : problem;
 }
 

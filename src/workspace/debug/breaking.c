@@ -32,6 +32,17 @@ void oxl_append_breakpoint(oxl_text *text, const oxl_breakpoint *b) {
     oxl_text_printf(text, "%sif %s", b->kind == OXL_BREAK_CONDITION ? "" : ", ", b->condition_text);
 }
 
+/* The ids of the nodes that a breakpoint on an operator or a pattern stands for. */
+static json_t *list_covered(const oxl_request *call, const oxl_breakpoint *b) {
+  json_t *ids = json_array();
+  size_t count = b->text ? call->workspace->nodes.count : 0;
+  bool *marks = count ? OXL_NEW(call->scratch, bool, count) : NULL;
+  if (marks) mark_covered(call->workspace, b, marks);
+  for (size_t id = 0; marks && id < count; id++)
+    if (marks[id]) oxl_json_append(&ids, json_integer((json_int_t)id));
+  return ids;
+}
+
 json_t *oxl_describe_breakpoints(const oxl_request *call, const oxl_debugger *d) {
   json_t *list = json_array();
   const oxl_breakpoint *b;
@@ -39,12 +50,12 @@ json_t *oxl_describe_breakpoints(const oxl_request *call, const oxl_debugger *d)
     oxl_text text = {0};
     oxl_append_breakpoint(&text, b);
     oxl_json_append(
-        &list, json_pack("{s:i, s:s, s:o, s:o, s:o, s:o, s:b, s:I}", "number", b->number, "kind",
-                         kinds[b->kind], "text", oxl_json_text(oxl_text_string(&text)), "node",
-                         b->node ? oxl_node_link(b->node) : json_null(), "value",
+        &list, json_pack("{s:i, s:s, s:o, s:o, s:o, s:o, s:b, s:I, s:o}", "number", b->number,
+                         "kind", kinds[b->kind], "text", oxl_json_text(oxl_text_string(&text)),
+                         "node", b->node ? oxl_node_link(b->node) : json_null(), "value",
                          b->value ? oxl_value_link(call->workspace, b->value) : json_null(),
                          "condition", oxl_json_text(b->condition_text), "enabled", !b->disabled,
-                         "hits", (json_int_t)b->hits));
+                         "hits", (json_int_t)b->hits, "covers", list_covered(call, b)));
     oxl_text_free(&text);
   }
   return list;

@@ -23,7 +23,7 @@ static oxl_spot *spot_of(const arranger *a, int32_t box) {
 
 static bool is_placed(const arranger *a, int32_t box) { return spot_of(a, box)->height > 0; }
 
-void oxl_shift_spots(oxl_sheet *sheet, int32_t from_y, int32_t distance) {
+static void shift_spots(oxl_sheet *sheet, int32_t from_y, int32_t distance) {
   for (int kind = 0; kind <= OXL_FOLD_BOX; kind++) {
     oxl_spot *spot = oxl_spot_of(sheet, kind, 0);
     for (size_t i = 0; i < sheet->now[kind].count / 3; i++)
@@ -136,8 +136,8 @@ static oxl_status place_cluster(arranger *a, cluster *c) {
   int64_t top = above.found ? above.y + OXL_BOX_GAP : below.y - OXL_BOX_GAP - c->height;
   int64_t lacking = top + c->height + OXL_BOX_GAP - below.y;
   if (above.found && below.found && lacking > (inherited ? OXL_BOX_GAP / 4 : 0))
-    oxl_shift_spots(a->sheet, oxl_within_reach(above.y + (inherited ? OXL_BOX_GAP + 1 : 0)),
-                    oxl_within_reach(lacking));
+    shift_spots(a->sheet, oxl_within_reach(above.y + (inherited ? OXL_BOX_GAP + 1 : 0)),
+                oxl_within_reach(lacking));
   if (!find_neighbours(a, top - OXL_LAYOUT_LABEL_ROOM, top + c->height + OXL_LAYOUT_LABEL_ROOM))
     return oxl_no_memory(a->err);
   int32_t x =
@@ -153,8 +153,6 @@ static oxl_status land(arranger *a, cluster *c, const oxl_landing *landing) {
   for (int32_t i = 0; i < c->count; i++)
     if (a->picture->boxes.items[c->boxes[i]].y < a->picture->boxes.items[highest].y)
       highest = c->boxes[i];
-  if (landing->makes_room)
-    oxl_shift_spots(a->sheet, landing->y, oxl_within_reach(c->height + OXL_BOX_GAP));
   int64_t shift = (int64_t)landing->x - oxl_box_middle(&a->picture->boxes.items[highest]);
   for (int32_t i = 0; i < c->count; i++) put(a, c->boxes[i], shift, landing->y);
   return OXL_OK;
@@ -221,7 +219,7 @@ static oxl_status follow_height(arranger *a, int32_t index) {
     if (!find_neighbours(a, bottom, bottom + growth + OXL_LAYOUT_LABEL_ROOM + 8))
       return oxl_no_memory(a->err);
     if (oxl_free_column(&a->spans, spot->x, box->width / 2) != spot->x)
-      oxl_shift_spots(a->sheet, bottom, growth);
+      shift_spots(a->sheet, bottom, growth);
   }
   spot->height = box->height;
   return OXL_OK;

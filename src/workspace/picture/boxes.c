@@ -74,12 +74,6 @@ static const operator_facts *operator_of(builder *b, const oxl_node *node) {
   return op;
 }
 
-static int32_t slot_name(const builder *b, const operator_facts *op, const oxl_node *node,
-                         int slot) {
-  return slot < KNOWN_SLOTS ? op->slot_names[slot]
-                            : share(b, oxl_slot_label(node, false, slot).text);
-}
-
 static label make_label(oxl_canvas *canvas, const oxl_workspace *owner, const oxl_value *value) {
   const oxl_datum *result = oxl_result_of(owner, value);
   oxl_dtype dtype = result && result->kind == OXL_TENSOR ? result->tensor.dtype
@@ -112,9 +106,16 @@ static label label_of(builder *b, const oxl_value *value) {
 
 /* ---- Boxes ---- */
 
+/* Exporters store equal weights once, and give each further reader such a node. */
+static bool repeats_weight(const oxl_node *node) {
+  const oxl_value *input = node->input_count == 1 ? node->inputs->value : NULL;
+  return input && input->initializer && !*node->domain && !strcmp(node->op_type, "Identity");
+}
+
 bool oxl_is_tucked_away(const oxl_node *node) {
-  const oxl_value *output = node->input_count ? NULL : oxl_node_output(node, 0);
-  if (!output || !output->uses || !oxl_is_constant_node(node)) return false;
+  if (node->input_count ? !repeats_weight(node) : !oxl_is_constant_node(node)) return false;
+  const oxl_value *output = oxl_node_output(node, 0);
+  if (!output || !output->uses) return false;
   for (const oxl_use *use = output->uses; use; use = use->next)
     if (!use->node) return false;
   return true;
@@ -162,7 +163,8 @@ static void add_node(builder *b, const oxl_node *node) {
 }
 
 static bool is_listed(const builder *b, const oxl_value *value) {
-  return b->picture->wire_of.items[value->id] < 0 && oxl_is_stored(value);
+  return b->picture->wire_of.items[value->id] < 0 &&
+         (oxl_is_stored(value) || (value->producer && repeats_weight(value->producer)));
 }
 
 static void add_terminals_once(builder *b, oxl_box_kind kind, const oxl_value *value) {
@@ -268,7 +270,7 @@ static int32_t add_captures(builder *b, int32_t box, const oxl_node *node) {
 }
 
 static void note_health(builder *b, oxl_box *box, const operator_facts *op, const oxl_node *node) {
-  const char *problem = oxl_facts_problem(b->workspace->facts, node);
+  const char *problem = oxl_fault_of(b->workspace, node);
   if (problem) {
     box->health = OXL_FAULTY;
     box->problem = share(b, problem);
@@ -298,7 +300,8 @@ static void fill_node(builder *b, int32_t index, const oxl_node *node) {
   box->name = name_text(b, false, node->id, node->name);
   if (node->attr_count) box->note = share(b, oxl_node_note(node).text);
   oxl_layer layer;
-  if (oxl_read_layer(node, &layer)) {
+  bool is_layer = oxl_read_layer(node, &layer);
+  if (is_layer) {
     box->title = share(b, layer.kind->title);
     box->category = (int32_t)layer.kind->category;
   }
@@ -308,11 +311,13 @@ static void fill_node(builder *b, int32_t index, const oxl_node *node) {
                                   : 0;
   for (int slot = 0; slot < oxl_max(slots, node->input_count); slot++) {
     const oxl_value *value = oxl_node_input(node, slot);
+    int32_t name = slot < KNOWN_SLOTS && !is_layer ? op->slot_names[slot]
+                                                   : share(b, oxl_input_title(node, slot).text);
     if (value && is_listed(b, value)) {
-      list_stored(b, box, value, slot, slot_name(b, op, node, slot));
+      list_stored(b, box, value, slot, name);
       house_constant(b, value, index);
     } else if (value || function || is_needed(op, slot)) {
-      add_edge(b, index, value, slot, slot_name(b, op, node, slot));
+      add_edge(b, index, value, slot, name);
     }
   }
   box->entrance = add_captures(b, index, node);

@@ -10,7 +10,7 @@ oxl_command_fn oxl_command_fold, oxl_command_unfold, oxl_command_reveal;        
 oxl_command_fn oxl_command_move, oxl_command_place, oxl_command_tidy;            /* moving.c */
 oxl_command_fn oxl_command_erase, oxl_command_connect_output, oxl_command_slots; /* wiring.c */
 oxl_command_fn oxl_command_copy, oxl_command_paste, oxl_command_clone;           /* clipboard.c */
-oxl_command_fn oxl_command_find, oxl_command_related;                            /* finding.c */
+oxl_command_fn oxl_command_find, oxl_command_related, oxl_command_border;        /* finding.c */
 oxl_command_fn oxl_command_show_diff;                                            /* overlay.c */
 oxl_command_fn oxl_command_draw;                                                 /* drawing.c */
 
@@ -25,5 +25,6 @@ void oxl_canvas_free(oxl_workspace *workspace);
 
 /* Saves the model, with the places of the graphs that someone has arranged in its metadata. */
 oxl_status oxl_save_with_places(oxl_workspace *workspace, const char *path, oxl_error *err);
+extern const char oxl_places_key[]; /* The metadata that this writes, and that is not for people. */
 
 #endif

@@ -27,13 +27,14 @@ static void note_spot(copying *c, oxl_box_kind kind, uint32_t id) {
   oxl_text_printf(&c->spots, " %d %d %d", spot->x, spot->y, spot->height);
 }
 
-/* The Constant nodes that the node lists, unless they have been copied. */
+/* The nodes that the node lists, unless they have been copied. */
 static oxl_status copy_constants(copying *c, const oxl_node *node, const oxl_graph *to,
                                  oxl_value_list *reads, oxl_error *err) {
   OXL_TRY(oxl_node_reads(node, reads, err));
   for (size_t i = 0; i < reads->count; i++) {
     const oxl_node *producer = reads->items[i]->producer;
-    if (!oxl_is_constant_node(producer) || oxl_copier_find(&c->copier, reads->items[i])) continue;
+    bool is_listed = producer && (oxl_is_constant_node(producer) || oxl_is_tucked_away(producer));
+    if (!is_listed || oxl_copier_find(&c->copier, reads->items[i])) continue;
     oxl_copy_node(&c->copier, producer, to, NULL);
     oxl_text_printf(&c->spots, " 0 0 0");
   }

@@ -251,3 +251,49 @@ oxl_status oxl_command_related(oxl_request *call) {
   send_marks(call, "values", c.inputs, model->value_count);
   return OXL_OK;
 }
+
+/* ---- The wires that enter and leave some nodes ---- */
+
+static bool is_wanted_outside(const oxl_choice *c, const oxl_value *value) {
+  for (const oxl_use *use = value->uses; use; use = use->next) {
+    const oxl_node *reader =
+        use->graph == c->graph ? use->node : oxl_owner_in(c->graph, use->graph);
+    if (!reader || !c->nodes[reader->id]) return true;
+  }
+  return !value->uses;
+}
+
+static bool comes_from_outside(const oxl_choice *c, const oxl_value *value) {
+  const oxl_node *producer = value->producer;
+  return !oxl_is_stored(value) &&
+         !(producer && (c->nodes[producer->id] || oxl_is_tucked_away(producer)));
+}
+
+oxl_status oxl_command_border(oxl_request *call) {
+  oxl_choice c;
+  OXL_TRY(oxl_read_choice(call, 0, &c));
+  bool *seen = OXL_NEW(call->scratch, bool, call->workspace->model->value_count);
+  if (!seen) return oxl_no_memory(call->err);
+  json_t *from = json_array(), *to = json_array(), *names = json_array();
+  oxl_value_list reads = {0};
+  oxl_status status = OXL_OK;
+  for (const oxl_node *node = c.graph->first; node && status == OXL_OK; node = node->next) {
+    if (!c.nodes[node->id] || oxl_is_tucked_away(node)) continue;
+    const oxl_value *first = oxl_node_output(node, 0);
+    oxl_json_append(&names, oxl_json_text(*node->name || !first ? node->name : first->name));
+    status = oxl_node_reads(node, &reads, call->err);
+    for (size_t i = 0; status == OXL_OK && i < reads.count; i++) {
+      const oxl_value *value = reads.items[i];
+      if (!seen[value->id] && comes_from_outside(&c, value))
+        oxl_json_append(&from, oxl_json_text(value->name));
+      seen[value->id] = true;
+    }
+    for (int i = 0; i < node->output_count; i++)
+      if (node->outputs[i] && is_wanted_outside(&c, node->outputs[i]))
+        oxl_json_append(&to, oxl_json_text(node->outputs[i]->name));
+  }
+  oxl_free((void *)reads.items);
+  oxl_reply_merge(call->reply,
+                  json_pack("{s:o, s:o, s:o}", "names", names, "from", from, "to", to));
+  return status;
+}

@@ -177,7 +177,7 @@ const char *oxl_canvas_text(const oxl_canvas *canvas, int32_t text, int *size);
 /* boxes.c. All but the places. */
 oxl_status oxl_make_boxes(oxl_workspace *workspace, oxl_sheet *sheet, oxl_error *err);
 void oxl_picture_free(oxl_picture *picture);
-/* A Constant that only nodes read is listed inside them. */
+/* A Constant, or an Identity of a weight, that only nodes read is listed inside them. */
 bool oxl_is_tucked_away(const oxl_node *node);
 /* For a box that has its title and rows, and whose wires are the last `count`. */
 void oxl_size_box(oxl_canvas *canvas, oxl_box *box, size_t count);
@@ -191,13 +191,11 @@ const char *oxl_short_dtype(oxl_dtype dtype);
 
 /* arrange.c */
 typedef struct {
-  int32_t x, y;    /* The middle of their top. */
-  bool makes_room; /* What lies lower moves down. */
+  int32_t x, y; /* The middle of their top. */
 } oxl_landing;
 /* Gives every box its place. Those without a spot go to the landing, unless that is NULL. */
 oxl_status oxl_arrange(oxl_picture *picture, oxl_sheet *sheet, const oxl_landing *landing,
                        oxl_error *err);
-void oxl_shift_spots(oxl_sheet *sheet, int32_t from_y, int32_t distance);
 
 /* routes.c */
 typedef struct {
@@ -226,7 +224,6 @@ void oxl_apply_changes(int32_t *cells, size_t count, size_t columns, const int32
                        size_t change_count, int sign);
 
 /* saved_places.c */
-extern const char oxl_places_key[];
 oxl_status oxl_load_places(oxl_workspace *workspace, oxl_error *err);
 const char *oxl_metadata_value(const oxl_model *model, const char *key); /* Or NULL. */
 

@@ -1,4 +1,5 @@
 /* What gestures need beyond the editing commands. */
+#include "workspace/building/layers.h"
 #include "workspace/picture/picture.h"
 
 static oxl_status erase_ends(oxl_request *call, const oxl_choice *choice, bool outputs) {
@@ -76,10 +77,10 @@ oxl_status oxl_command_slots(oxl_request *call) {
     const oxl_value *value = oxl_node_input(node, i);
     const oxl_param *param = signature ? oxl_param_at(signature->inputs, i) : NULL;
     bool is_filled = value && oxl_value_is_defined(value);
-    oxl_json_append(
-        &slots, json_pack("{s:s, s:o, s:b}", "name", oxl_slot_label(node, false, i).text, "value",
-                          is_filled ? oxl_value_link(call->workspace, value) : json_null(),
-                          "optional", param && param->presence == OXL_OMISSIBLE));
+    oxl_json_append(&slots,
+                    json_pack("{s:s, s:o, s:b}", "name", oxl_input_title(node, i).text, "value",
+                              is_filled ? oxl_value_link(call->workspace, value) : json_null(),
+                              "optional", param && param->presence == OXL_OMISSIBLE));
   }
   oxl_reply_set(call->reply, "slots", slots);
   return OXL_OK;

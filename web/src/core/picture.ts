@@ -80,6 +80,7 @@ export interface PictureReplies {
   graph: GraphReply;
   find: Matches;
   related: Ids;
+  border: { names: string[]; from: string[]; to: string[] };
   slots: { slots: InputSlot[] };
   copy: { clip: Uint8Array<ArrayBuffer> };
   draw: { drawing: Uint8Array<ArrayBuffer> };

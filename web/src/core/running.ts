@@ -17,6 +17,8 @@ export interface Breakpoint {
   condition: string;
   enabled: boolean;
   hits: number;
+  /** The nodes that an operator or a pattern stands for. */
+  covers: number[];
 }
 
 export interface Debugger {

@@ -146,6 +146,8 @@ export interface EditReply {
   /** What was made or changed. */
   node?: NodeLink;
   value?: ValueLink;
+  /** The picture need not be fetched again. */
+  samePicture?: boolean;
 }
 
 export interface Replies extends BuildingReplies, PictureReplies, RunningReplies {

@@ -2,6 +2,7 @@
 import type { ComponentType } from "preact";
 import { byId, quote } from "../core/core";
 import { downloadWith } from "../files/fileActions";
+import { wordsFor } from "../graph/selection";
 import { useActions } from "../shell/actions";
 import { useWorkbench, type Workbench } from "../workbench";
 import {
@@ -16,32 +17,19 @@ import { WeightDialog } from "./ports";
 import { ExtractDialog, MergeDialog } from "./surgery";
 import { WeightsDialog } from "./WeightsDialog";
 
-async function selectedNodes({ core, selection }: Workbench) {
-  const nodes = selection.filter(({ kind }) => kind === "node").slice(0, mostAsked);
-  return Promise.all(nodes.map(({ id }) => core.ask("form node", byId(id))));
-}
-
 /** The ends of the selection: of one node or wire, all that leads up to it. */
-async function selectedEnds(workbench: Workbench): Promise<{ from: string[]; to: string[] }> {
-  const { core, selection } = workbench;
-  const nodes = await selectedNodes(workbench);
+async function selectedEnds({
+  core,
+  selection,
+}: Workbench): Promise<{ from: string[]; to: string[] }> {
+  const nodes = selection.filter(({ kind }) => kind === "node");
   if (!nodes.length) {
     const asked = selection.map(({ id }) => core.ask("form value", byId(id)));
     return { from: [], to: (await Promise.all(asked)).map(({ name }) => name) };
   }
-  const made = new Set(nodes.flatMap(({ outputs }) => outputs.map(({ value }) => value.name)));
-  const read = new Set(
-    nodes.flatMap(({ inputs }) =>
-      inputs.flatMap(({ value }) => (value && !value.stored ? [value.name] : [])),
-    ),
-  );
-  return {
-    from: nodes.length > 1 ? [...read].filter((name) => !made.has(name)) : [],
-    to: [...made].filter((name) => !read.has(name)),
-  };
+  const { from, to } = await core.ask("border", wordsFor(nodes));
+  return { from: nodes.length > 1 ? from : [], to };
 }
-
-const mostAsked = 1000;
 
 export function useModelActions(): void {
   const workbench = useWorkbench();
@@ -64,7 +52,8 @@ export function useModelActions(): void {
     if (path) await edit(`import ${quote(path)}`);
   };
   const float16 = async (): Promise<void> => {
-    const names = (await selectedNodes(workbench)).map(({ name }) => name).filter(Boolean);
+    const nodes = workbench.selection.filter(({ kind }) => kind === "node");
+    const names = nodes.length ? (await core.ask("border", wordsFor(nodes))).names : [];
     openDialog(<Float16Dialog selected={names} />);
   };
   const archive = `${desk.title.replace(/\.\w+$/, "")} weights.npz`;
