@@ -156,7 +156,7 @@ test("a graph is edited with the keyboard alone", async ({ page, open }) => {
   };
   await press("Home", /Input, x/);
   await press("ArrowDown", /dense/);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Shift+A");
   await pick(page, "Mul");
   await expect(heading).toHaveAttribute("data-text", /^Mul/);
   await press("ArrowLeft", /relu/);

@@ -73,6 +73,7 @@ test("a file that another program has changed is replaced only when asked", asyn
   await expect(page.getByRole("alert")).toContainText("Another program has changed model.onnx");
   await page.keyboard.press("ControlOrMeta+S");
   await expect(page.getByRole("dialog")).toContainText("keep both");
+  await expect(button(page, "Save as…")).toBeFocused();
   expect(readFileSync(path)).toEqual(theirs);
   await button(page, "Overwrite theirs").click();
   await expect(button(page, "Not saved")).toHaveCount(0);

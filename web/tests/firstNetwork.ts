@@ -39,7 +39,8 @@ export async function fixAndRun(page: Page): Promise<void> {
   await expect(button(page, "Remove the output")).toBeVisible();
   await page.getByRole("tab", { name: "Inputs and outputs" }).click();
   await button(page, "Type in").click();
-  await page.getByRole("textbox", { name: "Values" }).pressSequentially(ring);
+  await expect(page.getByRole("textbox", { name: "Values" })).toBeFocused();
+  await page.keyboard.type(ring);
   await button(page.getByRole("banner"), "Run").click();
   await expect(page.getByRole("group", { name: "Output dense_out" })).toContainText("float32[1,3]");
 }

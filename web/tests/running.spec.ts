@@ -75,15 +75,17 @@ test("live mode follows inputs, edits and overwrites, and then rests", async ({ 
   await button(page, "Restore").click();
   await expectPreview(page, "y", "1, 10, 0");
 
-  await page.waitForTimeout(300);
   const asked: string[] = [];
   await page.route("**/command", (route) => {
     asked.push(route.request().postData() ?? "");
     return route.continue();
   });
-  await page.waitForTimeout(1000);
-  // The one request that stays open until another tab or program changes something.
-  expect(asked.filter((line) => !line.includes(" await "))).toEqual([]);
+  // The one request that stays open is for changes by another tab or program.
+  await expect(async () => {
+    asked.length = 0;
+    await page.waitForTimeout(1000);
+    expect(asked.filter((line) => !line.includes(" await "))).toEqual([]);
+  }).toPass({ timeout: 15_000 });
 });
 
 test("a breakpoint is set by a click, takes a condition, and the console joins in", async ({

@@ -89,6 +89,12 @@ export function useDebugging(): void {
   const chosen = selection.length === 1 && selection[0].kind === "node" ? selection[0].id : -1;
   const toggle = (id: number): void => {
     const those = breakpoints.filter(({ node }) => node?.id === id);
+    const wider = breakpoints.find(({ enabled, covers }) => enabled && covers.includes(id));
+    if (wider && !those.length) {
+      notify(`That dot belongs to the breakpoint ${wider.text}.`);
+      workbench.showTab("debug");
+      return;
+    }
     send(toggleLine(those, `node ${byId(id)}`)).catch((error: unknown) =>
       notify(messageOf(error), "problem"),
     );
@@ -97,7 +103,7 @@ export function useDebugging(): void {
   latest.current = { ...workbench, toggle };
 
   const dotted = breakpoints
-    .flatMap(({ node, enabled }) => (node && enabled ? node.id : []))
+    .flatMap(({ node, covers, enabled }) => (enabled ? (node?.id ?? covers) : []))
     .join();
   useMark(
     "breakpoints",

@@ -28,7 +28,7 @@ export function CommandDialog({
   onDone,
   children,
 }: Props): JSX.Element {
-  const { attempt, cancel, notify, openDialog } = useWorkbench();
+  const { attempt, cancel, notify, dismiss, openDialog } = useWorkbench();
   // Closing the dialog while it works cancels the work.
   const abandon = useRef<() => void>();
   useLayoutEffect(() => () => abandon.current?.(), []);
@@ -39,20 +39,22 @@ export function CommandDialog({
     const said = reply.said ?? [];
     onDone?.(reply);
     if (said.length <= mostToastLines) notify(said.join("\n") || "Done");
-    else
+    else {
+      dismiss();
       openDialog(
         <Dialog title={title} action="Done" cancels={false} wide>
           <p class="command-line mono">{said.join("\n")}</p>
         </Dialog>,
       );
+    }
   };
   return (
     <Dialog title={title} action={action} ready={Boolean(line)} onSubmit={submit}>
       {about && <p class="muted">{about}</p>}
       {children}
       {line && (
-        <p class="command-line mono muted" title="The same as a command">
-          {line}
+        <p class="command-line muted">
+          As a command: <span class="mono">{line}</span>
         </p>
       )}
     </Dialog>

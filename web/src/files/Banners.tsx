@@ -14,7 +14,7 @@ function Banner(props: { text: string; stays?: boolean; children?: ComponentChil
   return (
     <div class="banner row" role="alert">
       <p class="grow">{props.text}</p>
-      {props.children}
+      {props.children && <div class="row">{props.children}</div>}
       {!props.stays && (
         <IconButton icon="close" label="Dismiss" onClick={() => setDismissed(true)} />
       )}

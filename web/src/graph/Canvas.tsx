@@ -28,6 +28,9 @@ import { Viewport } from "./viewport";
 import { plugLine, withSocket, withValue } from "./wiring";
 import "./graph.css";
 
+const manyBoxes = 4000;
+const restMilliseconds = 400;
+
 /** Asks for the previews of the wires in view, whenever the view has come to rest. */
 function PreviewFetcher({ viewport, source }: { viewport: Viewport; source?: Previews }) {
   const pose = useStillPose(viewport);
@@ -217,12 +220,6 @@ function Controls({ stage, scene }: { stage: Stage; scene: Scene }): JSX.Element
     <>
       <PreviewFetcher viewport={viewport} source={marks.previews} />
       <Callouts viewport={viewport} />
-      {!scene.boxes.count && (
-        <p class="graph-empty muted">
-          <strong>Nothing here yet</strong>
-          Drag something in from the palette, or double-click to add it. Start with an Input.
-        </p>
-      )}
       <div class="graph-top">
         <Breadcrumb stage={stage} />
         {trace && traced && tracedBoxes && (
@@ -286,15 +283,22 @@ export function Canvas(): JSX.Element {
     return () => viewport.close();
   }, []);
   const { revision, status } = workbench;
-  const shown = useRef({ revision, runCount: status.runCount });
+  const shownRevision = useRef(revision);
   useLayoutEffect(() => {
-    const { current } = shown;
     if (!stage) return;
-    const isKnown = revision - current.revision <= Number(stage.hasOwnEdit);
-    if (!isKnown || status.runCount !== current.runCount) void stage.refresh();
+    if (revision - shownRevision.current > Number(stage.hasOwnEdit)) void stage.refresh();
     stage.hasOwnEdit = false;
-    shown.current = { revision, runCount: status.runCount };
-  }, [stage, revision, status.runCount]);
+    shownRevision.current = revision;
+  }, [stage, revision]);
+  // A run gives the wires their real sizes. On a large graph that would hold up the next step.
+  const shownRun = useRef(status.runCount);
+  useLayoutEffect(() => {
+    if (!stage || shownRun.current === status.runCount) return undefined;
+    shownRun.current = status.runCount;
+    const isLarge = (stage.viewport.scene?.boxes.count ?? 0) > manyBoxes;
+    const timer = setTimeout(() => void stage.refresh(), isLarge ? restMilliseconds : 0);
+    return () => clearTimeout(timer);
+  }, [stage, status.runCount]);
 
   return (
     <main class="graph">

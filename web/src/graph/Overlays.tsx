@@ -4,6 +4,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Area } from "../core/picture";
 import { areaBetween, grown, Health, Kind, type Scene } from "../core/scene";
 import { Fixes } from "../panels/Fixes";
+import { sentence } from "../ui/format";
 import type { Camera } from "./camera";
 import { shownFrom } from "./pick";
 import type { Viewport } from "./viewport";
@@ -179,7 +180,7 @@ export function Callouts({ viewport }: { viewport: Viewport }): JSX.Element | nu
             {kind === Kind.node ? (
               <Fixes node={id} />
             ) : (
-              <p>{scene.text(scene.boxes.problem(box))}</p>
+              <p>{sentence(scene.text(scene.boxes.problem(box)))}</p>
             )}
           </div>
         );

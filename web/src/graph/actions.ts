@@ -30,7 +30,7 @@ export interface Modes {
 // prettier-ignore
 export const contextActions = {
   something: [
-    "open", "fold", "add-here", "wire", "cut", "copy", "duplicate", "delete",
+    "open", "fold", "add-here", "branch", "wire", "cut", "copy", "duplicate", "delete",
     "delete-dependents", "replace", "group", "extract",
     "trace-producers", "trace-consumers", "tidy-selection", "breakpoint", "until",
   ],
@@ -62,7 +62,7 @@ async function erase(stage: Stage): Promise<void> {
 }
 
 /** After the selected node, on the selected wire, or else at the pointer. */
-function addHere(stage: Stage): void {
+function addHere(stage: Stage, branches = false): void {
   const { scene, onlyBox, reader } = stage;
   const wire = selectedWire(stage);
   if (wire >= 0) {
@@ -71,9 +71,10 @@ function addHere(stage: Stage): void {
     void addAt(stage, scene.wireStart(wire), { on, before });
   } else if (onlyBox >= 0 && scene.wiresFrom(onlyBox).length) {
     const below = scene.wireStart(scene.wiresFrom(onlyBox)[0]);
-    withValue(stage, { part: "box", index: onlyBox, box: onlyBox }, (from) =>
-      addAt(stage, below, { from }),
-    );
+    withValue(stage, { part: "box", index: onlyBox, box: onlyBox }, (value) => {
+      const isRead = scene.edgesWhere((edge) => scene.edges.value(edge) === value).length > 0;
+      return addAt(stage, below, isRead && !branches ? { on: value } : { from: value });
+    });
   } else {
     void addAt(stage, stage.landing, placedAt(stage.landing));
   }
@@ -97,6 +98,14 @@ export function editActions(stage: Stage, modes: Modes): Action[] {
       group: 1,
       keys: ["A"],
       run: () => addHere(stage),
+    },
+    {
+      id: "branch",
+      label: "Start a branch from it…",
+      group: 1,
+      keys: ["Shift+A"],
+      enabled: wire < 0 && scene.wiresFrom(onlyBox).length > 0,
+      run: () => addHere(stage, true),
     },
     {
       id: "wire",

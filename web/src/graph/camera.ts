@@ -3,6 +3,8 @@ import type { Scene } from "../core/scene";
 import { shownFrom } from "./pick";
 
 const margin = 56;
+/** The toolbar and the messages lie over this much at the bottom. */
+const covered = 96;
 const greatestScale = 4;
 /** Below this the first view shows the start of the graph, rather than all of it. */
 const leastReadableScale = 0.72;
@@ -92,12 +94,17 @@ export class Camera {
     this.place({ x, y: this.bounds.top }, { x: this.width / 2, y: margin + 8 });
   }
 
+  shows({ left, top, right, bottom }: Area): boolean {
+    const seen = this.visibleArea();
+    return left > seen.left && right < seen.right && top > seen.top && bottom < seen.bottom;
+  }
+
   /** Moves only if the area cannot be read as things are. */
   reveal(area: Area): void {
-    const { left, top, right, bottom } = area;
-    const seen = this.visibleArea();
-    const inView = left > seen.left && right < seen.right && top > seen.top && bottom < seen.bottom;
-    if (inView && this.scale >= shownFrom.small) return;
+    if (this.shows(area) && this.scale >= shownFrom.small) {
+      this.follow(area);
+      return;
+    }
     if (this.scale < shownFrom.small) this.scale = 1;
     this.centre(middleOf(area));
   }
@@ -107,9 +114,9 @@ export class Camera {
     const from = this.toScreen({ x: left, y: top });
     const to = this.toScreen({ x: right, y: bottom });
     const lack = (start: number, end: number, size: number): number =>
-      start < 0 ? margin - start : end > size ? Math.max(size - margin - end, -start) : 0;
+      start < 0 ? margin - start : end > size ? Math.max(size - margin / 2 - end, -start) : 0;
     this.x += lack(from.x, to.x, this.width);
-    this.y += lack(from.y, to.y, this.height);
+    this.y += lack(from.y, to.y, this.height - Math.min(covered, this.height / 6));
   }
 
   centre(point: Point): void {

@@ -156,7 +156,10 @@ export function valueOf(scene: Scene, hit: Hit | undefined): number {
 export function hintFor(scene: Scene, hit: Hit): string {
   const { boxes, edges, wires } = scene;
   if (wireOf(scene, hit) >= 0) return scene.text(wires.name(wireOf(scene, hit)));
-  if (hit.part === "box") return scene.text(boxes.name(hit.index));
+  if (hit.part === "box") {
+    const name = scene.text(boxes.name(hit.index));
+    return name === scene.text(boxes.title(hit.index)) ? "" : name;
+  }
   if (hit.part === "frame") return "Fold";
   if (hit.part === "gutter") return "Breakpoint";
   if (hit.part === "door") return boxes.entrance(hit.index) ? "Go inside" : "Unfold";

@@ -138,7 +138,7 @@ export class Stage {
   /** Sends a line that changes what is shown, and not the model. */
   async view(line: string, attachment?: Blob): Promise<boolean> {
     try {
-      await this.workbench.core.send(line, attachment);
+      if ((await this.workbench.core.send(line, attachment)).samePicture) return true;
     } catch (error) {
       this.workbench.notify(messageOf(error), "problem");
       return false;
@@ -179,7 +179,9 @@ export class Stage {
   /** Brings the target into view, through whatever folds and subgraphs hide it. */
   async reveal(target: Target): Promise<void> {
     const word = `${target.kind === "value" ? "value " : ""}${byId(target.id)}`;
-    if (await this.view(`reveal ${word}`)) this.viewport.reveal(this.scene.boxNear(target));
+    if (!(await this.view(`reveal ${word}`))) return;
+    await this.fetching;
+    this.viewport.reveal(this.scene.boxNear(target));
   }
 
   /** Unfolds a fold, or goes into a node's function or first subgraph. */

@@ -122,7 +122,13 @@ export class Viewport {
     const height = Math.round(clientHeight * devicePixelRatio);
     if (canvas.width !== width || canvas.height !== height)
       Object.assign(canvas, { width, height });
+    // A pane that opens must not cover what is selected.
+    const [box] = this.look.selected.boxes;
+    const isShrinking = clientWidth < camera.width || clientHeight < camera.height;
+    const kept = isShrinking && box < scene.boxes.count ? scene.boxArea(box) : undefined;
+    const wasShown = kept && camera.shows(kept);
     camera.resize(clientWidth, clientHeight);
+    if (wasShown) camera.follow(kept);
     paint(this.pen, scene, this.look);
     for (const watcher of this.watchers) watcher();
     if (scene === this.paintedScene) return;

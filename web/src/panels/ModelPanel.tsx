@@ -30,7 +30,7 @@ function Ports({ side, values }: { side: "input" | "output"; values: ValuePart[]
         <div>
           {values.slice(0, showsAll ? undefined : mostPorts).map((value, index) => (
             <div key={index} class="slot">
-              <ValueRow value={value} end={side} />
+              <ValueRow value={{ ...value, type: value.declared }} end={side} />
               {values.length > 1 && (
                 <IconButton
                   icon="up"

@@ -90,19 +90,23 @@ function Contents(props: ContentsProps): JSX.Element {
   return value.container ? <Container {...props} /> : <NoValuesYet value={value} />;
 }
 
+const kinds = { input: "Input", output: "Output", wire: "Wire" };
+
 export function ValuePanel({ id, onClose }: { id: number; onClose: () => void }): JSX.Element {
-  const { reply: value, error } = useReply("value", byId(id));
+  const { reply: value, error, words } = useReply("value", byId(id));
   // An input or output is selected to be changed, and a wire to be looked at.
-  const isEnd = useWorkbench().selection.at(0)?.end !== undefined;
+  const end = useWorkbench().selection.at(0)?.end;
+  const isEnd = end !== undefined;
   useEffect(() => {
     if (error?.includes("there is no value")) onClose();
   }, [error, onClose]);
+  if (words === undefined) return <p class="muted waiting">Working out its values…</p>;
   if (!value) return <Problem text={error} />;
   const { producer, readers, readerCount } = value;
   return (
     <>
       <Heading
-        kind={value.stored ? "Stored in the model" : "Wire"}
+        kind={value.stored ? "Stored in the model" : kinds[end ?? "wire"]}
         title={value.name}
         onClose={onClose}
       >

@@ -15,7 +15,7 @@ export function NodeText({ node }: { node: NodeLink }): JSX.Element {
     <>
       <Swatch category={node.category} />
       <span>{node.operator}</span>
-      <span class="grow clipped muted">{node.name}</span>
+      <span class="grow clipped muted">{node.name !== node.operator && node.name}</span>
     </>
   );
 }

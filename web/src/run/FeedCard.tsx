@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { quote } from "../core/core";
 import type { Feed, FeedSource } from "../core/types";
 import { ValueRow } from "../panels/links";
@@ -37,6 +37,8 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
   const [drafts, setDrafts] = useState({ random: "", typed: "", [feed.source]: feed.detail });
   const [receiving, setReceiving] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
+  const typing = useRef<HTMLTextAreaElement>(null);
+  const shownSource = useRef(source);
   const error = inputErrors[id];
   const last = uploads[id];
   const noFile = "Choose or drop a picture, a WAV sound, or a CSV, JSON, NumPy, .pb or .bin file.";
@@ -47,6 +49,11 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
   useEffect(() => {
     if (last) setSource("upload");
   }, [last]);
+
+  useLayoutEffect(() => {
+    if (shownSource.current !== source) typing.current?.focus();
+    shownSource.current = source;
+  }, [source]);
 
   const send = (to: "random" | "typed", text: string): void => {
     setDrafts({ ...drafts, [to]: text });
@@ -153,6 +160,7 @@ export function FeedCard({ feed }: { feed: Feed }): JSX.Element {
       )}
       {source === "typed" && (
         <textarea
+          ref={typing}
           class="mono"
           rows={4}
           aria-label="Values"

@@ -1,5 +1,6 @@
 import { useRef, useState } from "preact/hooks";
 import { byId, messageOf, quote, type Core } from "../core/core";
+import { sentence } from "../ui/format";
 import type { Work } from "./useWork";
 
 export interface Upload {
@@ -60,7 +61,9 @@ export function useInputs(core: Core, { status, work }: Work, onChange: () => vo
     markUnready: (id, why) => change(id, () => Promise.reject(new Error(why))),
     checkInputs() {
       const unready = status.feeds.find(({ value }) => latestErrors.current[value.id]);
-      if (unready) throw new Error(`The input “${unready.value.name}” is not ready.`);
+      if (!unready) return;
+      const why = sentence(latestErrors.current[unready.value.id] ?? "");
+      throw new Error(`The input “${unready.value.name}” is not ready. ${why}`);
     },
   };
 }

@@ -114,6 +114,7 @@ export function Frame(props: Props): JSX.Element {
     },
     { id: "tour", label: "Take the tour", menu: "Help", run: () => setTouring(true) },
   ]);
+  const isEditing = busyWith !== undefined && !working;
   const endTour = (): void => {
     setTouring(false);
     setToured(true);
@@ -140,7 +141,7 @@ export function Frame(props: Props): JSX.Element {
           {touring && <Tour onEnd={endTour} />}
           {props.news}
           <Running />
-          {busyWith && !working && (
+          {isEditing && (
             <Busy
               key={busyWith}
               text={`Working on “${busyWith}”`}
@@ -148,7 +149,7 @@ export function Frame(props: Props): JSX.Element {
             />
           )}
         </div>
-        <div class="dock" style={{ height: dockTab && dockHeight }}>
+        <div class="dock" aria-busy={isEditing} style={{ height: dockTab && dockHeight }}>
           {dockTab && (
             <Splitter label="Dock height" edge="top" size={dockHeight} onResize={setDockHeight} />
           )}
@@ -157,7 +158,12 @@ export function Frame(props: Props): JSX.Element {
           </TabbedPane>
         </div>
       </div>
-      <aside class="side" hidden={!sideTab} style={{ "--width": `${sideWidth}px` }}>
+      <aside
+        class="side"
+        aria-busy={isEditing}
+        hidden={!sideTab}
+        style={{ "--width": `${sideWidth}px` }}
+      >
         <Splitter label="Side panel width" edge="left" size={sideWidth} onResize={setSideWidth} />
         <TabbedPane label="Side panel" tabs={sideTabs} shown={sideTab} onShow={showTab} />
         <Problem text={runError} />

@@ -28,12 +28,12 @@ export interface Editor {
 
 /** "Added #3 fc = Gemm x w -> y" becomes "Added fc": the picture shows the rest better. */
 export function withoutListing(line: string): string {
-  return line.replace(/^([\w ]+) #\d+ ("(?:\\.|[^"])*"|\S+) .*->.*/s, "$1 $2");
+  return line.replace(/^([\w :]+) #\d+ ("(?:\\.|[^"])*"|\S+) .*->.*/s, "$1 $2");
 }
 
 /** The same goes for the node's problem, on an indented line. */
 function briefly({ said = [], node }: EditReply): string[] {
-  return node ? said.filter((line) => !line.startsWith("  ")).map(withoutListing) : said;
+  return said.filter((line) => !node || !line.startsWith("  ")).map(withoutListing);
 }
 
 /** Edits are made strictly in the order that the user asked for them. */

@@ -14,7 +14,7 @@ export interface Column<Row> {
   format?: (number: number) => string;
   /** Of the numbers, for the export's heading. */
   unit?: string;
-  /** In pixels. Columns without one share the rest. */
+  /** In pixels. Columns without one share the rest, of which the first gets double. */
   width?: number;
   /** Draws a bar behind each number. */
   bar?: boolean;
@@ -78,15 +78,16 @@ function Cell<Row>(props: { row: Row; column: Column<Row>; greatest: number }): 
   const { value, format, bar } = props.column;
   const shown = value(props.row);
   const isNumber = typeof shown === "number";
+  const isScoped = typeof shown === "string" && /^\S+[/.]\S+$/.test(shown);
   const share = bar && isNumber ? (shown < Infinity ? shown / (props.greatest || 1) : 1) : 0;
   return (
     <div
       role="gridcell"
-      class={format ? "clipped number" : "clipped"}
+      class={format ? "clipped number" : isScoped ? "clipped scoped" : "clipped"}
       title={String(shown ?? "")}
       style={bar ? { "--share": `${100 * share}%` } : undefined}
     >
-      {isNumber && format ? format(shown) : shown}
+      {isNumber && format ? format(shown) : <bdi>{shown}</bdi>}
     </div>
   );
 }
@@ -169,7 +170,9 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
 
   const first = Math.max(0, Math.floor(view.top / rowHeight) - spareRows);
   const inView = shown.slice(first, first + Math.ceil(view.height / rowHeight) + 2 * spareRows);
-  const tracks = columns.map(({ width }) => (width ? `${width}px` : `minmax(0, 1fr)`));
+  const tracks = columns.map(({ width }, index) =>
+    width ? `${width}px` : `minmax(0, ${index ? 1 : 2}fr)`,
+  );
   const minWidth = columns.reduce((sum, { width }) => sum + (width ?? leastShared), 0);
   const direction = order?.descends ? "descending" : "ascending";
   return (

@@ -13,7 +13,11 @@ function useModal(): RefObject<HTMLDialogElement> {
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog?.showModal();
-    const first = dialog?.querySelector<HTMLElement>("[data-first]");
+    // The browser would start at a footer's first button, which may well destroy something.
+    const startsAtExtra = document.activeElement?.matches("footer > :has(~ .grow)");
+    const first = dialog?.querySelector<HTMLElement>(
+      startsAtExtra ? "[data-first], footer .primary" : "[data-first]",
+    );
     first?.focus();
     if (first instanceof HTMLInputElement) first.select();
     return () => dialog?.close();
