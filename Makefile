@@ -24,7 +24,7 @@ CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 .NOTPARALLEL:
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
-        screenshots operator-table bench-page test-web test-models bench-quantize
+        screenshots operator-table bench-page test-web test-arm test-models bench-quantize
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
@@ -87,6 +87,18 @@ test-sanitized: configure-sanitized ## The C tests and the quick end-to-end test
 	cmake --build build/sanitized --parallel $(JOBS)
 	$(SANITIZER_ENV) ctest --test-dir build/sanitized $(CTEST)
 	$(SANITIZER_ENV) ONNXLAB_BINARY=build/sanitized/onnxlab $(PYTEST) -m "not slow"
+
+# The C tests get a processor without the dot product, and the others one that runs both sets.
+ARM_TESTS := backend_suite operators random_graphs vision convolution_chains attention \
+             exported_attention decoders float16 maths quantized quantized_runtime quantized_lstm
+test-arm: ## Cross-compile for 64-bit Arm and test under qemu; needs Debian
+	@$(SETUP) install build python arm
+	@sh scripts/arm_sysroot.sh build/arm-root
+	@$(call configure,arm,$(STRICT) -DOXL_PAGE=OFF -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)
+	cmake --build build/arm --parallel $(JOBS)
+	QEMU_CPU=cortex-a53 ctest --test-dir build/arm $(CTEST)
+	QEMU_CPU=neoverse-n1 ONNXLAB_BINARY=build/arm/emulated $(PYTEST) -m "not slow" \
+	  $(ARM_TESTS:%=tests/e2e/test_%.py) $(ARGS)
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent

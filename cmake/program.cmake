@@ -8,4 +8,11 @@ target_link_libraries(onnxlab PRIVATE PkgConfig::EDIT oxl)
 set(OXL_PROGRAM_FOLDER ${PROJECT_BINARY_DIR} CACHE PATH "Where the onnxlab program is put")
 set_target_properties(onnxlab PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OXL_PROGRAM_FOLDER})
 
+if(CMAKE_CROSSCOMPILING_EMULATOR) # For the end-to-end tests, which start one program.
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  file(GENERATE OUTPUT emulated
+       CONTENT "#!/bin/sh\nexec '${emulator}' '$<TARGET_FILE:onnxlab>' \"$@\"\n"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endif()
+
 include(cmake/web.cmake OPTIONAL)

@@ -4,6 +4,7 @@
 #   setup.sh check|install GROUP...
 #
 # build: the program.  page: the workbench's page.  python: .venv.  test: all other test tools.
+# arm: the cross compiler and emulator.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -84,6 +85,12 @@ survey() {
   fi
   if wants python; then
     need "Python 3.11 or later with venv" "python3 python3-venv ca-certificates" python has_python
+  fi
+  if wants arm; then
+    [ "$manager" = apt ] || fail "Cross-compiling takes Debian. On an Arm machine, run 'make test'."
+    need "a C compiler for Arm" "gcc-aarch64-linux-gnu libc6-dev-arm64-cross" "" \
+      compiles aarch64-linux-gnu-gcc
+    need qemu qemu-user "" command -v qemu-aarch64
   fi
   if wants test; then
     need cmocka libcmocka-dev cmocka pkg-config --exists cmocka

@@ -3,23 +3,65 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-const char *oxl_isa_name(oxl_isa isa) {
-  static const char *const names[OXL_ISA_COUNT] = {"portable", "avx2", "avx512", "avx512vnni"};
-  return names[isa];
+#if defined(OXL_HAVE_X86_KERNELS)
+#include <cpuid.h>
+
+#define BUILT_SETS "portable, avx2, avxvnni, avx512 or avx512vnni"
+
+/* Only the newest clang's __builtin_cpu_supports knows of it. */
+static bool has_avx_vnni(void) {
+  unsigned a, b, c, d;
+  return __get_cpuid_count(7, 1, &a, &b, &c, &d) && a >> 4 & 1;
+}
+
+static bool has_avx2(void) {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+static bool has_avx512(void) {
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
 
 bool oxl_isa_is_available(oxl_isa isa) {
-#ifdef OXL_HAVE_X86_KERNELS
-  if (isa == OXL_ISA_AVX2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (isa == OXL_ISA_AVX512_VNNI && !__builtin_cpu_supports("avx512vnni")) return false;
-  if (isa >= OXL_ISA_AVX512)
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  switch (isa) {
+    case OXL_ISA_AVX2: return has_avx2();
+    case OXL_ISA_AVX_VNNI: return has_avx2() && has_avx_vnni();
+    case OXL_ISA_AVX512: return has_avx512();
+    case OXL_ISA_AVX512_VNNI: return has_avx512() && __builtin_cpu_supports("avx512vnni");
+    default: return isa == OXL_ISA_PORTABLE;
+  }
+}
+#elif defined(OXL_HAVE_ARM_KERNELS)
+#define BUILT_SETS "neon or neondot"
+
+#if defined(__linux__)
+#include <sys/auxv.h>
+
+static bool has_dot_product(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
+#elif defined(__APPLE__) || defined(__ARM_FEATURE_DOTPROD)
+static bool has_dot_product(void) { return true; } /* Every Arm Mac has it. */
+#else
+static bool has_dot_product(void) { return false; }
 #endif
-  return isa == OXL_ISA_PORTABLE;
+
+bool oxl_isa_is_available(oxl_isa isa) {
+  return isa == OXL_ISA_NEON || (isa == OXL_ISA_NEON_DOT && has_dot_product());
+}
+#else
+#define BUILT_SETS "portable"
+
+bool oxl_isa_is_available(oxl_isa isa) { return isa == OXL_ISA_PORTABLE; }
+#endif
+
+const char *oxl_isa_name(oxl_isa isa) {
+  static const char *const names[OXL_ISA_COUNT] = {"portable", "neon",   "neondot",   "avx2",
+                                                   "avxvnni",  "avx512", "avx512vnni"};
+  return names[isa];
 }
 
 oxl_status oxl_choose_isa(const char *name, oxl_isa *isa, oxl_error *err) {
@@ -29,12 +71,11 @@ oxl_status oxl_choose_isa(const char *name, oxl_isa *isa, oxl_error *err) {
     *isa = (oxl_isa)i;
     if (forced && strcasecmp(name, oxl_isa_name(*isa)) != 0) continue;
     if (oxl_isa_is_available(*isa)) return OXL_OK;
-    if (forced)
+    if (forced && strstr(BUILT_SETS, oxl_isa_name(*isa)))
       return oxl_fail(err, OXL_UNSUPPORTED, "ONNXLAB_ISA asks for %s, which this processor lacks",
                       name);
   }
-  return oxl_fail(err, OXL_BAD_USAGE,
-                  "ONNXLAB_ISA is '%s'; it can be portable, avx2, avx512 or avx512vnni", name);
+  return oxl_fail(err, OXL_BAD_USAGE, "ONNXLAB_ISA is '%s'; it can be " BUILT_SETS, name);
 }
 
 #ifdef __linux__

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "kernels/kernel.h"
 
-const char *oxl_isa_name(oxl_isa isa); /* "portable", "avx2", "avx512", "avx512vnni" */
+const char *oxl_isa_name(oxl_isa isa); /* As ONNXLAB_ISA takes it. */
 bool oxl_isa_is_available(oxl_isa isa);
 /* The set called `name`; with NULL the one that ONNXLAB_ISA names, else the best available. */
 oxl_status oxl_choose_isa(const char *name, oxl_isa *isa, oxl_error *err);

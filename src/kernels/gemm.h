@@ -12,10 +12,11 @@ enum {
 };
 
 static inline int oxl_isa_lanes(oxl_isa isa) {
-  return isa >= OXL_ISA_AVX512 ? 16 : isa == OXL_ISA_AVX2 ? 8 : 4;
+  return isa >= OXL_ISA_AVX512 ? 16 : isa >= OXL_ISA_AVX2 ? 8 : 4;
 }
 static inline int oxl_isa_panel_width(oxl_isa isa) {
-  return oxl_isa_lanes(isa) * (isa >= OXL_ISA_AVX512 ? 4 : 2);
+  bool has_32_registers = isa >= OXL_ISA_AVX512 || isa == OXL_ISA_NEON || isa == OXL_ISA_NEON_DOT;
+  return oxl_isa_lanes(isa) * (has_32_registers ? 4 : 2);
 }
 
 typedef struct {

@@ -34,8 +34,8 @@ enum {
 typedef struct {
   oxl_gemm_params gemm; /* Its k counts offsets. */
   int64_t run;          /* So many quads at a time are adjacent in A. */
-  /* Without a dot product of bytes, A is widened to 16 bits so many rows at a time: all of them, or
-   * a multiple of OXL_GEMM_ROW_MULTIPLE. */
+  /* Without a dot product of unsigned and signed bytes, A is staged so many rows at a time: all of
+   * them, or a multiple of OXL_GEMM_ROW_MULTIPLE. */
   int64_t widened_rows;
   int b_flip;        /* As in packing B; its zero points need the same. */
   bool depthwise;    /* Column n reads the bytes n past the offsets; panels are a vector wide. */
@@ -53,7 +53,9 @@ static inline size_t oxl_integer_own_scratch(const oxl_integer_gemm_params *p) {
   return OXL_INTEGER_OWN_SCRATCH + (size_t)oxl_round_up(p->widened_rows * p->gemm.k * 8, 64);
 }
 
-static inline bool oxl_isa_has_quad_dot(oxl_isa isa) { return isa == OXL_ISA_AVX512_VNNI; }
+static inline bool oxl_isa_has_quad_dot(oxl_isa isa) {
+  return isa == OXL_ISA_AVX_VNNI || isa == OXL_ISA_AVX512_VNNI;
+}
 
 extern const oxl_kernel oxl_kernel_pack_quads, oxl_kernel_integer_gemm;
 

@@ -9,10 +9,14 @@
 
 enum { OXL_MAX_RANK = 10, OXL_MAX_OPERANDS = 24 };
 
-/* AVX512_VNNI has builds of its own only for the kernels in integer/, and is otherwise AVX512. */
+/* From worst to best. A set with a dot product of bytes has builds of its own only for the kernels
+ * in integer/, and is otherwise the set before it. On AArch64, the portable build is NEON. */
 typedef enum {
   OXL_ISA_PORTABLE,
+  OXL_ISA_NEON,
+  OXL_ISA_NEON_DOT,
   OXL_ISA_AVX2,
+  OXL_ISA_AVX_VNNI,
   OXL_ISA_AVX512,
   OXL_ISA_AVX512_VNNI,
   OXL_ISA_COUNT
@@ -61,24 +65,43 @@ static inline void oxl_raise_fault(oxl_fault *fault, int64_t value) {
 #define OXL_KERNEL_BUILD(function) \
   oxl_kernel_fn function;          \
   OXL_KERNEL_HEAD(function)
-#define OXL_KERNEL_TABLE(name, avx2, avx512, vnni)                                               \
-  oxl_kernel_fn oxl_##name##_portable, oxl_##name##_##avx2, oxl_##name##_##avx512,               \
-      oxl_##name##_##vnni;                                                                       \
-  const oxl_kernel oxl_kernel_##name = {                                                         \
-      #name,                                                                                     \
-      {oxl_##name##_portable, oxl_##name##_##avx2, oxl_##name##_##avx512, oxl_##name##_##vnni}}; \
+
+/* The builds of a function, in the order of oxl_isa. */
+#define OXL_ONE_BUILD(f) \
+  f##_portable, f##_portable, f##_portable, f##_portable, f##_portable, f##_portable, f##_portable
+#if defined(OXL_HAVE_X86_KERNELS)
+#define OXL_VECTOR_BUILDS(f) \
+  f##_portable, f##_portable, f##_portable, f##_avx2, f##_avx2, f##_avx512, f##_avx512
+#define OXL_INTEGER_BUILDS(f) \
+  f##_portable, f##_portable, f##_portable, f##_avx2, f##_avxvnni, f##_avx512, f##_avx512vnni
+#elif defined(OXL_HAVE_ARM_KERNELS)
+#define OXL_VECTOR_BUILDS OXL_ONE_BUILD
+#define OXL_INTEGER_BUILDS(f) \
+  f##_portable, f##_portable, f##_neondot, f##_portable, f##_portable, f##_portable, f##_portable
+#else
+#define OXL_VECTOR_BUILDS OXL_ONE_BUILD
+#define OXL_INTEGER_BUILDS OXL_ONE_BUILD
+#endif
+
+#define OXL_KERNEL_TABLE(name, BUILDS)                                \
+  oxl_kernel_fn BUILDS(oxl_##name);                                   \
+  const oxl_kernel oxl_kernel_##name = {#name, {BUILDS(oxl_##name)}}; \
   OXL_KERNEL_HEAD(oxl_##name##_portable)
 
 #if defined(OXL_BUILD_AVX512VNNI)
 #define OXL_INTEGER_KERNEL(name) OXL_KERNEL_BUILD(oxl_##name##_avx512vnni)
+#elif defined(OXL_BUILD_AVXVNNI)
+#define OXL_INTEGER_KERNEL(name) OXL_KERNEL_BUILD(oxl_##name##_avxvnni)
+#elif defined(OXL_BUILD_NEONDOT)
+#define OXL_INTEGER_KERNEL(name) OXL_KERNEL_BUILD(oxl_##name##_neondot)
 #elif defined(OXL_BUILD_AVX512) || defined(OXL_BUILD_AVX2)
 #define OXL_KERNEL(name) OXL_KERNEL_BUILD(OXL_ISA(oxl_##name))
 #define OXL_INTEGER_KERNEL OXL_KERNEL
-#elif defined(OXL_BUILD_PORTABLE) && defined(OXL_HAVE_X86_KERNELS)
-#define OXL_KERNEL(name) OXL_KERNEL_TABLE(name, avx2, avx512, avx512)
-#define OXL_INTEGER_KERNEL(name) OXL_KERNEL_TABLE(name, avx2, avx512, avx512vnni)
+#elif defined(OXL_BUILD_PORTABLE)
+#define OXL_KERNEL(name) OXL_KERNEL_TABLE(name, OXL_VECTOR_BUILDS)
+#define OXL_INTEGER_KERNEL(name) OXL_KERNEL_TABLE(name, OXL_INTEGER_BUILDS)
 #else
-#define OXL_KERNEL(name) OXL_KERNEL_TABLE(name, portable, portable, portable)
+#define OXL_KERNEL(name) OXL_KERNEL_TABLE(name, OXL_ONE_BUILD)
 #define OXL_INTEGER_KERNEL OXL_KERNEL
 #endif
 

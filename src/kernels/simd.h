@@ -13,6 +13,9 @@
 #elif defined(OXL_BUILD_AVX2)
 #include <immintrin.h>
 #define VF32_LANES 8
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#define VF32_LANES 4
 #else
 #define VF32_LANES 4
 #endif
@@ -22,7 +25,7 @@
 #else
 #define VF32_REGISTERS 16
 #endif
-#define VF32_PANEL_VECTORS (VF32_LANES == 16 ? 4 : 2) /* See oxl_isa_panel_width. */
+#define VF32_PANEL_VECTORS (VF32_REGISTERS / 8) /* See oxl_isa_panel_width. */
 
 typedef float vf32 __attribute__((vector_size(VF32_LANES * 4)));
 typedef int32_t vi32 __attribute__((vector_size(VF32_LANES * 4))); /* Also a mask: 0 or -1. */
@@ -54,6 +57,8 @@ OXL_INLINE void vf32_store(void *p, vf32 x) { memcpy(p, &x, sizeof x); }
 OXL_INLINE vf32 vf32_select(vi32 mask, vf32 a, vf32 b) {
 #if defined(OXL_BUILD_AVX2)
   return _mm256_blendv_ps(b, a, (vf32)mask);
+#elif defined(__aarch64__)
+  return vbslq_f32((vu32)mask, a, b);
 #else
   return (vf32)((mask & (vi32)a) | (~mask & (vi32)b));
 #endif
@@ -65,6 +70,8 @@ OXL_INLINE uint32_t vi32_bits(vi32 mask) {
   return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
 #elif defined(OXL_BUILD_AVX2)
   return (uint32_t)_mm256_movemask_ps((vf32)mask);
+#elif defined(__aarch64__)
+  return vaddvq_u32((vu32)mask & (vu32){1, 2, 4, 8});
 #else
   mask &= (vi32){1, 2, 4, 8};
   mask |= __builtin_shufflevector(mask, mask, 2, 3, 0, 1);
@@ -131,6 +138,24 @@ OXL_INLINE vf32 vf32_round(vf32 x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC
 
 #else
 
+#if defined(__aarch64__)
+OXL_INLINE vf32 load_lanes(const void *p, int64_t n) {
+  float32x2_t pair = {0};
+  float odd = 0;
+  if (n & 2) memcpy(&pair, p, 8);
+  if (n & 1) memcpy(&odd, (const char *)p + (n & 2) * 4, 4);
+  float32x2_t last = {odd, 0};
+  return n & 2 ? vcombine_f32(pair, last) : vcombine_f32(last, pair);
+}
+OXL_INLINE void store_lanes(void *p, vf32 x, int64_t n) {
+  float32x2_t low = vget_low_f32(x);
+  if (n & 2) memcpy(p, &low, 8);
+  if (n & 1) memcpy((char *)p + (n & 2) * 4, &(float){n & 2 ? x[2] : x[0]}, 4);
+}
+OXL_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
+OXL_INLINE vf32 vf32_sqrt(vf32 x) { return vsqrtq_f32(x); }
+OXL_INLINE vf32 vf32_round(vf32 x) { return vrndnq_f32(x); }
+#else
 OXL_INLINE vf32 load_lanes(const void *p, int64_t n) {
   float lanes[3] = {0};
   for (int i = 0; i < 3; i++)
@@ -141,16 +166,7 @@ OXL_INLINE void store_lanes(void *p, vf32 x, int64_t n) {
   for (int i = 0; i < 3; i++)
     if (i < n) memcpy((char *)p + i * sizeof(float), &(float){x[i]}, sizeof(float));
 }
-OXL_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) {
-#ifdef __aarch64__
-  for (int i = 0; i < VF32_LANES; i++) c[i] = __builtin_fmaf(a[i], b[i], c[i]);
-  return c;
-#else
-  return a * b + c;
-#endif
-}
-OXL_INLINE vf32 vf32_min(vf32 a, vf32 b) { return vf32_select(a < b, a, b); }
-OXL_INLINE vf32 vf32_max(vf32 a, vf32 b) { return vf32_select(a > b, a, b); }
+OXL_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return a * b + c; }
 OXL_INLINE vf32 vf32_sqrt(vf32 x) {
   for (int i = 0; i < VF32_LANES; i++) x[i] = __builtin_sqrtf(x[i]);
   return x;
@@ -159,6 +175,9 @@ OXL_INLINE vf32 vf32_round(vf32 x) {
   vf32 size = (vf32)((vi32)x & INT32_MAX), whole = size + 0x1p23F - 0x1p23F;
   return vf32_select(size < 0x1p23F, (vf32)((vi32)whole | ((vi32)x & INT32_MIN)), x);
 }
+#endif
+OXL_INLINE vf32 vf32_min(vf32 a, vf32 b) { return vf32_select(a < b, a, b); }
+OXL_INLINE vf32 vf32_max(vf32 a, vf32 b) { return vf32_select(a > b, a, b); }
 #define VF32_ZIP(h) h, 4 + h, h + 1, 5 + h
 
 #endif
@@ -170,6 +189,15 @@ OXL_INLINE vf32 vf32_scale(vf32 x, vf32 n) {
   return x * (vf32)(half << 23) * (vf32)((biased - half) << 23);
 }
 #endif
+
+/* As vf32_scale in less work, for n in [-127, 128]. The two ends may give 0 and infinity. */
+OXL_INLINE vf32 vf32_scale_near(vf32 x, vf32 n) {
+#ifdef OXL_BUILD_AVX512
+  return vf32_scale(x, n);
+#else
+  return x * (vf32)((vu32)(n + (0x1.8p23F + 127)) << 23);
+#endif
+}
 
 OXL_INLINE vf32 vf32_load_n(const void *p, int64_t n) {
   return n >= VF32_LANES ? vf32_load(p) : load_lanes(p, n);
@@ -210,6 +238,8 @@ OXL_INLINE vf64 vf64_fma(vf64 a, vf64 b, vf64 c) {
   return _mm512_fmadd_pd(a, b, c);
 #elif defined(OXL_BUILD_AVX2)
   return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f64(c, a, b);
 #else
   return a * b + c;
 #endif

@@ -48,6 +48,8 @@ OXL_INLINE vu32 vu32_load_bytes(const void *p, int64_t n) {
 #elif defined(__SSE2__)
   __m128i zero = _mm_setzero_si128();
   return (vu32)_mm_unpacklo_epi16(_mm_unpacklo_epi8(_mm_cvtsi32_si128((int)bytes), zero), zero);
+#elif defined(__aarch64__)
+  return vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
 #else
   vu8_narrow narrow;
   memcpy(&narrow, &bytes, sizeof narrow);
@@ -60,6 +62,9 @@ OXL_INLINE void vu32_store_bytes(void *p, vu32 x, int64_t n) {
   __m256i low = (__m256i)(x & 0xff);
   __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
   uint64_t bytes = (uint64_t)_mm_cvtsi128_si64(_mm_packus_epi16(halves, halves));
+#elif defined(__aarch64__)
+  uint8x8_t halves = (uint8x8_t)vmovn_u32(x);
+  uint64_t bytes = vget_lane_u32((uint32x2_t)vuzp1_u8(halves, halves), 0);
 #else
   vu8_narrow narrow = __builtin_convertvector(x, vu8_narrow);
   uint64_t bytes = 0;
@@ -123,6 +128,17 @@ OXL_INLINE void vbyte_store_4(const vbyte_range *range, void *p, const vf32 x[4]
     vu32 bytes = (vu32)(_mm256_packus_epi16(low, high) ^ _mm256_set1_epi8(range->flip));
     bytes = __builtin_shufflevector(bytes, bytes, 0, 4, 1, 5, 2, 6, 3, 7);
     memcpy(p, &bytes, n == 16 ? 16 : 32);
+    return;
+  }
+#elif defined(__aarch64__)
+  if (n >= 16) {
+    int16x8_t halves[2];
+    vi32 whole[4];
+    OXL_EACH (i, 4) whole[i] = vcvtnq_s32_f32(vf32_max(x[i], range->low));
+    OXL_EACH (i, 2)
+      halves[i] = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(whole[2 * i]), whole[2 * i + 1]),
+                             vdupq_n_s16(range->above_lowest));
+    vst1q_u8(p, vqmovun_high_s16(vqmovun_s16(halves[0]), halves[1]) ^ (uint8_t)range->flip);
     return;
   }
 #endif

@@ -12,16 +12,26 @@ OXL_INLINE vf32 vf32_times_sign(vf32 x, vf32 sign) {
   return (vf32)((vi32)x ^ ((vi32)sign & INT32_MIN));
 }
 OXL_INLINE vf32 vf32_of_mask(vi32 mask) { return (vf32)(mask & (vi32)vf32_splat(1)); }
-OXL_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) { return vf32_min(high, vf32_max(low, x)); }
 OXL_INLINE vi32 vf32_is_nan(vf32 x) { return x != x; }  // NOLINT(misc-redundant-expression)
+
+/* vf32_clamp keeps a NaN, and its bounds are numbers. */
+#ifdef __aarch64__
+OXL_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) {
+  return vminq_f32(high, vmaxq_f32(low, x));
+}
+OXL_INLINE vf32 vf32_min_or_nan(vf32 a, vf32 b) { return vminq_f32(a, b); }
+OXL_INLINE vf32 vf32_max_or_nan(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
+OXL_INLINE vf32 vf32_floor(vf32 x) { return vrndmq_f32(x); }
+#else
+OXL_INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) { return vf32_min(high, vf32_max(low, x)); }
 OXL_INLINE vf32 vf32_min_or_nan(vf32 a, vf32 b) {
   return vf32_select(vf32_is_nan(a), a, vf32_min(a, b));
 }
 OXL_INLINE vf32 vf32_max_or_nan(vf32 a, vf32 b) {
   return vf32_select(vf32_is_nan(a), a, vf32_max(a, b));
 }
-
 OXL_INLINE vf32 vf32_floor(vf32 x) { return vf32_round(x) - vf32_of_mask(vf32_round(x) > x); }
+#endif
 OXL_INLINE vf32 vf32_ceil(vf32 x) { return -vf32_floor(-x); }
 
 OXL_INLINE vf32 vf32_horner(vf32 x, const float *highest_first, int count) {
@@ -50,17 +60,21 @@ OXL_INLINE vf32_exp_parts vf32_split_exp(vf32 x) {
   return (vf32_exp_parts){n, r};
 }
 
+OXL_INLINE vf32 vf32_exp_of_rest(vf32 r) {
+  return VF32_POLYNOMIAL(r, 0.00829022937F, 0.0418983884F, 0.166676402F, 0.499991447F, 0.999999702F,
+                         1);
+}
+
+/* For x in [-170, 170]. */
 OXL_INLINE vf32 vf32_exp_in_range(vf32 x) {
   vf32_exp_parts e = vf32_split_exp(x);
-  return vf32_scale(VF32_POLYNOMIAL(e.r, 0.00829022937F, 0.0418983884F, 0.166676402F, 0.499991447F,
-                                    0.999999702F, 1),
-                    e.n);
+  return vf32_scale(vf32_exp_of_rest(e.r), e.n);
 }
 
 /* For x <= 0. It loses no digits near 0. */
 OXL_INLINE vf32 vf32_exp_minus_one(vf32 x) {
   vf32_exp_parts e = vf32_split_exp(vf32_clamp(x, vf32_splat(-80), vf32_splat(0)));
-  vf32 power = vf32_scale(vf32_splat(1), e.n);
+  vf32 power = vf32_scale_near(vf32_splat(1), e.n);
   vf32 slope =
       VF32_POLYNOMIAL(e.r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1);
   return vf32_fma(slope * e.r, power, power - 1);
@@ -70,17 +84,24 @@ OXL_INLINE vf32 vf32_exp(vf32 x) {
   return vf32_exp_in_range(vf32_clamp(x, vf32_splat(-170), vf32_splat(170)));
 }
 
-/* In half the work of vf32_exp, for an argument whose own rounding matters little. */
+/* It may overflow at 2^127.5 already. */
+OXL_INLINE vf32 vf32_one_plus_exp(vf32 x) {
+  vf32_exp_parts e = vf32_split_exp(vf32_clamp(x, vf32_splat(-80), vf32_splat(89)));
+  return 1 + vf32_scale_near(vf32_exp_of_rest(e.r), e.n);
+}
+
+/* In half the work of vf32_exp, for an argument whose own rounding matters little. A result
+ * below 2^-126 may come out as 0. */
 OXL_INLINE vf32 vf32_exp2(vf32 x) {
 #ifdef OXL_BUILD_AVX512
   vf32 whole = x, part = vf32_above_floor(x); /* This set's scaling rounds down by itself. */
 #else
-  x = vf32_clamp(x, vf32_splat(-250), vf32_splat(250));
+  x = vf32_clamp(x, vf32_splat(-126.75F), vf32_splat(128.25F));
   vf32 whole = x - 0.5F + 0x1.8p23F - 0x1.8p23F, part = x - whole;
 #endif
-  return vf32_scale(VF32_POLYNOMIAL(part, 0.00186712993F, 0.00901703071F, 0.0557999127F,
-                                    0.240164444F, 0.693151295F, 1),
-                    whole);
+  return vf32_scale_near(VF32_POLYNOMIAL(part, 0.00186712993F, 0.00901703071F, 0.0557999127F,
+                                         0.240164444F, 0.693151295F, 1),
+                         whole);
 }
 
 OXL_INLINE vf32 vf32_log(vf32 x) {
@@ -106,8 +127,8 @@ OXL_INLINE vf32 vf32_pow(vf32 x, vf32 y) {
   return vf32_select((x < 0) & (x > -VF32_INFINITY) & ~whole, VF32_NAN, size);
 }
 
-OXL_INLINE vf32 vf32_sigmoid(vf32 x) { return 1 / (1 + vf32_exp(-x)); }
-OXL_INLINE vf32 vf32_silu(vf32 x) { return x / (1 + vf32_exp(-x)); }
+OXL_INLINE vf32 vf32_sigmoid(vf32 x) { return 1 / vf32_one_plus_exp(-x); }
+OXL_INLINE vf32 vf32_silu(vf32 x) { return x / vf32_one_plus_exp(-x); }
 
 OXL_INLINE vf32 vf32_tanh(vf32 x) {
   vf32 size = vf32_abs(x), square = x * x;

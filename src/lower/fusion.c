@@ -157,7 +157,7 @@ static bool is_float_bound(const oxl_lowering *l, const expression *e, int arg, 
   double value;
   if (arg >= 0 || !oxl_known_scalar(l, &e->leaves[~arg], &value)) return false;
   *bound = (float)value;
-  return true;
+  return !__builtin_isnan(value);
 }
 
 /* Moves the leading additions and clamp, which the kernel can do in registers, into the epilogue.

@@ -8,16 +8,8 @@
 #include "kernels/formula.h"
 #include "testing.h"
 
-#ifdef OXL_HAVE_X86_KERNELS
-#define PER_ISA(name) \
-  { name##_portable, name##_avx2, name##_avx512, name##_avx512 }
-#else
-#define PER_ISA(name) \
-  { name##_portable }
-#endif
-
-static oxl_run_formula_fn *const run_formula[OXL_ISA_COUNT] = PER_ISA(oxl_run_formula);
-static oxl_copy_plane_fn *const copy_plane[OXL_ISA_COUNT] = PER_ISA(oxl_copy_plane);
+static oxl_run_formula_fn *const run_formula[] = {OXL_VECTOR_BUILDS(oxl_run_formula)};
+static oxl_copy_plane_fn *const copy_plane[] = {OXL_VECTOR_BUILDS(oxl_copy_plane)};
 
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 static double silu(double x) { return x * sigmoid(x); }

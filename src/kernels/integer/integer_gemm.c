@@ -5,7 +5,7 @@
 #include "kernels/integer/dot.h"
 
 enum {
-  PANEL_VECTORS = VF32_LANES == 16 ? 4 : 2,
+  PANEL_VECTORS = VF32_PANEL_VECTORS,
   PANEL_WIDTH = PANEL_VECTORS * VF32_LANES,
   BAND = OXL_GEMM_ROW_MULTIPLE,
   TALLEST_TILE = 8
@@ -55,19 +55,17 @@ OXL_INLINE void add_quads(TILE_ARGUMENTS) {
   p->ahead = ahead;
 }
 
-/* The rows are as widen_rows leaves them. */
-OXL_INLINE void add_pairs(TILE_ARGUMENTS) {
+/* The rows are as stage_rows leaves them. */
+OXL_INLINE void add_staged(TILE_ARGUMENTS) {
   panel_row weights;
   uintptr_t ahead = p->ahead, step = p->ahead_step;
-  OXL_UNROLL for (int odd = 0; odd < 2; odd++) {
+  OXL_EACH (pass, PASSES) {
     const vu32 *b = p->b;
-    for (int64_t k = odd * p->k, end = k + p->k; k < end; k++) {
-      if (odd) ahead = fetch_ahead(ahead, step);
-      EACH_VECTOR weights[v] = signed_pairs(*b++, odd);
-      EACH_ROW {
-        vu32 pair = vu32_splat(((const uint32_t *)a[r])[k]);
-        EACH_VECTOR sums[r][v] = dot_pairs(sums[r][v], pair, weights[v]);
-      }
+    for (int64_t k = pass * p->k, end = k + p->k; k < end; k++) {
+      if (pass + 1 == PASSES) ahead = fetch_ahead(ahead, step);
+      EACH_VECTOR weights[v] = stage_weights(*b++, pass);
+      EACH_ROW EACH_VECTOR sums[r][v] =
+          dot_staged(sums[r][v], (const uint32_t *)a[r] + k, weights[v]);
     }
   }
   p->ahead = ahead;
@@ -75,7 +73,7 @@ OXL_INLINE void add_pairs(TILE_ARGUMENTS) {
 
 /* Depthwise panels are a vector wide. Four taps go at a time where the set can pair them up. */
 OXL_INLINE void add_taps(TILE_ARGUMENTS) {
-  panel_row weights, x;
+  panel_row weights;
   const vu32 *b = p->b;
   const int32_t *offsets = p->offsets;
   int64_t k = 0, end = p->k, pitch = oxl_ceil_div(end, 4) + 1, cols = p->cols;
@@ -83,6 +81,7 @@ OXL_INLINE void add_taps(TILE_ARGUMENTS) {
   for (; vectors > 1 && p->is_centred && k + 4 <= end; k += 4) {
     EACH_VECTOR weights[v] = b[v * pitch + (k >> 2)];
     EACH_ROW {
+      panel_row x;
       load_tap_quads(a[r], offsets + k, UINT64_MAX >> (PANEL_WIDTH - vectors * VF32_LANES), x);
       EACH_VECTOR sums[r][v] = dot_quads(sums[r][v], x[v], weights[v]);
     }
@@ -92,6 +91,7 @@ OXL_INLINE void add_taps(TILE_ARGUMENTS) {
     OXL_UNROLL for (int odd = 0; odd < 2; odd++) {
       EACH_VECTOR weights[v] = signed_pairs(b[v * pitch + (k >> 2)], odd);
       EACH_ROW {
+        panel_row x;
         load_tap_pairs(a[r] + offsets[k + odd], a[r] + offsets[k + odd + 2], x);
         EACH_VECTOR sums[r][v] = dot_pairs(sums[r][v], x[v], weights[v]);
       }
@@ -99,11 +99,7 @@ OXL_INLINE void add_taps(TILE_ARGUMENTS) {
 #endif
   for (; k < end; k++) {
     EACH_VECTOR weights[v] = vu32_signed_byte(b[v * pitch + (k >> 2)], k & 3) - p->b_zero[v];
-    EACH_ROW EACH_VECTOR {
-      x[v] = vu32_load_bytes(a[r] + offsets[k] + (int64_t)v * VF32_LANES,
-                             vectors > 1 ? VF32_LANES : cols);
-      sums[r][v] = dot_pairs(sums[r][v], x[v], weights[v]);
-    }
+    EACH_ROW add_tap(sums[r], a[r] + offsets[k], weights, vectors, cols);
   }
 }
 
@@ -118,7 +114,7 @@ OXL_INLINE void multiply_tile(column_panel *p, const void *const *a_rows, panel_
   else if (HAS_QUAD_DOT)
     add_quads(p, a, sums, rows, vectors);
   else
-    add_pairs(p, a, sums, rows, vectors);
+    add_staged(p, a, sums, rows, vectors);
   EACH_ROW EACH_VECTOR out[r][v] = sums[r][v];
 }
 
@@ -136,7 +132,7 @@ DEFINE_BAND(dense_1, 1, false)
 DEFINE_BAND(dense_2, 2, false)
 DEFINE_BAND(depthwise_1, 1, true)
 DEFINE_BAND(depthwise_2, 2, true)
-#if VF32_LANES == 16
+#if VF32_PANEL_VECTORS == 4
 DEFINE_BAND(dense_3, 3, false)
 DEFINE_BAND(dense_4, 4, false)
 DEFINE_BAND(depthwise_3, 3, true)
@@ -168,24 +164,23 @@ static uint32_t sum_row(const oxl_integer_gemm_params *p, const uint8_t *a,
   return sum;
 }
 
-/* Points each row at a copy: the even bytes of all its quads as 16-bit pairs, and then the odd. */
-static void widen_rows(const oxl_integer_gemm_params *p, const int32_t *offsets, const void **a,
+/* Points each row at a copy, in the form that dot_staged takes. */
+static void stage_rows(const oxl_integer_gemm_params *p, const int32_t *offsets, const void **a,
                        int64_t rows, uint32_t *to) {
   int64_t depth = p->gemm.k, run = p->run;
-  for (int64_t row = 0; row < rows; row++, to += 2 * depth) {
+  for (int64_t row = 0; row < rows; row++, to += PASSES * depth) {
     const uint8_t *from = a[row];
     for (int64_t k = 0; run < VF32_LANES && k < depth; k++) {
       uint32_t quad;
       memcpy(&quad, from + offsets[k], sizeof quad);
-      to[k] = quad & 0x00ff00ff;
-      to[depth + k] = quad >> 8 & 0x00ff00ff;
+      OXL_EACH (pass, PASSES) to[pass * depth + k] = STAGE_QUADS(quad, pass);
     }
     for (int64_t k = 0; run >= VF32_LANES && k < depth; k += run)
       for (int64_t i = 0; i < run; i += VF32_LANES) {
         int64_t at = oxl_min(i, run - VF32_LANES);
         vu32 quads = vu32_load(from + offsets[k] + 4 * at);
-        vf32_store(to + k + at, (vf32)unsigned_pairs(quads, 0));
-        vf32_store(to + depth + k + at, (vf32)unsigned_pairs(quads, 1));
+        OXL_EACH (pass, PASSES)
+          vf32_store(to + pass * depth + k + at, (vf32)STAGE_QUADS(quads, pass));
       }
     a[row] = to;
   }
@@ -206,6 +201,7 @@ static void describe_columns(const task_state *t, column_panel *panel, int64_t q
     panel->b_zero[v] = vu32_signed_byte(zero ^ (uint32_t)p->b_flip, 0);
     vu32 sum = panel->b[p->depthwise ? v * (quads + 1) + quads : quads * vectors + v];
     panel->start[v] = t->a_zero * (terms * panel->b_zero[v] - sum);
+    if (!p->depthwise) panel->start[v] += STAGED_LESS * sum;
     vf32 addend = bias ? vf32_load_n(bias + at, lanes) : (vf32){0};
     panel->float_bias[v] = scales_floats ? addend : (vf32){0};
     if (!scales_floats) panel->start[v] += (vu32)addend;
@@ -319,7 +315,7 @@ OXL_INTEGER_KERNEL(integer_gemm) {
   for (int64_t first = 0, end; first < part.rows; first = end) {
     end = widens ? oxl_min(part.rows, first + p->widened_rows) : part.rows;
     if (widens)
-      widen_rows(p, offsets, a + first, end - first,
+      stage_rows(p, offsets, a + first, end - first,
                  (uint32_t *)((char *)scratch + OXL_INTEGER_OWN_SCRATCH));
     multiply_rows(&t, &part, planes, first, end, scratch);
   }

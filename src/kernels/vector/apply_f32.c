@@ -43,7 +43,7 @@ OXL_INLINE vf32 compute(oxl_opcode opcode, vf32 a, vf32 b, vf32 c) {
     case OXL_LESS: return vf32_of_mask(a < b);
     case OXL_LESS_EQUAL: return vf32_of_mask(a <= b);
     case OXL_SELECT: return vf32_select(a != 0, b, c);
-    case OXL_CLAMP: return vf32_clamp(a, b, c);
+    case OXL_CLAMP: return vf32_min(c, vf32_max(b, a)); /* A bound may be NaN. */
     case OXL_MUL_ADD: return vf32_fma(a, b, c);
     default: return a;
   }

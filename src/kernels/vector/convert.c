@@ -2,8 +2,10 @@
 
 #include <string.h>
 
-#ifdef __F16C__
+#if defined(__F16C__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 /* Every type widens without loss to one of five hubs, and each hub narrows to every type. */
@@ -108,6 +110,9 @@ static void from_half(void *restrict out, const void *restrict in, int64_t n) {
 #ifdef __F16C__
   for (; n >= 8; n -= 8, in = (const char *)in + 16, out = (char *)out + 32)
     _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128(in)));
+#elif defined(__aarch64__)
+  for (; n >= 4; n -= 4, in = (const char *)in + 8, out = (char *)out + 16)
+    vst1q_u8(out, (uint8x16_t)vcvt_f32_f16((float16x4_t)vld1_u8(in)));
 #endif
   MAP(uint32_t, uint16_t, decode(oxl_minifloat_of(OXL_F16), x));
 }
@@ -116,6 +121,9 @@ static void to_half(void *restrict out, const void *restrict in, int64_t n) {
 #ifdef __F16C__
   for (; n >= 8; n -= 8, in = (const char *)in + 32, out = (char *)out + 16)
     _mm_storeu_si128(out, _mm256_cvtps_ph(_mm256_loadu_ps(in), _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__aarch64__)
+  for (; n >= 4; n -= 4, in = (const char *)in + 16, out = (char *)out + 8)
+    vst1_u8(out, (uint8x8_t)vcvt_f16_f32((float32x4_t)vld1q_u8(in)));
 #endif
   MAP(uint16_t, uint32_t, encode(oxl_minifloat_of(OXL_F16), x));
 }

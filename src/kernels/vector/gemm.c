@@ -9,7 +9,8 @@ enum {
   WIDE_TILE_ROWS = 6, /* With a full panel, this takes nearly all registers. */
   NARROW_TILE_ROWS = 8,
   MAX_DEPTH = 1152, /* A block of B this deep sits easily in the second-level cache. */
-  FORMULA_ELEMENTS = 1024
+  FORMULA_ELEMENTS = 1024,
+  VECTORS_PER_FETCH = VF32_LANES == 4 ? PANEL_VECTORS : 2
 };
 
 /* A strip is all of a task's rows, against one block of one panel. */
@@ -92,7 +93,7 @@ OXL_INLINE void multiply_tile(strip *s, int64_t row, const int rows, const int v
   }
   uintptr_t ahead = s->ahead, step = s->ahead_step;
   for (; k < end; k++, b += pitch) {
-    OXL_UNROLL for (int i = 0; i < vectors / 2; i++, ahead += step)
+    OXL_UNROLL for (int i = 0; i < vectors / VECTORS_PER_FETCH; i++, ahead += step)
         __builtin_prefetch((const void *)ahead, 0, 2);  // NOLINT(performance-no-int-to-ptr)
     multiply_step(sums, a, indexed ? offsets[k] : k, b, rows, vectors);
   }
@@ -132,7 +133,7 @@ OXL_INLINE void multiply_rows(strip *s, int64_t row, int64_t end, const int vect
   }
 DEFINE_STRIPS(1)
 DEFINE_STRIPS(2)
-#if VF32_LANES == 16
+#if VF32_PANEL_VECTORS == 4
 DEFINE_STRIPS(3)
 DEFINE_STRIPS(4)
 #endif
@@ -141,7 +142,7 @@ static void multiply_strip(strip *s, int64_t row, int64_t end) {
   static void (*const by_width[][2])(strip *, int64_t, int64_t) = {
     {plain_1, indexed_1},
     {plain_2, indexed_2},
-#if VF32_LANES == 16
+#if VF32_PANEL_VECTORS == 4
     {plain_3, indexed_3},
     {plain_4, indexed_4},
 #endif
@@ -187,7 +188,7 @@ static void multiply_panel(const gemm_task *t, strip *s, const float *panel, int
 
 /* Bytes for each step of each tile, so that a strip fetches one block ahead. */
 static uintptr_t prefetch_step(int64_t rows, int64_t bits) {
-  int64_t bytes = bits * 2 * VF32_LANES / 8;
+  int64_t bytes = bits * VECTORS_PER_FETCH * VF32_LANES / 8;
   return (uintptr_t)oxl_min(64, oxl_ceil_div(bytes, oxl_ceil_div(rows, WIDE_TILE_ROWS)));
 }
 

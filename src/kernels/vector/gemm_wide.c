@@ -7,9 +7,9 @@ typedef uint64_t vu64 __attribute__((vector_size(sizeof(vf32))));
 
 enum {
   LANES = VF32_LANES / 2,
-  VECTORS = VF32_LANES == 16 ? 4 : 2,
+  VECTORS = VF32_PANEL_VECTORS,
   WIDTH = VECTORS * LANES,
-  ROWS = VF32_LANES == 16 ? 6 : 4,
+  ROWS = VF32_REGISTERS == 32 ? 6 : 4,
   DEPTH = OXL_GEMM_WIDE_SCRATCH / (32 * 8)
 };
 
