@@ -41,6 +41,8 @@ OXL_INLINE vf32 fetch_lanes(vf32 x, vi32 places) {
   return _mm512_permutexvar_ps((__m512i)places, x);
 #elif defined(OXL_BUILD_AVX2)
   return _mm256_permutevar8x32_ps(x, (__m256i)places);
+#elif defined(__aarch64__)
+  return (vf32)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)(places * 0x04040404 + 0x03020100));
 #else
   return (vf32){x[places[0]], x[places[1]], x[places[2]], x[places[3]]};
 #endif
