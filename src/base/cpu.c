@@ -78,6 +78,15 @@ oxl_status oxl_choose_isa(const char *name, oxl_isa *isa, oxl_error *err) {
   return oxl_fail(err, OXL_BAD_USAGE, "ONNXLAB_ISA is '%s'; it can be " BUILT_SETS, name);
 }
 
+bool oxl_has_small_cache(void) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return bytes > 0 && bytes < 1 << 20;
+#else
+  return false;
+#endif
+}
+
 #ifdef __linux__
 /* A container often sees all of its host's cores but may only keep a few of them busy. */
 static int container_quota(int cores) {

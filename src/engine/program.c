@@ -96,6 +96,7 @@ static oxl_status compile(oxl_program *p, const oxl_model *model,
   oxl_target target = {.threads = options->threads
                                       ? options->threads
                                       : (int)oxl_min(oxl_core_count(), OXL_MAX_THREADS)};
+  target.has_small_cache = oxl_has_small_cache();
   OXL_TRY(oxl_choose_isa(options->isa, &target.isa, err));
   p->constants = oxl_constants_create();
   if (!p->constants) return oxl_no_memory(err);

@@ -93,9 +93,9 @@ static bool follows(const oxl_lowering *l, size_t index, const layer *before, co
   return made.region == read.region && !made.offset && !read.offset && before->output_floats &&
          before->output_floats == next->input_floats && before->pixels == pixels &&
          buffer->bytes == (size_t)(pixels * next->input_floats) * sizeof(float) &&
-         buffer->bytes >= LARGE_MAP && buffer->region == OXL_REGION_ARENA &&
-         buffer->last_step == (int64_t)index && count_uses(step - 1, made.region) == 1 &&
-         count_uses(step, made.region) == 1;
+         buffer->bytes >= (size_t)oxl_fit_to_cache(&l->target, LARGE_MAP) &&
+         buffer->region == OXL_REGION_ARENA && buffer->last_step == (int64_t)index &&
+         count_uses(step - 1, made.region) == 1 && count_uses(step, made.region) == 1;
 }
 
 static void give_geometry(layer *product, int64_t height, int64_t width) {
@@ -144,7 +144,8 @@ static void plan_chain(const oxl_lowering *l, oxl_chain_params *p, const layer *
   int64_t tasks = threads * (threads > 1 && lines >= threads * LEAST_TASK_LINES * 8 ? 4 : 1);
   p->lines = (oxl_split){lines, oxl_ceil_div(lines, tasks)};
   p->height = last->stage.y.output;
-  for (p->band = 4; p->band <= p->height && place_lines(p, 0) <= LARGE_MAP;) p->band += 2;
+  int64_t room = oxl_fit_to_cache(&l->target, LARGE_MAP);
+  for (p->band = 4; p->band <= p->height && place_lines(p, 0) <= room;) p->band += 2;
   p->band -= 2;
 }
 

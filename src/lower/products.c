@@ -49,7 +49,8 @@ static void plan_tasks(const oxl_lowering *l, oxl_gemm_params *p, int64_t matric
   wanted = oxl_ceil_div(wanted, matrices);
   int64_t most_rows =
       oxl_min(OXL_GEMM_MAX_TASK_ROWS,
-              oxl_max(LEAST_TASK_ROWS, TASK_CACHE_FLOATS / (row_floats + oxl_min(n, 4 * width))));
+              oxl_max(LEAST_TASK_ROWS, oxl_fit_to_cache(&l->target, TASK_CACHE_FLOATS) /
+                                           (row_floats + oxl_min(n, 4 * width))));
   int64_t row_tasks = oxl_ceil_div(m, most_rows), col_tasks = 1;
   p->columns_outermost = wanted > 1 && panels >= 2 * threads && p->k * n > m * row_floats;
   if (p->columns_outermost) {

@@ -10,7 +10,13 @@
 typedef struct {
   oxl_isa isa;
   int threads;
+  bool has_small_cache; /* Under 1 MB at the second level. It never changes a result. */
 } oxl_target;
+
+/* The size of a block that would be `size` in a second-level cache of 1 MB. */
+static inline int64_t oxl_fit_to_cache(const oxl_target *target, int64_t size) {
+  return target->has_small_cache ? size / 2 : size;
+}
 
 typedef struct {
   int region; /* Indexes the binding's regions. */

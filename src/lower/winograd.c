@@ -50,8 +50,9 @@ static void plan_tasks(const oxl_lowering *l, oxl_winograd_params *p, int64_t fi
       oxl_min(l->target.threads,
               oxl_split_tasks(oxl_split_work(l, tiles * filters, points * p->channels / 2)));
   /* Weights that do not stay in the cache had better pass by few blocks of tiles. */
-  bool cached = points * p->channels * filters <= CACHED_FLOATS;
-  int64_t blocks = oxl_ceil_div(tiles, cached ? SMALL_BLOCK : LARGE_BLOCK);
+  bool cached = points * p->channels * filters <= oxl_fit_to_cache(&l->target, CACHED_FLOATS);
+  int64_t blocks =
+      oxl_ceil_div(tiles, cached ? oxl_fit_to_cache(&l->target, SMALL_BLOCK) : LARGE_BLOCK);
   int64_t col_tasks = cached || blocks >= 2 * wanted ? 1 : oxl_min(panels, wanted);
   blocks = oxl_round_up(blocks, oxl_ceil_div(wanted, col_tasks));
   p->tiles =

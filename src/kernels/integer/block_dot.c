@@ -56,6 +56,14 @@ OXL_INLINE vu32 dot_codes(vu32 sums, vu32 codes, vu32 bytes, const int bits) {
   if (bits < 8)
     return dot_pairs(sums, (vu32)_mm256_maddubs_epi16((__m256i)codes, (__m256i)bytes),
                      vu32_splat(0x10001));
+#elif defined(OXL_BUILD_NEONDOT)
+  if (bits < 8) return (vu32)vdotq_s32((vi32)sums, (int8x16_t)codes, (int8x16_t)bytes);
+#elif defined(__aarch64__)
+  if (bits < 8) {
+    int8x16_t a = (int8x16_t)codes, b = (int8x16_t)bytes;
+    int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
+    return (vu32)vpadalq_s16((vi32)sums, pairs);
+  }
 #endif
   (void)bits;
   return dot_quads(sums, codes, bytes);

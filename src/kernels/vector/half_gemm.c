@@ -33,6 +33,9 @@ OXL_INLINE vf32 widen(const uint16_t *halves, const oxl_dtype type) {
 #elif defined(OXL_BUILD_AVX2)
   __m128i x = _mm_loadu_si128((const void *)halves);
   return type == OXL_F16 ? (vf32)_mm256_cvtph_ps(x) : (vf32)((vu32)_mm256_cvtepu16_epi32(x) << 16);
+#elif defined(__aarch64__)
+  uint16x4_t x = vld1_u16(halves);
+  return type == OXL_F16 ? vcvt_f32_f16((float16x4_t)x) : (vf32)vshll_n_u16(x, 16);
 #else
   vu16_narrow narrow;
   memcpy(&narrow, halves, sizeof narrow);
