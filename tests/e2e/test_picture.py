@@ -247,6 +247,13 @@ def test_an_identity_of_a_weight_is_listed_and_copied_with_its_reader(tmp_path):
     assert result["y"].tolist() == [[0, 2, 4, 6]]
 
 
+def test_the_border_of_nodes_without_names(tmp_path):
+    nodes = [helper.make_node("Neg", [f"v{i}"], [f"v{i + 1}"]) for i in range(4)]
+    with serving(saved(make_model(nodes, {"v0": X}, ["v4"]), tmp_path)) as server:
+        border = server.ask("border #1-2")
+        assert (border["names"], border["from"], border["to"]) == (["v2", "v3"], ["v1"], ["v3"])
+
+
 def test_a_whole_model_is_pasted_into_an_empty_one(tmp_path):
     with serving(EXAMPLE / "model.onnx") as server:
         picture = Picture(server)

@@ -280,7 +280,8 @@ oxl_status oxl_command_border(oxl_request *call) {
   for (const oxl_node *node = c.graph->first; node && status == OXL_OK; node = node->next) {
     if (!c.nodes[node->id] || oxl_is_tucked_away(node)) continue;
     const oxl_value *first = oxl_node_output(node, 0);
-    oxl_json_append(&names, oxl_json_text(*node->name || !first ? node->name : first->name));
+    bool is_named = node->name && *node->name;
+    oxl_json_append(&names, oxl_json_text(is_named || !first ? node->name : first->name));
     status = oxl_node_reads(node, &reads, call->err);
     for (size_t i = 0; status == OXL_OK && i < reads.count; i++) {
       const oxl_value *value = reads.items[i];

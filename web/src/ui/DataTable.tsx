@@ -173,7 +173,7 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
   const tracks = columns.map(({ width }, index) =>
     width ? `${width}px` : `minmax(0, ${index ? 1 : 2}fr)`,
   );
-  const minWidth = columns.reduce((sum, { width }) => sum + (width ?? leastShared), 0);
+  const minWidth = columns.reduce((sum, { width }) => sum + (width ?? leastShared), leastShared);
   const direction = order?.descends ? "descending" : "ascending";
   return (
     <div class="data-table">
