@@ -452,6 +452,8 @@ def test_bad_samples_are_named(tmp_path):
     (tmp_path / "empty").mkdir()
     assert "has no samples" in refusal("quantize", model, "--calibrate", tmp_path / "empty")
     assert not out.exists()
+    lost = tmp_path / "missing/out.onnx"
+    assert "cannot write" in refusal("quantize", model, "--calibrate", folder, "-o", lost)
 
 
 @pytest.mark.parametrize(

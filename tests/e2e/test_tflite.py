@@ -368,6 +368,16 @@ def test_float_products(tmp_path):
     assert_close(run_ort(model, n.named_feeds()), run_litert(n), 0.02)
 
 
+def test_a_dynamic_range_model_can_be_quantized_fully(tmp_path):
+    n = Net()
+    dense(n, conv(n, MAP), 240)
+    path, out = written(models.with_dynamic_range(n), tmp_path), tmp_path / "int8.onnx"
+    np.save(tmp_path / "x.npy", n.feeds[0])
+    onnxlab("quantize", path, "--calibrate", tmp_path / "x.npy", "-o", out)
+    assert not operators(onnx.load(out)).keys() & {"ConvInteger", "MatMulInteger"}
+    assert_close(run_ort(out, n.named_feeds()), run_litert(n), 0.05)
+
+
 # ---- Files ----
 
 

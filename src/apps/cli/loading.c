@@ -56,6 +56,8 @@ oxl_status cli_loading_begin(const cli_call *call, oxl_error *err) {
 
 void cli_loading_end(void) { oxl_arena_free(&arena); }
 
+void cli_load_float_products(void) { options.float_products = true; }
+
 const oxl_load_options *cli_load_options(void) { return &options; }
 
 /* With no model to import, an option would be ignored without a word. */

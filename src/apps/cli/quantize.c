@@ -1,10 +1,13 @@
 #include "tools/quantize.h"
 
+#include <strings.h>
 #include <unistd.h>
 
+#include "apps/cli/loading.h"
 #include "apps/cli/runner.h"
 #include "apps/cli/terminal.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "formats/onnx.h"
 
 enum { LAYERS_SHOWN = 10, BAR_WIDTH = 30 };
@@ -86,6 +89,11 @@ static oxl_status quantize_file(cli_call *call, cli_runner *runner, oxl_arena *a
   progress_bar bar = {isatty(STDERR_FILENO), .last = oxl_now()};
   oxl_quantize_request request = {.progress = draw_progress, .context = &bar};
   const char *path = cli_value(call, &output);
+  const char *mode = cli_value(call, &options[OXL_QUANTIZE_MODE]);
+  if (!mode || !strcasecmp(mode, "static")) cli_load_float_products();
+  oxl_output_file trial = {0}; /* A wrong path is better told before the work than after. */
+  if (path) OXL_TRY(oxl_output_open(&trial, path, err));
+  oxl_output_discard(&trial);
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   OXL_TRY(read_request(call, runner->model, arena, &request, err));
   oxl_status status = oxl_quantizer_begin(runner->model, &request, quantizer, err);
