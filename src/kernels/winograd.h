@@ -1,16 +1,16 @@
-/* Convolution with a window of 3 and a stride of 1, by Winograd's minimal filtering. Along an axis,
+/* Convolution with a 3x3 window and a stride of 1, by Winograd's minimal filtering. Along an axis,
  * a tile of 2 or 4 outputs takes 4 or 6 products where the direct way takes 6 or 12. */
 #ifndef OXL_KERNELS_WINOGRAD_H
 #define OXL_KERNELS_WINOGRAD_H
 
 #include "kernels/windows.h"
 
-/* Outputs per tile. A height of 1 goes with a window one row high. */
+/* Outputs per tile. */
 typedef struct {
   int64_t height, width;
 } oxl_winograd_tile;
 
-static inline int64_t oxl_winograd_span(int64_t outputs) { return outputs == 1 ? 1 : outputs + 2; }
+static inline int64_t oxl_winograd_span(int64_t outputs) { return outputs + 2; }
 static inline int64_t oxl_winograd_points(oxl_winograd_tile tile) {
   return oxl_winograd_span(tile.height) * oxl_winograd_span(tile.width);
 }

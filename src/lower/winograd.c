@@ -27,13 +27,12 @@ static double product_cost(double rows, double weights) {
 /* Leaves the tile at 0 if the direct way is as good. The thread count plays no part, since it
  * must not change the results. */
 static void choose_tile(oxl_winograd_params *p, int64_t filters, int64_t lanes) {
-  static const oxl_winograd_tile tiles[] = {{1, 4}, {2, 2}, {2, 4}, {4, 4}};
+  static const oxl_winograd_tile tiles[] = {{2, 2}, {2, 4}, {4, 4}};
   double pairs = (double)p->channels * (double)filters;
   if (filters == lanes) pairs *= 4.0 / 3; /* A product one vector wide waits for its loads. */
   double least = 0.85 * product_cost((double)tile_count((oxl_winograd_tile){1, 1}, p),
                                      pairs * (double)(p->y.size * p->x.size));
   for (size_t i = 0; i < OXL_COUNT(tiles); i++) {
-    if ((tiles[i].height == 1) != (p->y.size == 1)) continue;
     double count = (double)tile_count(tiles[i], p), points = (double)oxl_winograd_points(tiles[i]);
     double cost = product_cost(count, points * pairs) +
                   count * points * (double)(p->channels + filters) * TRANSFORM_COST;
@@ -82,8 +81,7 @@ bool oxl_convolve_by_winograd(oxl_lowering *l, oxl_view x, oxl_view weights, con
                               .x = oxl_window_axis_from_end(w, &x, 0),
                               .channels = x.shape.dims[1]};
   if (!l->binding->plan->optimized || w->rank > 2 || plan.channels < LEAST_CHANNELS ||
-      4 * filters <= oxl_isa_lanes(l->target.isa) || !suits(&plan.x) ||
-      !(suits(&plan.y) || (plan.y.size == 1 && plan.y.stride == 1)) ||
+      4 * filters <= oxl_isa_lanes(l->target.isa) || !suits(&plan.x) || !suits(&plan.y) ||
       !oxl_buffer_of(l, &weights)->is_weight || !oxl_is_dense(&weights))
     return false;
   int64_t lanes = oxl_isa_lanes(l->target.isa);

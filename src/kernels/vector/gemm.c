@@ -9,6 +9,9 @@ enum {
   WIDE_TILE_ROWS = 6, /* With a full panel, this takes nearly all registers. */
   NARROW_TILE_ROWS = 8,
   MAX_DEPTH = 1152, /* A block of B this deep sits easily in the second-level cache. */
+  /* Short sums round less. A small product can afford them, and as a gate it scales whole maps. */
+  SHORT_DEPTH = 32,
+  SMALL_WEIGHTS = 128 << 10,
   FORMULA_ELEMENTS = 1024,
   VECTORS_PER_FETCH = VF32_LANES == 4 ? PANEL_VECTORS : 2
 };
@@ -199,7 +202,11 @@ static void multiply_part(const oxl_gemm_params *p, void *const *operands, oxl_g
   t.p = p;
   t.row = part.row;
   t.rows = part.rows;
-  t.depth = p->k <= MAX_DEPTH ? p->k : oxl_ceil_div(p->k, oxl_ceil_div(p->k, MAX_DEPTH));
+  int64_t most = p->rows.count > OXL_GEMM_ROW_MULTIPLE || p->k * p->cols.count > SMALL_WEIGHTS
+                     ? MAX_DEPTH
+                 : p->rows.count == 1 ? 4 * SHORT_DEPTH
+                                      : SHORT_DEPTH;
+  t.depth = p->k <= most ? p->k : oxl_ceil_div(p->k, oxl_ceil_div(p->k, most));
   t.scratch = (char *)scratch + OXL_GEMM_OWN_SCRATCH;
   oxl_epilogue_planes(&p->epilogue, &p->batch, matrix, operands + OXL_GEMM_OWN_OPERANDS, t.planes);
   const float *b = (const float *)operands[2] +

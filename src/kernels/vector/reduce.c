@@ -1,17 +1,22 @@
 #include "kernels/row_sums.h"
 #include "kernels/rows.h"
 
-enum { VECTORS = 4, BLOCK_ROWS = 256 };
+enum { VECTORS = 4, RUN_ROWS = 16, BLOCK_ROWS = 256 };
 
 OXL_INLINE void reduce_columns(float *y, const float *x, int64_t length, int64_t stride,
                                int64_t lanes, const int vectors, vf32 neutral,
                                vf32 combine(vf32, vf32)) {
   vf32 totals[VECTORS] = {neutral, neutral, neutral, neutral};
+  /* Three levels of short sums round less than one long one. */
   for (int64_t block = 0; block < length; block += BLOCK_ROWS) {
     vf32 parts[VECTORS] = {neutral, neutral, neutral, neutral};
-    for (int64_t i = block; i < oxl_min(length, block + BLOCK_ROWS); i++)
-      OXL_UNROLL for (int v = 0; v < vectors; v++) parts[v] =
-          combine(parts[v], vf32_load_n(x + i * stride + (int64_t)v * VF32_LANES, lanes));
+    for (int64_t run = block; run < oxl_min(length, block + BLOCK_ROWS); run += RUN_ROWS) {
+      vf32 runs[VECTORS] = {neutral, neutral, neutral, neutral};
+      for (int64_t i = run; i < oxl_min(length, run + RUN_ROWS); i++)
+        OXL_EACH (v, vectors)
+          runs[v] = combine(runs[v], vf32_load_n(x + i * stride + (int64_t)v * VF32_LANES, lanes));
+      OXL_EACH (v, vectors) parts[v] = combine(parts[v], runs[v]);
+    }
     OXL_UNROLL for (int v = 0; v < vectors; v++) totals[v] = combine(totals[v], parts[v]);
   }
   OXL_UNROLL for (int v = 0; v < vectors; v++)

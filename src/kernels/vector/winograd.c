@@ -16,7 +16,6 @@ OXL_INLINE vf32 plus_times(vf32 a, float factor, vf32 b) {
 
 /* The three transforms work along one axis, in place, on items `step` apart. */
 OXL_INLINE void spread_weights(vf32 *g, const int64_t step, const int outputs) {
-  if (outputs == 1) return;
   vf32 first = g[0], middle = g[step], last = g[2 * step];
   if (outputs == 2) {
     g[step] = (first + last + middle) * 0.5F;
@@ -32,7 +31,6 @@ OXL_INLINE void spread_weights(vf32 *g, const int64_t step, const int outputs) {
 }
 
 OXL_INLINE void spread_inputs(vf32 *d, const int64_t step, const int outputs) {
-  if (outputs == 1) return;
   vf32 d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step];
   if (outputs == 2) {
     d[0] = d0 - d2;
@@ -53,7 +51,6 @@ OXL_INLINE void spread_inputs(vf32 *d, const int64_t step, const int outputs) {
 }
 
 OXL_INLINE void gather_products(vf32 *m, const int64_t step, const int outputs) {
-  if (outputs == 1) return;
   vf32 near_sum = m[step] + m[2 * step], near_gap = m[step] - m[2 * step];
   if (outputs == 2) {
     m[0] += near_sum;
@@ -71,8 +68,6 @@ OXL_INLINE void gather_products(vf32 *m, const int64_t step, const int outputs) 
 #define WITH_TILE(tile, function, ...) \
   if ((tile).height == 4)              \
     function(__VA_ARGS__, 4, 4);       \
-  else if ((tile).height == 1)         \
-    function(__VA_ARGS__, 1, 4);       \
   else if ((tile).width == 4)          \
     function(__VA_ARGS__, 2, 4);       \
   else                                 \
@@ -80,10 +75,9 @@ OXL_INLINE void gather_products(vf32 *m, const int64_t step, const int outputs) 
 
 OXL_INLINE void transform_filters(float *out, int64_t point_pitch, const vf32 *window,
                                   const int height, const int width) {
-  const int rows = height == 1 ? 1 : 3;
-  const int down = (int)oxl_winograd_span(height), across = width + 2;
+  const int down = height + 2, across = width + 2;
   vf32 g[MAX_SPAN * MAX_SPAN];
-  OXL_EACH (y, rows) {
+  OXL_EACH (y, 3) {
     OXL_EACH (x, 3) g[y * MAX_SPAN + x] = window[y * 3 + x];
     spread_weights(&g[(int64_t)y * MAX_SPAN], 1, width);
   }
@@ -97,7 +91,7 @@ OXL_KERNEL(winograd_weights) {
   enum { CHUNK = 16, LONGEST = CHUNK * 9 };
   const oxl_winograd_weights_params *p = params;
   int64_t first = task * PANEL_WIDTH, count = oxl_min(PANEL_WIDTH, p->filters - first);
-  int64_t pitch = oxl_round_up(count, VF32_LANES), taps = p->tile.height == 1 ? 3 : 9;
+  int64_t pitch = oxl_round_up(count, VF32_LANES), taps = 9;
   int64_t size = (int64_t)oxl_dtype_size((oxl_dtype)p->dtype);
   float *panel = (float *)operands[0] + first * oxl_winograd_points(p->tile) * p->channels;
   for (int64_t channel = 0; channel < p->channels; channel += CHUNK)
@@ -150,7 +144,7 @@ typedef struct {
 
 OXL_INLINE void transform_channels(input_tile t, int64_t channel, int64_t lanes, const bool whole,
                                    const int height, const int width) {
-  const int down = (int)oxl_winograd_span(height), across = width + 2;
+  const int down = height + 2, across = width + 2;
   vf32 d[MAX_SPAN * MAX_SPAN];
   int64_t offset = t.corner + channel;
   OXL_EACH (y, down) {
@@ -170,7 +164,7 @@ OXL_INLINE void transform_channels(input_tile t, int64_t channel, int64_t lanes,
 
 OXL_INLINE void transform_tile(input_tile t, int64_t channels, const int height, const int width) {
   int64_t channel = 0;
-  if (t.rows + 1 == 1U << oxl_winograd_span(height) && t.cols + 1 == 1U << (width + 2))
+  if (t.rows + 1 == 1U << (height + 2) && t.cols + 1 == 1U << (width + 2))
     for (; channels - channel >= VF32_LANES; channel += VF32_LANES)
       transform_channels(t, channel, VF32_LANES, true, height, width);
   for (; channels - channel >= VF32_LANES; channel += VF32_LANES)
@@ -203,7 +197,6 @@ typedef struct {
 
 /* Undoes spread_weights. */
 static void recover_weights(vf32 *g, int64_t step, int64_t outputs) {
-  if (outputs == 1) return;
   g[step] = (g[step] - g[2 * step]) * (outputs == 2 ? 1 : -0.75F / A);
   g[2 * step] = g[(outputs + 1) * step];
 }
@@ -247,7 +240,7 @@ OXL_INLINE float *pixel_in(const output_tile *t, int operand, int64_t y, int64_t
 OXL_INLINE void finish_filters(const output_tile *t, const float *products, int64_t col,
                                int64_t lanes, const bool whole, const int height, const int width) {
   const oxl_epilogue *e = &t->p->epilogue;
-  const int down = (int)oxl_winograd_span(height), across = width + 2;
+  const int down = height + 2, across = width + 2;
   vf32 m[MAX_SPAN * MAX_SPAN];
   OXL_EACH (y, down) {
     OXL_EACH (x, across)
