@@ -47,7 +47,10 @@ OXL_INTEGER_KERNEL(round_blocks) {
 }
 
 /* Products of up to four bits by eight cannot overflow the 16-bit sums of pairs. */
-OXL_INLINE vu32 dot_codes(vu32 sums, vu32 codes, vu32 bytes, const int bits) {
+OXL_INLINE vu32 dot_codes(vu32 sums, vu32 codes, const void *four_bytes, const int bits) {
+  uint32_t quad;
+  memcpy(&quad, four_bytes, sizeof quad);
+  vu32 bytes = vu32_splat(quad);
 #if !HAS_QUAD_DOT && defined(OXL_BUILD_AVX512)
   if (bits < 8)
     return dot_pairs(sums, (vu32)_mm512_maddubs_epi16((__m512i)codes, (__m512i)bytes),
@@ -57,7 +60,7 @@ OXL_INLINE vu32 dot_codes(vu32 sums, vu32 codes, vu32 bytes, const int bits) {
     return dot_pairs(sums, (vu32)_mm256_maddubs_epi16((__m256i)codes, (__m256i)bytes),
                      vu32_splat(0x10001));
 #elif defined(OXL_BUILD_NEONDOT)
-  if (bits < 8) return (vu32)vdotq_s32((vi32)sums, (int8x16_t)codes, (int8x16_t)bytes);
+  if (bits < 8) return dot_staged(sums, four_bytes, codes);
 #elif defined(__aarch64__)
   if (bits < 8) {
     int8x16_t a = (int8x16_t)codes, b = (int8x16_t)bytes;
@@ -88,10 +91,7 @@ OXL_INLINE void multiply_tile(const oxl_block_panel *panel, const int8_t *a, oxl
       OXL_EACH (v, vectors) words[v] = rows == 1 ? oxl_streamed(codes + v) : codes[v];
       OXL_EACH (field, 8 / bits) {
         EACH_SUM {
-          uint32_t quad;
-          memcpy(&quad, a + r * pitch, sizeof quad);
-          sums[r][v] =
-              dot_codes(sums[r][v], words[v] >> field * bits & mask, vu32_splat(quad), bits);
+          sums[r][v] = dot_codes(sums[r][v], words[v] >> field * bits & mask, a + r * pitch, bits);
         }
         a += 4;
       }

@@ -95,18 +95,19 @@ OXL_INLINE vu32 stage_weights(vu32 b, __attribute__((unused)) int pass) {
 
 #if defined(__aarch64__)
 /* By way of a float, which compilers load straight into a vector register. */
-OXL_INLINE float32x2_t load_word(const void *p) {
+OXL_INLINE float load_word(const void *p) {
   float word;
   memcpy(&word, p, sizeof word);
-  return (float32x2_t){word, 0};
+  return word;
 }
 #endif
 
 OXL_INLINE vu32 dot_staged(vu32 sums, const uint32_t *word, vu32 weights) {
 #if defined(OXL_BUILD_NEONDOT)
-  return (vu32)vdotq_lane_s32((vi32)sums, (int8x16_t)weights, (int8x8_t)load_word(word), 0);
+  __asm__("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(load_word(word)));
+  return sums;
 #elif defined(__aarch64__)
-  int16x4_t pair = (int16x4_t)load_word(word);
+  int16x4_t pair = (int16x4_t)(float32x2_t){load_word(word), 0};
   vi32 half_done = vmlal_lane_s16((vi32)sums, vget_low_s16((vi16)weights), pair, 0);
   return (vu32)vmlal_high_lane_s16(half_done, (vi16)weights, pair, 1);
 #else

@@ -35,7 +35,7 @@ OXL_INLINE vf32 widen(const uint16_t *halves, const oxl_dtype type) {
   return type == OXL_F16 ? (vf32)_mm256_cvtph_ps(x) : (vf32)((vu32)_mm256_cvtepu16_epi32(x) << 16);
 #elif defined(__aarch64__)
   uint16x4_t x = vld1_u16(halves);
-  return type == OXL_F16 ? vcvt_f32_f16((float16x4_t)x) : (vf32)vshll_n_u16(x, 16);
+  return type == OXL_F16 ? (vf32)vcvt_f32_f16((float16x4_t)x) : (vf32)vshll_n_u16(x, 16);
 #else
   vu16_narrow narrow;
   memcpy(&narrow, halves, sizeof narrow);
