@@ -25,7 +25,8 @@ typedef struct {
 
 static bool mentions(const char *name, const char *word) { return name && strcasestr(name, word); }
 
-static int64_t default_size(const oxl_type *type, int axis) {
+/* `chosen` has the sizes of the earlier axes. */
+static int64_t default_size(const oxl_type *type, int axis, const oxl_shape *chosen) {
   static const struct {
     const char *word;
     int64_t size;
@@ -45,6 +46,8 @@ static int64_t default_size(const oxl_type *type, int axis) {
     if (mentions(name, by_name[i].word)) return by_name[i].size;
   if (axis == 0) return 1;
   if (type->rank != 4) return DEFAULT_LENGTH;
+  /* Square suits a picture, and an attention mask needs it. */
+  if (axis == 3 && type->dims[2].size < 0 && chosen->dims[2] > 0) return chosen->dims[2];
   bool channels_last = type->dims[3].size >= 1 && type->dims[3].size <= 4;
   return axis == 1 && !channels_last ? 3 : DEFAULT_SIDE;
 }
@@ -72,7 +75,7 @@ static oxl_status choose_shape(maker *m, const oxl_type *type, oxl_shape *shape)
   for (int i = 0; i < type->rank && i < OXL_MAX_RANK; i++) {
     oxl_declared_dim dim = type->dims[i];
     const int64_t *known = dim.name ? oxl_map_get_name(&m->sizes, dim.name) : NULL;
-    shape->dims[i] = dim.size >= 0 ? dim.size : known ? *known : default_size(type, i);
+    shape->dims[i] = dim.size >= 0 ? dim.size : known ? *known : default_size(type, i, shape);
   }
   OXL_TRY(oxl_shape_check(shape, m->err));
   return learn_sizes(m, type, shape);

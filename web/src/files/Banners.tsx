@@ -49,10 +49,8 @@ function DiskBanner(): JSX.Element | null {
       stays={isSpoilt}
       text={`Another program has ${isSpoilt ? "written over" : "changed"} ${title}.`}
     >
-      {unsaved && (
-        <button onClick={() => reload("--with-edits")}>Reload, and make my edits again</button>
-      )}
-      <button onClick={() => reload()}>{unsaved ? "Reload, and drop my edits" : "Reload"}</button>
+      {unsaved && <button onClick={() => reload("--with-edits")}>Reload with my edits</button>}
+      <button onClick={() => reload()}>{unsaved ? "Drop my edits" : "Reload"}</button>
     </Banner>
   );
 }
