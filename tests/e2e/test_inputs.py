@@ -170,6 +170,12 @@ def test_made_up_inputs_follow_given_ones_and_the_seed(text_model):
     assert (pixels(1) != pixels(2)).mean() > 0.99
 
 
+def test_a_made_up_attention_mask_is_square(tmp_path):
+    inputs = {"x": ("f4", ["batch", "new", 8]), "bias": ("f4", ["batch", 1, "new", "total"])}
+    run = onnxlab("run", saved(identity_model(inputs), tmp_path), "--random-inputs")
+    assert "bias: float32[1,1,32,32]" in run.stderr
+
+
 def test_made_up_inputs_are_announced_or_refused(tmp_path):
     run = ["run", saved(identity_model({"x": ("f4", ["n", 4])}), tmp_path), "--random-inputs"]
     assert "x: float32[1,4], random from 0 to 1" in onnxlab(*run).stderr

@@ -308,8 +308,9 @@ bool oxl_layer_misfits(const oxl_request *call, const oxl_node *node) {
 }
 
 bool oxl_layer_lacks_size(const oxl_workspace *workspace, const oxl_node *node) {
+  if (node->id < workspace->nodes_without_layer || node->input_count < 2) return false;
   fitting f = {.node = node};
-  if (node->input_count < 2 || !oxl_read_layer(node, &f.layer)) return false;
+  if (!oxl_read_layer(node, &f.layer)) return false;
   const oxl_fact *input = oxl_facts_of(workspace->facts, node->inputs[0].value);
   if (!has_right_rank(f.layer.kind, input) ||
       f.layer.kind->plan(f.layer.settings, &input->shape, (int)f.layer.opset, &f.plan))

@@ -45,7 +45,7 @@ interface Order {
 
 const rowHeight = 26;
 const spareRows = 4;
-const leastShared = 110;
+const leastShared = 84;
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** Blanks come last either way, and NaN counts as the largest number. */
