@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 import tflite_cases as cases
+import tflite_compound_cases as compound
 import tflite_models as models
 from harness import (
     EXAMPLE,
@@ -19,7 +20,8 @@ from harness import (
     run_ort,
     shared,
 )
-from tflite_cases import MAP, add, conv, dense, depthwise
+from tflite_cases import MAP, conv, dense, depthwise
+from tflite_compound_cases import add
 from tflite_models import Net, both_results, converted, run_litert, written
 
 
@@ -224,7 +226,7 @@ def test_names(tmp_path):
 
 def test_a_plain_lstm_stays_one_node(tmp_path):
     n = Net()
-    cases.lstm(n, timeMajor=True)
+    compound.lstm(n, timeMajor=True)
     assert operators(converted(written(n, tmp_path))) == {"LSTM": 1, "Squeeze": 1}
 
 
@@ -263,7 +265,7 @@ def test_the_transposed_convolution_of_mediapipe(tmp_path):
         assert_close(got, run_litert(n, models.DEFAULT))
 
 
-@pytest.mark.parametrize("build", [cases.lstm, lambda n: cases.CASES["SVDF"][1](n)])
+@pytest.mark.parametrize("build", [compound.lstm, lambda n: cases.CASES["SVDF"][1](n)])
 def test_recurrence_with_weights_of_bytes(build, tmp_path):
     """LiteRT also rounds the inputs there, and we do not."""
     n = Net()
@@ -277,7 +279,7 @@ def test_recurrence_with_weights_of_bytes(build, tmp_path):
 
 def test_an_lstm_on_integers(tmp_path):
     n = Net()
-    y = cases.lstm(n).scaled(1 / 128)
+    y = compound.lstm(n).scaled(1 / 128)
     x, *weights = n.operators[0][1]
     n.feeds = [models.rounded(n.feeds[0], x.scaled(0.07, 5), np.int8)]
     for matrix in weights[:8]:
@@ -433,7 +435,7 @@ def test_saving_never_replaces_it(small, tmp_path):
 def test_unsupported_operators_are_listed_at_once(tmp_path):
     n = Net()
     x = n.op("FlexErf", n.op("SKIP_GRAM", n.op("FlexErf", n.x(3))))
-    cases.branch(n, [True], lambda m, x: m.op("LSH_PROJECTION", x), lambda m, x: x, x)
+    compound.branch(n, [True], lambda m, x: m.op("LSH_PROJECTION", x), lambda m, x: x, x)
     message = refusal("info", written(n, tmp_path))
     assert "3 operators" in message
     assert "custom FlexErf (2 times), SKIP_GRAM, LSH_PROJECTION" in message
@@ -472,7 +474,7 @@ def doubles_at_each_level(n):
         (lambda n: n.op("NEG", models.Tensor(np.float32, (3,))), "which nothing has made"),
         (lambda n: n.op("NEG", models.Tensor(np.float32, (9,), n.weights(2))), "has 8 bytes"),
         (lambda n: n.op("TRANSPOSE", n.x(2, 3), n.given([1, 0])), "axes must be constant"),
-        (lambda n: cases.read(n, cases.handle(n)), "'total', which has no value yet"),
+        (lambda n: compound.read(n, compound.handle(n)), "'total', which has no value yet"),
         (calls_itself, "more than 32 deep"),
         (doubles_at_each_level, "far more than the file holds"),
     ],

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 
+import tflite_compound_cases  # noqa: F401 (It adds to CASES.)
 import tflite_models as models
 from harness import ROOT, assert_close
 from tflite_cases import CASES, conv, dense

@@ -85,7 +85,7 @@ oxl_status oxl_widen_float16(oxl_quantizer *q) {
   oxl_visit_values(graph, widen_value, &c.patch);
   widen_attrs(&c.patch, graph);
   oxl_converter_apply(&c);
-  for (size_t i = 0; oxl_going_well(&c) && i < ends; i++) {
+  for (size_t i = 0; types && oxl_going_well(&c) && i < ends; i++) {
     bool quantized =
         i < graph->input_count ? q->settings.quantized_inputs : q->settings.quantized_outputs;
     if (is_half_type(types[i]) && !quantized) restore_end(&c, end_at(graph, i), types[i]);
