@@ -97,8 +97,10 @@ def test_the_page_gets_damage_by_node_id(tmp_path):
         assert "error" not in server.ask("undo")
         assert "not within" in server.ask(f"damage --calibrate '{tmp_path.parent}'")["error"]
         folder = folder_of(tmp_path / "linked", samples_for(model, 2))
-        (folder / "other.npy").symlink_to(EXAMPLE / "image.npy")
-        assert "is a link" in server.ask(f"damage --calibrate '{folder}'")["error"]
+        for target, words in (EXAMPLE / "image.npy", "not within"), (folder / "0.npy", "is a link"):
+            (folder / "other.npy").unlink(missing_ok=True)
+            (folder / "other.npy").symlink_to(target)
+            assert words in server.ask(f"damage --calibrate '{folder}'")["error"]
 
 
 def test_the_page_sees_progress_and_can_cancel(tmp_path):
