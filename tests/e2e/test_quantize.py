@@ -352,14 +352,26 @@ def with_large_biases():
     return n.model(IMAGE, ["y"])
 
 
+def with_a_float_branch():
+    n = Net()
+    x = n.node("Relu", n.conv("x", 3, 8))
+    side = n.node("Tanh", n.node("Transpose", x, perm=[0, 1, 3, 2]))
+    n.node(
+        "Add", n.conv(x, 8, 8), n.conv(n.node("Transpose", side, perm=[0, 1, 3, 2]), 8, 8), name="y"
+    )
+    return n.model(IMAGE, ["y"], 21)
+
+
 @pytest.mark.parametrize(
     ("model", "options", "integer_pools"),
     [
+        (with_a_float_branch(), "--schema symmetric", 0),
         (pooled(dilations=[1, 1]), "", 1),
         (pooled(dilations=[2, 2]), "--all-activations", 0),
         (pooled(ceil_mode=1, count_include_pad=1, pads=[0] * 4), "", 1),
         (pooled(ceil_mode=1, count_include_pad=1, pads=[1] * 4), "", 0),
         (with_large_biases(), "", 0),
+        (with_large_biases(), "--schema power2", 0),
         (with_large_biases(), "--precision int16", 0),
     ],
 )
@@ -368,6 +380,16 @@ def test_the_rewrites_of_onnx_runtime_keep_the_result(model, options, integer_po
     feeds = {"x": samples_for(model)[0]}
     assert_close(run_ort(ort_session(result, optimize=True), feeds), run_ort(model, feeds), 0.03)
     assert sum(layer["operator"] == "AveragePool" for layer in report["layers"]) == integer_pools
+
+
+def test_onnx_runtime_loads_a_signed_input_that_is_transposed(tmp_path):
+    n = Net()
+    n.conv(n.node("Tanh", n.node("Transpose", "x", perm=[0, 1, 3, 2])), 3, 8, name="y")
+    _, result = quantize(
+        tmp_path, n.model(IMAGE, ["y"], 21), "--schema", "symmetric", "--io", "inputs"
+    )
+    feeds = {"x": n.rng.integers(-99, 99, (1, 3, 12, 12), np.int8)}
+    assert_close(run_ort(ort_session(result, optimize=True), feeds), run_ort(result, feeds), 0.01)
 
 
 @pytest.mark.parametrize("make", [cnn, transformer])

@@ -207,9 +207,19 @@ static bool gets_integers(const oxl_quantizer *q, const oxl_layer *layer) {
   return true;
 }
 
+/* From opset 21 on, ONNX Runtime cannot load a model where such a node gets dequantized int8 and
+ * gives floats. */
+static bool must_keep_integers(const oxl_quantizer *q, const oxl_node *node) {
+  return oxl_is_one_of(node, PICKING) && node->opset >= 21 &&
+         oxl_activation_type(&q->settings) == OXL_I8;
+}
+
 static bool stays_float(const oxl_quantizer *q, const oxl_value *value) {
-  for (const oxl_use *use = value->uses; use; use = use->next)
-    if (is_odd_pool(use->node)) return true;
+  for (const oxl_use *use = value->uses; use; use = use->next) {
+    const oxl_layer *reader = oxl_layer_of(q, use->node);
+    if (is_odd_pool(use->node) || (must_keep_integers(q, use->node) && !(reader && reader->runs)))
+      return true;
+  }
   return !q->settings.quantized_outputs && oxl_is_graph_output(value);
 }
 
@@ -229,6 +239,11 @@ static void place_ends(oxl_quantizer *q) {
   for (size_t i = 0; q->settings.quantized_inputs && i < graph->input_count; i++) {
     oxl_wire *wire = &q->wires[graph->inputs[i]->id];
     wire->needed = wire->integer = has_range(q, wire);
+  }
+  OXL_EACH_LAYER(layer, q) {
+    oxl_wire *result = &q->wires[layer->result->id];
+    if (layer->runs && must_keep_integers(q, layer->node) && input_wire(q, layer, 0)->integer)
+      result->needed = result->integer = has_range(q, result);
   }
   for (size_t i = 0; q->settings.quantized_outputs && i < graph->output_count; i++) {
     oxl_wire *wire = &q->wires[graph->outputs[i].value->id];

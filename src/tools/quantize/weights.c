@@ -136,11 +136,12 @@ static float least_scale(const oxl_emitter *e, const oxl_layer *layer, const oxl
          0x1p-28F;
 }
 
-/* Whether the scales are as the weights alone would have them, and suit the bias. */
+/* Whether the scales are as the weights alone would have them, and suit the bias. One that was
+ * raised for it may have been doubled since, to a power of two. */
 static bool leaves_room(const oxl_emitter *e, const oxl_layer *layer, const oxl_coded_product *p,
                         const oxl_coded *weight) {
   for (int64_t i = 0; weight->scales && i < layer->matrix.outputs; i++)
-    if (weight->scales[i] <= least_scale(e, layer, p, i)) return false;
+    if (weight->scales[i] <= 2 * least_scale(e, layer, p, i)) return false;
   return true;
 }
 
