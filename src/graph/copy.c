@@ -67,7 +67,8 @@ static const oxl_value *new_value(oxl_copier *c, const oxl_value *from, const ox
   if (!value) return NULL;
   value->declared = from->declared;
   value->retyped = from->declared || from->retyped;
-  if (from->source_name && graph != from->graph && graph->source.data == from->graph->source.data) {
+  if (from->source_name && graph && graph != from->graph &&
+      graph->source.data == from->graph->source.data) {
     value->source_name = from->source_name;
     value->retyped = from->retyped;
     oxl_patch_has_memory(c->patch, oxl_graph_index_value(value->graph, from->source_name, value));

@@ -102,7 +102,8 @@ static void set_node_opsets(oxl_graph *graph, int opset) {
 
 static void set_opset(oxl_builder *b, int opset) {
   oxl_model *model = b->patch.model;
-  oxl_opset *opsets = oxl_patch_list(&b->patch, model->opsets, model->opset_count, model->opset_count, sizeof *opsets);
+  oxl_opset *opsets = oxl_patch_list(&b->patch, model->opsets, model->opset_count,
+                                     model->opset_count, sizeof *opsets);
   if (!opsets) return;
   opsets->version = opset;
   model->opsets = model->graph->opsets = opsets;

@@ -137,6 +137,7 @@ static bool find_in(const finder *f, const oxl_graph *graph) {
     if (!layer.result || !find_role(f, &layer)) continue;
     find_activation(q, &layer);
     if (is_kept(q, node)) layer.state = OXL_FLOAT_KEPT;
+    layer.input = oxl_node_input(node, 0);
     if (!OXL_PUSH(&q->layers, layer)) return false;
     q->layer_numbers[node->id] = (uint32_t)q->layers.count;
   }

@@ -53,6 +53,7 @@ typedef struct {
   const oxl_node *node;
   const oxl_node *activation; /* A Relu or Clip that is all that reads it. */
   const oxl_value *result;    /* After that. */
+  const oxl_value *input;     /* The node's first, before emitting gives it another. */
   oxl_matrix matrix;          /* {0} for other operators. */
   oxl_rounded rounded;
   oxl_role role;

@@ -53,8 +53,7 @@ static json_t *layer_json(const oxl_quantizer *q, const oxl_layer *layer) {
   json_t *sources = json_array();
   list_sources(q, layer->node, &sources, 0);
   list_sources(q, layer->activation, &sources, 0);
-  const oxl_wire *input =
-      layer->role == OXL_PRODUCT ? &q->wires[layer->node->inputs[0].value->id] : NULL;
+  const oxl_wire *input = layer->role == OXL_PRODUCT ? &q->wires[layer->input->id] : NULL;
   return json_pack(
       "{sI so so so ss so so sb so sb sb}", "id", (json_int_t)layer->final_id, "sources", sources,
       "name", oxl_json_string(name_of(layer)), "operator", oxl_json_string(layer->node->op_type),
