@@ -8,6 +8,7 @@ from onnx import helper
 
 from decoders import FORMS, MS, Decoder, Sizes, generate
 from harness import (
+    IS_EMULATED,
     assert_close,
     make_model,
     onnxlab,
@@ -56,10 +57,10 @@ def test_a_cache_that_is_fed_back_grows_past_its_room(form, batch, tmp_path):
     model = saved(Decoder(form, Sizes()).build(), tmp_path)
     prompt = np.random.default_rng(1).integers(0, Sizes.words, (batch, 5))
     steps = list(generate(partial(run_ort, ort_session(model)), prompt, 100, Sizes()))
-    found = [
-        run_onnxlab(model, steps[0][0], *FEED, "--runs", len(steps), *mode)
-        for mode in (["--threads", 1], ["--threads", 3], ["--no-optimize"], ["--backend", "ort"])
-    ]
+    modes = [["--threads", 1], ["--threads", 3], ["--no-optimize"]]
+    if not IS_EMULATED:
+        modes.append(["--backend", "ort"])
+    found = [run_onnxlab(model, steps[0][0], *FEED, "--runs", len(steps), *mode) for mode in modes]
     for got in found:
         assert_close(got, steps[-1][1])
     assert all(np.array_equal(found[0][name], found[1][name]) for name in found[0])
