@@ -15,7 +15,7 @@
 
 #define TEMPORARY_PREFIX ".onnxlab-"
 
-enum { MOST_PASSED = 32 << 20, MAPPED_AT_ONCE = 64 << 10, SMALLEST_SKIPPED = 256 };
+enum { MOST_PASSED = 8 << 20, MAPPED_AT_ONCE = 64 << 10, SMALLEST_SKIPPED = 256 };
 
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
 static OXL_ARRAY(oxl_bytes) mappings;
