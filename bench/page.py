@@ -18,7 +18,7 @@ from viewers import AWAIT_MARK, NETRON, OURS, Shown, Viewer, call, showing, wait
 SIZES = (10, 50, 250, 500, 5_000, 20_000)
 LARGE, EDITED, HUGE = 5_000, 20_000, 100_000
 MOVING_SECONDS = 0.7
-IDLE_SECONDS = 3
+IDLE_SECONDS = 10  # Processor time is counted in hundredths of a second.
 EDITS = {"delete a node": "Delete", "undo": "Control+z", "move a node": "Alt+ArrowRight"}
 
 # One turn of the wheel in each frame. Zooming goes 20 turns out, to 14%, and back.
@@ -115,7 +115,7 @@ def time_edits(playwright: Playwright, binary: Path, targets: Targets) -> None:
             print(f"  {name:<16}{median(took):>5.0f} ms{max(took):>5.0f} ms")
             targets.expect(median(took) <= 50, f"{name}: over 50 ms")
 
-        time.sleep(1)
+        wait_until_quiet(shown.processes)
         before = shown.cpu_seconds()
         time.sleep(IDLE_SECONDS)
         share = (shown.cpu_seconds() - before) / IDLE_SECONDS
