@@ -32,8 +32,6 @@ static const struct {
     {OXL_OPTION_RANGE, "Image.NominalPixelRange", "NominalRange_16_235", "16,235"},
 };
 
-const char *oxl_option_name(oxl_option option) { return option_names[option]; }
-
 oxl_status oxl_option_find(const char *name, oxl_option *option, oxl_error *err) {
   for (*option = 0; *option < OXL_OPTION_COUNT; ++*option)
     if (strcmp(name, option_names[*option]) == 0) return OXL_OK;

@@ -40,7 +40,6 @@ typedef struct {
   bool used[OXL_OPTION_COUNT];
 } oxl_read_options;
 
-const char *oxl_option_name(oxl_option option); /* "--resize" */
 oxl_status oxl_option_find(const char *name, oxl_option *option, oxl_error *err);
 /* Fails if an option was given that no reader has looked at. */
 oxl_status oxl_options_check_used(const oxl_read_options *options, oxl_error *err);

@@ -98,11 +98,6 @@ static const oxl_value *value_with_id(const oxl_workspace *workspace, uint64_t i
   return in_use && oxl_graph_is_present(value->graph) ? value : NULL;
 }
 
-const oxl_value *oxl_main_value(const oxl_workspace *workspace, uint32_t id) {
-  const oxl_value *value = value_with_id(workspace, id);
-  return value && value->graph == workspace->model->graph ? value : NULL;
-}
-
 const oxl_graph *oxl_scope(const oxl_workspace *workspace) {
   const oxl_graph *entered = workspace->entered;
   return entered && oxl_graph_is_present(entered) ? entered : workspace->model->graph;

@@ -164,8 +164,6 @@ oxl_command_fn oxl_command_optimize, oxl_command_passes;                   /* op
 oxl_status oxl_workspace_index(oxl_workspace *workspace, oxl_error *err);
 oxl_status oxl_workspace_index_edits(oxl_workspace *workspace, const oxl_edit *edits, size_t count,
                                      oxl_error *err);
-/* The value of the main graph that has this id now, or NULL. */
-const oxl_value *oxl_main_value(const oxl_workspace *workspace, uint32_t id);
 /* Where names are looked for first and new things go: the graph entered, or else the main one. */
 const oxl_graph *oxl_scope(const oxl_workspace *workspace);
 /* A node can also be named by a value that it makes. */

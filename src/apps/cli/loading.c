@@ -60,12 +60,16 @@ void cli_load_float_products(void) { options.float_products = true; }
 
 const oxl_load_options *cli_load_options(void) { return &options; }
 
+static bool imports_any(void) {
+  for (size_t i = 0; i < current->operands.count; i++)
+    if (oxl_foreign_format(current->operands.items[i])) return true;
+  return false;
+}
+
 /* With no model to import, an option would be ignored without a word. */
 static oxl_status check_options_apply(const char *path, oxl_error *err) {
-  for (size_t i = 0; i < current->operands.count; i++)
-    if (oxl_foreign_format(current->operands.items[i])) return OXL_OK;
   for (const cli_option *const *option = cli_import_options(&cli_info); *option; option++)
-    if (cli_has(current, *option))
+    if (cli_has(current, *option) && !imports_any())
       return oxl_fail(err, OXL_BAD_USAGE, "%s is for importing, but '%s' is ONNX already%s",
                       (*option)->name, path,
                       *option == &shape ? "; 'convert --dim' changes its sizes" : "");
