@@ -57,7 +57,7 @@ oxl_label oxl_value_preview(const oxl_workspace *workspace, const oxl_value *val
   for (int64_t i = 0; i < count; i++) {
     if (i) oxl_text_printf(&text, ", ");
     /* Exporters write "to the end" in a Slice so, and nineteen digits would bury the rest. */
-    int64_t whole = tensor->dtype == OXL_I64 ? ((const int64_t *)tensor->data)[i] : 0;
+    int64_t whole = tensor->dtype == OXL_I64 ? oxl_tensor_int(tensor, i) : 0;
     if (workspace->desk && (whole == INT64_MAX || whole <= -INT64_MAX))
       oxl_text_printf(&text, whole > 0 ? "max" : "min");
     else
