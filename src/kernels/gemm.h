@@ -101,12 +101,6 @@ typedef void oxl_gemm_rows_fn(oxl_plane out, oxl_plane addend, oxl_plane a, cons
                               int64_t rows, int64_t k, int64_t n, bool backwards);
 oxl_gemm_rows_fn OXL_ISA(oxl_gemm_rows);
 
-/* out = A B, where B is one panel, `cols` wide, that more weights follow. */
-typedef void oxl_gemm_panel_fn(oxl_plane out, oxl_plane a, const float *panel, int64_t rows,
-                               int64_t k, int64_t cols);
-#define oxl_gemm_panel OXL_ISA(oxl_gemm_panel)
-oxl_gemm_panel_fn oxl_gemm_panel;
-
 /* Some rows of one panel, made from weights of so many bits. Those at `next` are fetched meanwhile.
  */
 typedef struct {

@@ -254,16 +254,6 @@ void OXL_ISA(oxl_gemm_rows)(oxl_plane out, oxl_plane addend, oxl_plane a, const 
   }
 }
 
-void oxl_gemm_panel(oxl_plane out, oxl_plane a, const float *panel, int64_t rows, int64_t k,
-                    int64_t cols) {
-  const void *a_rows[OXL_GEMM_MAX_TASK_ROWS];
-  for (int64_t row = 0; row < rows; row++) a_rows[row] = (const float *)a.data + row * a.row_stride;
-  strip s = {.a = a_rows, .b = panel, .k_end = k, .cols = cols, .out = out};
-  s.ahead = (uintptr_t)(panel + k * cols);
-  s.ahead_step = prefetch_step(rows, 32);
-  multiply_strip(&s, 0, rows);
-}
-
 void oxl_gemm_block(oxl_plane out, oxl_plane a, const oxl_gemm_block_of_b *b, int64_t rows) {
   const void *a_rows[OXL_GEMM_MAX_TASK_ROWS];
   for (int64_t row = 0; row < rows; row++) a_rows[row] = (const float *)a.data + row * a.row_stride;

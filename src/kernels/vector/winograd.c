@@ -325,10 +325,16 @@ OXL_KERNEL(winograd) {
     int64_t cols = oxl_min(PANEL_WIDTH, p->filters.count - col);
     int64_t pitch = oxl_round_up(cols, VF32_LANES);
     const float *panel = (const float *)operands[1] + col * points * p->channels;
-    for (int64_t point = 0; point < points; point++)
-      oxl_gemm_panel((oxl_plane){(char *)(products + point * PANEL_WIDTH), product_pitch, 1},
-                     (oxl_plane){(char *)(inputs + point * depth), input_pitch, 1},
-                     panel + point * p->channels * pitch, count, p->channels, pitch);
+    for (int64_t point = 0; point < points; point++) {
+      const float *weights = panel + point * p->channels * pitch;
+      oxl_gemm_block_of_b b = {.floats = weights,
+                               .k_end = p->channels,
+                               .cols = pitch,
+                               .next = weights + p->channels * pitch,
+                               .bits = 32};
+      oxl_gemm_block((oxl_plane){(char *)(products + point * PANEL_WIDTH), product_pitch, 1},
+                     (oxl_plane){(char *)(inputs + point * depth), input_pitch, 1}, &b, count);
+    }
     for (int64_t i = 0; i < count; i += run.count) {
       run = run_at(p, first + i, count - i);
       finish_run(p, operands, run, products + i * product_pitch, col, cols,
