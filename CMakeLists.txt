@@ -13,9 +13,15 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The program and the shared libraries are made of the same objects.
+if(NOT EMSCRIPTEN)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers $<$<BOOL:${OXL_WERROR}>:-Werror>)
+add_compile_options(-ffunction-sections -fdata-sections)
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
 include_directories(src)
 if(OXL_SANITIZE)
