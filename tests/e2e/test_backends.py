@@ -288,7 +288,8 @@ def test_a_crash_loses_no_edit_in_the_workbench(compiler, tmp_path):
         assert [entry["available"] for entry in server.ask("backends")["backends"]] == [True] * 3
         for line in "rename y result", "backend onnx-mlir", "input x typed '-1 2 3 4 5 6'":
             assert "error" not in server.ask(line)
-        assert "crashed" in server.ask("run")["error"]
+        for _ in range(3):
+            assert "crashed" in server.ask("run")["error"]
         server.ask("input x typed '1 2 3 4 5 6'")
         assert server.ask("run")["outputs"][0]["name"] == "result"
     assert "--parallel" not in (tmp_path / "words").read_text()

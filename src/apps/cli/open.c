@@ -39,8 +39,8 @@ static const char *find_opener(void) {
 #endif
 }
 
-/* In a group of its own, so that Ctrl-C here does not close the user's browser. */
-static bool spawn_opener(const char *opener, const char *url) {
+/* In a group of its own, so that Ctrl-C here does not close the user's browser. 0 on failure. */
+static pid_t spawn_opener(const char *opener, const char *url) {
   posix_spawn_file_actions_t files;
   posix_spawnattr_t attributes;
   sigset_t none;
@@ -56,28 +56,35 @@ static bool spawn_opener(const char *opener, const char *url) {
                              (char *const[]){(char *)opener, (char *)url, NULL}, environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  return !failure;
+  return failure ? 0 : child;
 }
 
 static void ask_to_open(void) {
   fprintf(stderr, "No browser could be started. Open the address above in one.\n");
 }
 
-static void show_the_way(const server *s, bool want_browser) {
+/* Gives the process that opens the browser, or 0. */
+static pid_t show_the_way(const server *s, bool want_browser) {
   const char *opener = find_opener();
+  pid_t child = opener && want_browser ? spawn_opener(opener, server_ticket_url(s).text) : 0;
   if (!opener)
     fprintf(stderr,
             "Open the address above in a browser. From another computer, first run this there:\n"
             "  ssh -N -L %d:127.0.0.1:%d USER@THIS_MACHINE\n",
             server_port(s), server_port(s));
-  else if (want_browser && !spawn_opener(opener, server_ticket_url(s).text))
+  else if (want_browser && !child)
     ask_to_open();
   fprintf(stderr, "The workbench is running. Press Ctrl-C to end it.\n");
+  return child;
 }
 
-static void wait_for_the_end(const sigset_t *awaited) {
+/* Other children are back ends, whose owners want to know how they ended. */
+static void wait_for_the_end(const sigset_t *awaited, pid_t opener) {
   for (int received, ending; !sigwait(awaited, &received) && received == SIGCHLD;)
-    if (waitpid(-1, &ending, WNOHANG) > 0 && ending) ask_to_open();
+    if (opener && waitpid(opener, &ending, WNOHANG) > 0) {
+      if (ending) ask_to_open();
+      opener = 0;
+    }
 }
 
 static oxl_status serve(const cli_call *call, oxl_workspace *workspace, int port, oxl_error *err) {
@@ -95,8 +102,7 @@ static oxl_status serve(const cli_call *call, oxl_workspace *workspace, int port
   OXL_TRY(server_start(workspace, port, !cli_has(call, &port_option), &s, err));
   printf("%s\n", server_url(s).text);
   fflush(stdout);
-  show_the_way(s, !cli_has(call, &no_browser));
-  wait_for_the_end(&awaited);
+  wait_for_the_end(&awaited, show_the_way(s, !cli_has(call, &no_browser)));
   /* A second Ctrl-C ends the program at once, should a step of a run be slow to finish. */
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   server_stop(s);

@@ -57,7 +57,11 @@ static int spawn(oxl_child *child, int socket, int lifeline) {
   oxl_text log = {0};
   posix_spawn_file_actions_init(&files);
   posix_spawnattr_init(&group);
-  posix_spawnattr_setflags(&group, POSIX_SPAWN_SETPGROUP); /* Ctrl-C is the parent's business. */
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&group, &none);
+  /* Ctrl-C is the parent's business. */
+  posix_spawnattr_setflags(&group, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log_path(child, &log),
                                    O_WRONLY | O_CREAT | O_APPEND, 0600);
