@@ -16,6 +16,9 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define VF32_LANES 4
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
+#define VF32_LANES 4
 #else
 #define VF32_LANES 4
 #endif
@@ -59,6 +62,8 @@ OXL_INLINE vf32 vf32_select(vi32 mask, vf32 a, vf32 b) {
   return _mm256_blendv_ps(b, a, (vf32)mask);
 #elif defined(__aarch64__)
   return vbslq_f32((vu32)mask, a, b);
+#elif defined(__wasm_relaxed_simd__)
+  return (vf32)wasm_i32x4_relaxed_laneselect((v128_t)a, (v128_t)b, mask);
 #else
   return (vf32)((mask & (vi32)a) | (~mask & (vi32)b));
 #endif
@@ -72,6 +77,8 @@ OXL_INLINE uint32_t vi32_bits(vi32 mask) {
   return (uint32_t)_mm256_movemask_ps((vf32)mask);
 #elif defined(__aarch64__)
   return vaddvq_u32((vu32)mask & (vu32){1, 2, 4, 8});
+#elif defined(__wasm_simd128__)
+  return wasm_i32x4_bitmask(mask);
 #else
   mask &= (vi32){1, 2, 4, 8};
   mask |= __builtin_shufflevector(mask, mask, 2, 3, 0, 1);
@@ -135,6 +142,30 @@ OXL_INLINE vf32 vf32_max(vf32 a, vf32 b) { return _mm256_max_ps(a, b); }
 OXL_INLINE vf32 vf32_sqrt(vf32 x) { return _mm256_sqrt_ps(x); }
 OXL_INLINE vf32 vf32_round(vf32 x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
 #define VF32_ZIP(h) h, 8 + h, h + 1, 9 + h, h + 2, 10 + h, h + 3, 11 + h
+
+#elif defined(__wasm_simd128__)
+
+OXL_INLINE vf32 load_lanes(const void *p, int64_t n) {
+  if (n < 2) return n ? (vf32)wasm_v128_load32_zero(p) : (vf32){0};
+  v128_t pair = wasm_v128_load64_zero(p);
+  return (vf32)(n & 1 ? wasm_v128_load32_lane((const char *)p + 8, pair, 2) : pair);
+}
+OXL_INLINE void store_lanes(void *p, vf32 x, int64_t n) {
+  if (n & 2) wasm_v128_store64_lane(p, (v128_t)x, 0);
+  if (n & 1) memcpy((char *)p + (n & 2) * 4, &(float){n & 2 ? x[2] : x[0]}, 4);
+}
+OXL_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) {
+#ifdef __wasm_relaxed_simd__
+  return (vf32)wasm_f32x4_relaxed_madd((v128_t)a, (v128_t)b, (v128_t)c);
+#else
+  return a * b + c;
+#endif
+}
+OXL_INLINE vf32 vf32_min(vf32 a, vf32 b) { return (vf32)wasm_f32x4_pmin((v128_t)b, (v128_t)a); }
+OXL_INLINE vf32 vf32_max(vf32 a, vf32 b) { return (vf32)wasm_f32x4_pmax((v128_t)b, (v128_t)a); }
+OXL_INLINE vf32 vf32_sqrt(vf32 x) { return (vf32)wasm_f32x4_sqrt((v128_t)x); }
+OXL_INLINE vf32 vf32_round(vf32 x) { return (vf32)wasm_f32x4_nearest((v128_t)x); }
+#define VF32_ZIP(h) h, 4 + h, h + 1, 5 + h
 
 #else
 
@@ -240,6 +271,8 @@ OXL_INLINE vf64 vf64_fma(vf64 a, vf64 b, vf64 c) {
   return _mm256_fmadd_pd(a, b, c);
 #elif defined(__aarch64__)
   return vfmaq_f64(c, a, b);
+#elif defined(__wasm_relaxed_simd__)
+  return (vf64)wasm_f64x2_relaxed_madd((v128_t)a, (v128_t)b, (v128_t)c);
 #else
   return a * b + c;
 #endif

@@ -50,6 +50,8 @@ OXL_INLINE vu32 vu32_load_bytes(const void *p, int64_t n) {
   return (vu32)_mm_unpacklo_epi16(_mm_unpacklo_epi8(_mm_cvtsi32_si128((int)bytes), zero), zero);
 #elif defined(__aarch64__)
   return vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
+#elif defined(__wasm_simd128__)
+  return (vu32)wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16((vi32){(int32_t)bytes}));
 #else
   vu8_narrow narrow;
   memcpy(&narrow, &bytes, sizeof narrow);
@@ -65,6 +67,8 @@ OXL_INLINE void vu32_store_bytes(void *p, vu32 x, int64_t n) {
 #elif defined(__aarch64__)
   uint8x8_t halves = (uint8x8_t)vmovn_u32(x);
   uint64_t bytes = vget_lane_u32((uint32x2_t)vuzp1_u8(halves, halves), 0);
+#elif defined(__wasm_simd128__)
+  uint64_t bytes = ((vu32)wasm_i8x16_swizzle((vi32)x, (vi32){0x0c080400, -1, -1, -1}))[0];
 #else
   vu8_narrow narrow = __builtin_convertvector(x, vu8_narrow);
   uint64_t bytes = 0;
@@ -139,6 +143,14 @@ OXL_INLINE void vbyte_store_4(const vbyte_range *range, void *p, const vf32 x[4]
       halves[i] = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(whole[2 * i]), whole[2 * i + 1]),
                              vdupq_n_s16(range->above_lowest));
     vst1q_u8(p, vqmovun_high_s16(vqmovun_s16(halves[0]), halves[1]) ^ (uint8_t)range->flip);
+    return;
+  }
+#elif defined(__wasm_simd128__)
+  if (n >= 16) {
+    vi32 low[4];
+    OXL_EACH (i, 4) low[i] = (vi32)vbyte_quantize(range, x[i]) & 0xff;
+    wasm_v128_store(p, wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(low[0], low[1]),
+                                               wasm_i16x8_narrow_i32x4(low[2], low[3])));
     return;
   }
 #endif

@@ -42,6 +42,8 @@ OXL_INLINE vu32 dot_pairs(vu32 sums, vu32 a, vu32 b) {
 #elif defined(__aarch64__)
   return sums + (vu32)vpaddq_s32(vmull_s16(vget_low_s16((vi16)a), vget_low_s16((vi16)b)),
                                  vmull_high_s16((vi16)a, (vi16)b));
+#elif defined(__wasm_simd128__)
+  return sums + (vu32)wasm_i32x4_dot_i16x8((v128_t)a, (v128_t)b);
 #else
   return sums + (vu32)(((vi32)(a << 16) >> 16) * ((vi32)(b << 16) >> 16)) +
          (vu32)(((vi32)a >> 16) * ((vi32)b >> 16));
