@@ -14,10 +14,11 @@ enum { OXL_MAX_THREADS = 1024 };
 
 /* {0} gives the defaults. */
 typedef struct {
-  int threads;      /* 0: the cores that the process may use. */
-  const char *isa;  /* NULL: see oxl_choose_isa. */
-  bool unoptimized; /* No rewrites and no fusion: each node runs as written. */
-  bool all_values;  /* Unoptimized, and the main graph's other node outputs follow its outputs. */
+  int threads;       /* 0: the cores that the process may use. */
+  const char *isa;   /* NULL: see oxl_choose_isa. */
+  bool unoptimized;  /* No rewrites and no fusion: each node runs as written. */
+  bool all_values;   /* Unoptimized, and the main graph's other node outputs follow its outputs. */
+  bool least_memory; /* See oxl_target. */
   /* Names of inputs that runs will give. One that has an initializer and is not listed here
    * keeps that value. Other names are ignored. */
   const char *const *given_inputs;

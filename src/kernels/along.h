@@ -48,7 +48,7 @@ typedef struct {
   bool multiplies, exclusive, reverse;
 } oxl_cumulate_params;
 
-typedef enum {
+typedef enum OXL_32_BITS {
   OXL_SCATTER_REPLACE, /* For any type. */
   OXL_SCATTER_ADD,
   OXL_SCATTER_MUL,

@@ -28,7 +28,7 @@ enum {
 };
 
 /* The result of a query that sees no key. With the last, NaN among its scores gives 0 as well. */
-typedef enum { OXL_VOID_IS_ZERO, OXL_VOID_IS_NAN, OXL_NAN_IS_ZERO } oxl_void_rows;
+typedef enum OXL_32_BITS { OXL_VOID_IS_ZERO, OXL_VOID_IS_NAN, OXL_NAN_IS_ZERO } oxl_void_rows;
 
 /* The biases, whose features are keys, and all after them are optional. */
 enum {

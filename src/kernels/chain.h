@@ -7,7 +7,7 @@
 
 enum { OXL_MAX_STAGES = 8 };
 
-typedef enum { OXL_GEMM_STAGE, OXL_DEPTHWISE_STAGE, OXL_POOL_STAGE } oxl_stage_kind;
+typedef enum OXL_32_BITS { OXL_GEMM_STAGE, OXL_DEPTHWISE_STAGE, OXL_POOL_STAGE } oxl_stage_kind;
 
 typedef struct {
   oxl_stage_kind kind;

@@ -4,9 +4,11 @@
 
 #include <stddef.h>
 
+#include "kernels/enums.h"
+
 /* In memory the 4-bit and 2-bit types take a whole byte each (integers sign-extended), a bool is
  * 0 or 1, and a string is a pointer. So moving data only ever needs the element's size. */
-typedef enum {
+typedef enum OXL_32_BITS {
   OXL_NO_DTYPE = 0,
   OXL_F32 = 1,
   OXL_U8 = 2,

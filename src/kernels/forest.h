@@ -41,7 +41,12 @@ typedef struct {
 } oxl_forest_vote;
 
 /* Numbered as in TreeEnsemble. */
-typedef enum { OXL_VOTES_MEAN, OXL_VOTES_SUM, OXL_VOTES_MIN, OXL_VOTES_MAX } oxl_aggregate;
+typedef enum OXL_32_BITS {
+  OXL_VOTES_MEAN,
+  OXL_VOTES_SUM,
+  OXL_VOTES_MIN,
+  OXL_VOTES_MAX
+} oxl_aggregate;
 
 typedef struct {
   oxl_split rows;

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/enums.h"
+
 enum { OXL_MAX_RANK = 10, OXL_MAX_OPERANDS = 24 };
 
 /* From worst to best. A set with a dot product of bytes has builds of its own only for the kernels
@@ -38,7 +40,11 @@ typedef struct {
 } oxl_fault;
 
 static inline void oxl_raise_fault(oxl_fault *fault, int64_t value) {
+#ifdef OXL_SMALL /* One thread, on a processor that may have no atomic operations. */
+  if (!fault->raised) *fault = (oxl_fault){1, value};
+#else
   if (!__atomic_exchange_n(&fault->raised, 1, __ATOMIC_RELAXED)) fault->value = value;
+#endif
 }
 
 #if defined(OXL_BUILD_AVX512)
@@ -49,8 +55,9 @@ static inline void oxl_raise_fault(oxl_fault *fault, int64_t value) {
 #define OXL_ISA(name) name##_portable
 #endif
 
-/* With a check on every access, fully inlined and unrolled tiles take minutes to compile. */
-#ifdef OXL_SANITIZED
+/* With a check on every access, fully inlined and unrolled tiles take minutes to compile.
+ * OXL_SMALL builds the kernels for a microcontroller, where they would not fit. */
+#if defined(OXL_SANITIZED) || defined(OXL_SMALL)
 #define OXL_INLINE static inline
 #else
 #define OXL_INLINE static inline __attribute__((always_inline))

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#include "kernels/enums.h"
+
 /* In order of operand count. An opcode is defined in vector/apply_f32.c and apply_scalar.c. */
 #define OXL_OPCODES(X)                                                                 \
   X(OXL_COPY)                                                                          \
@@ -56,7 +58,7 @@
   X(OXL_MUL_ADD) /* a * b + c */
 
 #define OXL_ENUMERATOR(name) name,
-typedef enum { OXL_OPCODES(OXL_ENUMERATOR) } oxl_opcode;
+typedef enum OXL_32_BITS { OXL_OPCODES(OXL_ENUMERATOR) } oxl_opcode;
 
 static inline int oxl_opcode_arity(oxl_opcode opcode) {
   return opcode < OXL_ADD ? 1 : opcode < OXL_SELECT ? 2 : 3;
@@ -70,6 +72,11 @@ static inline bool oxl_opcode_compares(oxl_opcode opcode) {
   return opcode >= OXL_EQUAL && opcode <= OXL_LESS_EQUAL;
 }
 
-typedef enum { OXL_REDUCE_SUM, OXL_REDUCE_PRODUCT, OXL_REDUCE_MIN, OXL_REDUCE_MAX } oxl_reduction;
+typedef enum OXL_32_BITS {
+  OXL_REDUCE_SUM,
+  OXL_REDUCE_PRODUCT,
+  OXL_REDUCE_MIN,
+  OXL_REDUCE_MAX
+} oxl_reduction;
 
 #endif

@@ -5,9 +5,13 @@
 
 #include "kernels/kernel.h"
 
-typedef enum { OXL_RNN_CELL = 1, OXL_GRU_CELL = 3, OXL_LSTM_CELL = 4 } oxl_cell; /* Its gates. */
+typedef enum OXL_32_BITS {
+  OXL_RNN_CELL = 1,
+  OXL_GRU_CELL = 3,
+  OXL_LSTM_CELL = 4
+} oxl_cell; /* Its gates. */
 
-typedef enum {
+typedef enum OXL_32_BITS {
   OXL_ACT_SIGMOID,
   OXL_ACT_TANH,
   OXL_ACT_RELU,

@@ -5,7 +5,7 @@
 
 #include "kernels/kernel.h"
 
-typedef enum { OXL_NEAREST, OXL_LINEAR, OXL_CUBIC } oxl_interpolation;
+typedef enum OXL_32_BITS { OXL_NEAREST, OXL_LINEAR, OXL_CUBIC } oxl_interpolation;
 
 typedef struct {
   int64_t offset; /* In elements. */
@@ -36,8 +36,8 @@ typedef struct {
   oxl_split positions; /* outer by output */
 } oxl_resample_params;
 
-typedef enum { OXL_OUTSIDE_ZERO, OXL_OUTSIDE_BORDER, OXL_OUTSIDE_REFLECT } oxl_outside;
-typedef enum {
+typedef enum OXL_32_BITS { OXL_OUTSIDE_ZERO, OXL_OUTSIDE_BORDER, OXL_OUTSIDE_REFLECT } oxl_outside;
+typedef enum OXL_32_BITS {
   OXL_IN_PIXELS,
   OXL_EDGE_TO_EDGE,    /* -1 and 1 are the outer edges of the first and last pixels. */
   OXL_CENTER_TO_CENTER /* They are their centers. */
@@ -63,7 +63,11 @@ typedef struct {
 
 /* Operands: the dense result [regions, rows, columns, channels]; the maps; dense corners
  * [regions, 4], as x1, y1, x2, y2; each region's image as int64; a fault, for a bad image. */
-typedef enum { OXL_REGION_MEAN, OXL_REGION_MAX, OXL_REGION_MAX_OF_PIXELS } oxl_region_pooling;
+typedef enum OXL_32_BITS {
+  OXL_REGION_MEAN,
+  OXL_REGION_MAX,
+  OXL_REGION_MAX_OF_PIXELS
+} oxl_region_pooling;
 
 typedef struct {
   oxl_region_pooling pooling;

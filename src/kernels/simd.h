@@ -35,7 +35,7 @@ typedef int32_t vi32 __attribute__((vector_size(VF32_LANES * 4))); /* Also a mas
 typedef double vf64 __attribute__((vector_size(VF32_LANES * 4)));
 typedef uint32_t vu32 __attribute__((vector_size(VF32_LANES * 4)));
 
-#if defined(OXL_SANITIZED)
+#if defined(OXL_SANITIZED) || defined(OXL_SMALL)
 #define OXL_UNROLL
 #elif defined(__clang__)
 #define OXL_UNROLL _Pragma("clang loop unroll(full)")

@@ -41,7 +41,12 @@ typedef struct {
 
 enum { OXL_DEPTHWISE_OWN_OPERANDS = 2, OXL_DEPTHWISE_TILE = 7, OXL_DEPTHWISE_BLOCK = 160 };
 
-typedef enum { OXL_POOL_MAX, OXL_POOL_MEAN, OXL_POOL_MEAN_WITH_PADDING, OXL_POOL_SUM } oxl_pooling;
+typedef enum OXL_32_BITS {
+  OXL_POOL_MAX,
+  OXL_POOL_MEAN,
+  OXL_POOL_MEAN_WITH_PADDING,
+  OXL_POOL_SUM
+} oxl_pooling;
 
 extern const oxl_kernel oxl_kernel_depthwise;
 

@@ -11,6 +11,7 @@ typedef struct {
   oxl_isa isa;
   int threads;
   bool has_small_cache; /* Under 1 MB at the second level. It never changes a result. */
+  bool least_memory;    /* Small weights, scratch and arena go before speed. For one thread. */
 } oxl_target;
 
 /* The size of a block that would be `size` in a second-level cache of 1 MB. */
