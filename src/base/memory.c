@@ -16,9 +16,19 @@ static bool multiply(size_t count, size_t size, size_t *bytes) {
   return !__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX / 2;
 }
 
+/* For a block that will soon be filled. A fault for each page, and two if it is read first, would
+ * take a third of the time to load a large graph. */
+static void *with_pages(void *block, __attribute__((unused)) size_t size) {
+#ifdef MADV_POPULATE_WRITE
+  if (block && size >= LARGEST_CHUNK / 4 && size <= 8 * LARGEST_CHUNK)
+    madvise((char *)block - (uintptr_t)block % 4096, size, MADV_POPULATE_WRITE);
+#endif
+  return block;
+}
+
 void *oxl_alloc(size_t count, size_t size) {
   size_t bytes;
-  return multiply(count, size, &bytes) ? calloc(1, bytes ? bytes : 1) : NULL;
+  return multiply(count, size, &bytes) ? with_pages(calloc(1, bytes ? bytes : 1), bytes) : NULL;
 }
 
 void *oxl_alloc_aligned(size_t size) {
@@ -64,6 +74,7 @@ static oxl_arena_chunk *take_chunk(oxl_arena *arena, size_t bytes) {
   if (size < bytes) size = bytes;
   oxl_arena_chunk *chunk = oxl_realloc(NULL, 1, sizeof *chunk + size);
   if (chunk) chunk->size = size;
+  if (size <= LARGEST_CHUNK) with_pages(chunk, size);
   return chunk;
 }
 
