@@ -241,11 +241,15 @@ OXL_INLINE void vf32_store_n(void *p, vf32 x, int64_t n) {
     store_lanes(p, x, n);
 }
 
+OXL_INLINE vi32 vi32_lane_numbers(void) {
+  static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return (vi32)vf32_load(numbers);
+}
+
 /* The first n lanes from memory, and `rest` in the others. */
 OXL_INLINE vf32 vf32_load_or(const void *p, int64_t n, vf32 rest) {
-  static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   if (n >= VF32_LANES) return vf32_load(p);
-  return vf32_select((vi32)vf32_load(numbers) < (int32_t)n, load_lanes(p, n), rest);
+  return vf32_select(vi32_lane_numbers() < (int32_t)n, load_lanes(p, n), rest);
 }
 
 /* Lanes [begin, end) of the vector at base[at], and 0 in the others, which may lie outside it. */
@@ -281,6 +285,21 @@ OXL_INLINE vf64 vf64_fma(vf64 a, vf64 b, vf64 c) {
 OXL_INLINE vf32 vf32_zip_low(vf32 a, vf32 b) { return __builtin_shufflevector(a, b, VF32_ZIP(0)); }
 OXL_INLINE vf32 vf32_zip_high(vf32 a, vf32 b) {
   return __builtin_shufflevector(a, b, VF32_ZIP(VF32_LANES / 2));
+}
+
+/* Gives each lane the lane of x that `places` names for it. */
+OXL_INLINE vf32 vf32_fetch(vf32 x, vi32 places) {
+#if defined(OXL_BUILD_AVX512)
+  return _mm512_permutexvar_ps((__m512i)places, x);
+#elif defined(OXL_BUILD_AVX2)
+  return _mm256_permutevar8x32_ps(x, (__m256i)places);
+#elif defined(__aarch64__)
+  return (vf32)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)(places * 0x04040404 + 0x03020100));
+#elif defined(__wasm_simd128__)
+  return (vf32)wasm_i8x16_swizzle((v128_t)x, places * 0x04040404 + 0x03020100);
+#else
+  return (vf32){x[places[0]], x[places[1]], x[places[2]], x[places[3]]};
+#endif
 }
 
 /* Lanes 0, 2, 4 and so on of a, and then those of b. */

@@ -2,6 +2,7 @@
  * or a product or convolution with the rest as its epilogue. */
 #include <string.h>
 
+#include "kernels/integer_gemm.h"
 #include "lower/lowering.h"
 
 /* An argument is an operation's index, or the complement of a leaf's. */
@@ -187,6 +188,30 @@ static int peel(const oxl_lowering *l, const expression *e, const oxl_anchor *an
   return peeled;
 }
 
+/* As peel, for an integer product whose sums become floats: one factor, and then a bias. */
+static int peel_scaling(const expression *e, const oxl_anchor *anchor, int *sum,
+                        oxl_view *operands) {
+  if (oxl_is_present(&operands[OXL_INTEGER_BIAS])) return 0;
+  int peeled = 0;
+  for (; peeled < oxl_min(2, e->operation_count) && count_reads(e, peeled, *sum) == 1;
+       *sum = peeled++) {
+    const operation *op = &e->operations[peeled];
+    int other = op->args[op->args[0] == *sum];
+    if (op->opcode != (peeled ? OXL_ADD : OXL_MUL) || op->args[op->args[0] != *sum] != *sum ||
+        other >= 0 || e->leaves[~other].dtype != OXL_F32)
+      break;
+    oxl_view leaf = e->leaves[~other];
+    int columns = anchor->channels_last ? 1 : leaf.shape.rank - 1;
+    bool fits = !peeled || (columns >= 0 && leaf.strides[columns] == 1 &&
+                            leaf.shape.dims[columns] == anchor->space.dims[anchor->space.rank - 1]);
+    for (int i = 0; i < leaf.shape.rank; i++)
+      fits &= leaf.shape.dims[i] == 1 || leaf.strides[i] == 0 || (peeled && i == columns);
+    if (!fits) break;
+    operands[peeled ? OXL_INTEGER_BIAS : OXL_INTEGER_SCALE] = leaf;
+  }
+  return peeled;
+}
+
 static bool add_anchored_step(oxl_lowering *l, const expression *e, int leaf,
                               const oxl_recipe *recipe, const oxl_view *to) {
   const oxl_anchor *anchor = recipe->anchor;
@@ -197,15 +222,16 @@ static bool add_anchored_step(oxl_lowering *l, const expression *e, int leaf,
       !project(anchor, *to, &epilogue.strides[0]) || epilogue.strides[0].col != 1)
     return false;
   tail[0] = *to;
-  int sum = ~leaf,
-      peeled = anchor->formula_only ? 0 : peel(l, e, anchor, &sum, &epilogue, tail + 1);
+  for (int i = 0; i < anchor->operand_count; i++) operands[i] = oxl_load_view(anchor->operands[i]);
+  int sum = ~leaf, peeled = anchor->casts          ? peel_scaling(e, anchor, &sum, operands)
+                            : anchor->formula_only ? 0
+                                                   : peel(l, e, anchor, &sum, &epilogue, tail + 1);
   epilogue.formula = assemble(e, peeled, sum, to->dtype, tail + 1 + epilogue.addend_count);
   int count = oxl_epilogue_operands(&epilogue);
   for (int i = 1 + epilogue.addend_count; i < count; i++)
     if (!project(anchor, tail[i], &epilogue.strides[i])) return false;
 
   memcpy((char *)anchor->params + anchor->epilogue_offset, &epilogue, sizeof epilogue);
-  for (int i = 0; i < anchor->operand_count; i++) operands[i] = oxl_load_view(anchor->operands[i]);
   oxl_call call = {.kernel = anchor->kernel,
                    .params = anchor->params,
                    .params_size = anchor->params_size,

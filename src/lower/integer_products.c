@@ -38,8 +38,8 @@ static oxl_view fill_quads(oxl_lowering *l, oxl_view x, oxl_view zero) {
   return room;
 }
 
-/* b is [batch axes, runs, bytes of a run, N]. */
-static oxl_view pack_quads(oxl_lowering *l, oxl_view b, int64_t width) {
+/* b is [batch axes, runs, bytes of a run, N]. Its columns are packed so many times over. */
+static oxl_view pack_quads(oxl_lowering *l, oxl_view b, int64_t width, int64_t times) {
   int rank = b.shape.rank - 3;
   const int64_t *dims = b.shape.dims + rank, *strides = b.strides + rank;
   oxl_pack_quads_params p = {rank,
@@ -47,9 +47,10 @@ static oxl_view pack_quads(oxl_lowering *l, oxl_view b, int64_t width) {
                              .run_stride = strides[0],
                              .run = dims[1],
                              .k_stride = strides[1],
-                             .n = dims[2],
+                             .n = dims[2] * times,
                              .n_stride = strides[2],
                              .width = width,
+                             .period = dims[2],
                              .flip = b.dtype == OXL_U8 ? SIGN : 0};
   memcpy(p.batch_dims, b.shape.dims, (size_t)rank * sizeof(int64_t));
   memcpy(p.batch_strides, b.strides, (size_t)rank * sizeof(int64_t));
@@ -180,7 +181,8 @@ oxl_view oxl_integer_matmul(oxl_lowering *l, oxl_view a, oxl_view b, oxl_integer
   }
   oxl_view operands[OXL_INTEGER_OWN_OPERANDS] = {
       a, oxl_offsets_of(l, (oxl_view){.shape = OXL_SHAPE(p->run), .strides = {QUAD}}),
-      pack_quads(l, oxl_insert_axis(l, b, b.shape.rank - 2), oxl_isa_panel_width(l->target.isa))};
+      pack_quads(l, oxl_insert_axis(l, b, b.shape.rank - 2), oxl_isa_panel_width(l->target.isa),
+                 1)};
   return defer_product(l, result, anchor, p, operands, &terms, b.dtype, p->run * QUAD);
 }
 
@@ -240,6 +242,34 @@ static oxl_view add_border(oxl_lowering *l, oxl_view x, const oxl_window *w, oxl
   return room;
 }
 
+/* With one channel, neighbouring pixels make a quad. The window is widened to whole quads, where
+ * packing puts weights of 0. */
+static bool takes_rows_as_quads(oxl_lowering *l, const oxl_view *x, const oxl_view *weights,
+                                const oxl_window *w, oxl_view b_zero) {
+  return w->rank == 2 && x->shape.dims[1] == 1 && w->dilation[1] == 1 && w->size[1] > 1 &&
+         oxl_shape_count(&x->shape) && is_centred(l, oxl_dense(l, b_zero), weights->dtype);
+}
+
+/* How many neighbouring pixels of a depthwise convolution with few channels can pass for one. */
+static int64_t pixels_per_row(const oxl_lowering *l, const oxl_view *x, const oxl_window *w) {
+  int64_t channels = x->shape.dims[1], pixels = 1;
+  int last = w->rank - 1;
+  if (w->stride[last] != 1 || x->strides[2 + last] != channels ||
+      channels > oxl_isa_lanes(l->target.isa))
+    return 1;
+  while (2 * pixels * channels <= oxl_isa_panel_width(l->target.isa) &&
+         w->output[last] % (2 * pixels) == 0)
+    pixels *= 2;
+  return pixels;
+}
+
+static oxl_view for_each_pixel(oxl_lowering *l, oxl_view by_channel, int64_t pixels) {
+  int64_t channels = oxl_shape_count(&by_channel.shape);
+  if (channels == 1 || pixels == 1) return by_channel;
+  return oxl_broadcast(oxl_reshape(l, by_channel, OXL_SHAPE(channels)),
+                       &OXL_SHAPE(pixels, channels));
+}
+
 oxl_view oxl_integer_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
                               const oxl_window *window, oxl_integer_terms terms) {
   int64_t filters = weights.shape.dims[0], channels = weights.shape.dims[1];
@@ -254,21 +284,38 @@ oxl_view oxl_integer_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int
   p->depthwise = groups > 1 && channels == 1;
   terms.a_zero = unsigned_zero(l, terms.a_zero, x.dtype);
   x = make_unsigned(l, x);
+  oxl_window w = *window;
+  bool by_rows = takes_rows_as_quads(l, &x, &weights, &w, terms.b_zero);
   bool is_picture =
-      window->rank == 2 && groups == 1 && oxl_shape_count(&x.shape) && channels < QUAD;
-  if (!is_picture) x = fit_channels(l, x, groups, filters, p->depthwise, terms.a_zero);
-  x = add_border(l, x, window, terms.a_zero, is_picture);
+      !by_rows && w.rank == 2 && groups == 1 && oxl_shape_count(&x.shape) && channels < QUAD;
+  if (by_rows)
+    w.size[1] = oxl_round_up(w.size[1], QUAD);
+  else if (!is_picture)
+    x = fit_channels(l, x, groups, filters, p->depthwise, terms.a_zero);
+  x = add_border(l, x, &w, terms.a_zero, is_picture);
+  if (by_rows && x.strides[3] != 1) x = oxl_dense(l, x);
+  int64_t pixels = p->depthwise ? pixels_per_row(l, &x, &w) : 1;
+  w.stride[w.rank - 1] *= pixels;
+  w.output[w.rank - 1] /= pixels;
+  terms.b_zero = for_each_pixel(l, terms.b_zero, pixels);
+  terms.bias = for_each_pixel(l, terms.bias, pixels);
+  terms.scale = for_each_pixel(l, terms.scale, pixels);
   if (p->depthwise) groups = 1;
-  oxl_gemm_convolution c = oxl_describe_convolution(&p->gemm, x, filters, groups, window);
+  oxl_gemm_convolution c = oxl_describe_convolution(&p->gemm, x, filters * pixels, groups, &w);
 
   /* K runs over the taps, and within a tap over the channels. */
-  oxl_view b = oxl_reshape(l, weights, OXL_SHAPE(groups, filters / groups, channels, taps));
-  b = oxl_permute(b, p->depthwise ? (const int[]){0, 2, 3, 1} : (const int[]){0, 3, 2, 1});
-  p->run = p->depthwise ? 1 : c.taps.shape.dims[0] / QUAD;
-  p->gemm.k = taps * p->run;
-  oxl_view quads = oxl_move_axis(oxl_slice(c.taps, 0, 0, p->run, QUAD), 0, window->rank);
+  oxl_view b = oxl_reshape(l, weights,
+                           by_rows ? OXL_SHAPE(1, filters, w.size[0], window->size[1])
+                                   : OXL_SHAPE(groups, filters / groups, channels, taps));
+  b = oxl_permute(b,
+                  p->depthwise || by_rows ? (const int[]){0, 2, 3, 1} : (const int[]){0, 3, 2, 1});
+  int along = by_rows ? w.rank : 0;
+  p->run = p->depthwise ? 1 : c.taps.shape.dims[along] / QUAD;
+  oxl_view quads = oxl_move_axis(oxl_slice(c.taps, along, 0, p->run, QUAD), along, w.rank);
+  p->gemm.k = oxl_shape_count(&quads.shape);
   oxl_view operands[OXL_INTEGER_OWN_OPERANDS] = {
       x, oxl_offsets_of(l, quads),
-      pack_quads(l, b, (p->depthwise ? oxl_isa_lanes : oxl_isa_panel_width)(l->target.isa))};
+      pack_quads(l, b, (p->depthwise ? oxl_isa_lanes : oxl_isa_panel_width)(l->target.isa),
+                 pixels)};
   return defer_product(l, result, c.anchor, p, operands, &terms, weights.dtype, c.fresh_per_row);
 }

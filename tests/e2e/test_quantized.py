@@ -256,6 +256,40 @@ def test_convolutions_are_exact():
     cases.check()
 
 
+def test_convolutions_with_few_channels_are_exact():
+    """They take neighbouring pixels together, and float work after them in registers."""
+    cases = Cases()
+    kinds = [
+        (1, 1, 7),
+        (1, 3, 8),
+        (1, 4, 16),
+        (1, 4, 32),
+        (2, 1, 1),
+        (8, 1, 1),
+        (4, 1, 2),
+        (2, 4, 3),
+    ]
+    for (group, channels, filters), width in itertools.product(kinds, (8, 18, 37, 48)):
+        rng, count, size = cases.rng, group * filters, cases.pick(2, 3, 5)
+        attrs = {"group": group, "strides": [cases.pick(1, 2), 1], "dilations": [1, 1]}
+        attrs["pads"] = cases.pick([0] * 4, [1, size // 2, 0, (size - 1) // 2])
+        x = cases.ints(cases.pick(*BYTES), 2, group * channels, 6, width)
+        w, zx = cases.ints(np.int8, count, channels, 3, size), cases.ints(x.dtype)
+        zw = cases.ints(np.int8, count) * cases.pick(0, 0, 1)
+        sums = convolve(centred(x, zx), centred(w, zw.reshape(-1, 1, 1, 1)), **attrs)
+        sx, sw, sy = cases.scales(), cases.scales(count), cases.scales(size=0.2)
+        bias = rng.integers(-9999, 9999, count, np.int32)
+        last = saturate((np.moveaxis(sums, 1, -1) + bias).astype(F32) * (sx * sw / sy), zx)
+        rest = sx, zx, w, sw, zw, sy, zx, bias
+        pixels = np.moveaxis(x, 1, -1)
+        cases.microsoft("QLinearConv", pixels, *rest, channels_last=1, want=last, **attrs)
+        whole = cases.node("ConvInteger", x, w, zx, zw, **attrs)
+        scaled = cases.node("Mul", cases.node("Cast", whole, to=TensorProto.FLOAT), sx)
+        shift = cases.floats(*cases.pick((count, 1, 1), (count, 1, 1), (), (sums.shape[3],)))
+        cases.add("Add", scaled, shift, want=sums.astype(F32) * sx + shift)
+    cases.check()
+
+
 def disguised(cases, x):
     """Nodes that give x as a view with unusual strides."""
     order = cases.rng.permutation(x.ndim)

@@ -215,7 +215,15 @@ OXL_INLINE void store_bytes(const task_state *t, const column_panel *p, panel_ro
   vbyte_range range = t->range;
   vf32 scale[PANEL_VECTORS], steps[4] = {{0}};
   EACH_VECTOR scale[v] = p->scale[v];
-  for (int64_t r = 0; r < rows; r++) {
+  int64_t r = 0;
+  if (vectors <= 2 && PANEL_VECTORS == 4 && cols == (int64_t)vectors * VF32_LANES &&
+      out.row_stride == cols)
+    for (; rows - r >= 4 / vectors; r += 4 / vectors) { /* Narrow rows share one store. */
+      OXL_EACH (i, 4)
+        steps[i] = vf32_of_ints(sums[r + i / vectors][i % vectors]) * scale[i % vectors];
+      vbyte_store_4(&range, out.data + r * cols, steps, PANEL_WIDTH);
+    }
+  for (; r < rows; r++) {
     EACH_VECTOR steps[v] = vf32_of_ints(sums[r][v]) * scale[v];
     if (vectors == 1)
       vu32_store_bytes(out.data + r * out.row_stride, vbyte_quantize(&range, steps[0]), cols);
@@ -263,9 +271,12 @@ static void multiply_rows(const task_state *t, const oxl_gemm_part *part, const 
   const void **a = (const void **)scratch;
   panel_row *sums =
       (panel_row *)(scratch + OXL_GEMM_OWN_SCRATCH + OXL_GEMM_MAX_TASK_ROWS * sizeof(uint32_t));
-  for (int64_t row = end; row % BAND; row++) a[row] = a[row - 1];
-  column_panel panel = {
-      .offsets = t->operands[OXL_INTEGER_OFFSETS], .k = g->k, .is_centred = p->b_is_centred};
+  const void *last = a[end - 1];
+  for (int64_t row = end; end - first > 2 && row % BAND; row++) a[row] = last;
+  column_panel panel; /* Clearing it would show in the time of a small layer. */
+  panel.offsets = t->operands[OXL_INTEGER_OFFSETS];
+  panel.k = g->k;
+  panel.is_centred = p->b_is_centred;
   panel.ahead_step = (uintptr_t)oxl_min(
       64,
       oxl_ceil_div(sizeof(panel_row), oxl_max(1, (end - first) / tile_rows(PANEL_VECTORS, false))));

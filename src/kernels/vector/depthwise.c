@@ -35,19 +35,6 @@ OXL_INLINE vf32 load_pixel(uintptr_t pixel, int64_t channel, int64_t lanes) {
   return vf32_load_n((const float *)pixel + channel, lanes);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/* Gives each lane the channel that `places` names for it. */
-OXL_INLINE vf32 fetch_lanes(vf32 x, vi32 places) {
-#if defined(OXL_BUILD_AVX512)
-  return _mm512_permutexvar_ps((__m512i)places, x);
-#elif defined(OXL_BUILD_AVX2)
-  return _mm256_permutevar8x32_ps(x, (__m256i)places);
-#elif defined(__aarch64__)
-  return (vf32)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)(places * 0x04040404 + 0x03020100));
-#else
-  return (vf32){x[places[0]], x[places[1]], x[places[2]], x[places[3]]};
-#endif
-}
-
 OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const float *weights,
                            vi32 places, int64_t channel, int64_t lanes, const int size,
                            const int stride, const bool grouped) {
@@ -58,7 +45,7 @@ OXL_INLINE void add_square(vf32 sums[][WIDTH], const pixel_table *table, const f
         taps[row][tap] = vf32_load(weights + (int64_t)(row * size + tap) * VF32_LANES);
     OXL_EACH (column, (WIDTH - 1) * stride + size) {
       vf32 x = load_pixel(table->in[row][column], channel, lanes);
-      if (grouped) x = fetch_lanes(x, places);
+      if (grouped) x = vf32_fetch(x, places);
       EACH_SUM {
         int down = row - r * stride, across = column - i * stride;
         if (down >= 0 && down < size && across >= 0 && across < size)
@@ -100,9 +87,7 @@ OXL_INLINE void convolve_channels(const strip *s, const pixel_table *table, int6
                                           (size ? (int64_t)size * size : p->y.size * p->x.size);
   vf32 sums[HEIGHT][WIDTH], bias = vf32_load_n(s->bias + channel, lanes);
   EACH_SUM sums[r][i] = bias;
-  vi32 places = {0};
-  OXL_EACH (lane, VF32_LANES) places[lane] = lane;
-  places &= -(int32_t)p->group;
+  vi32 places = vi32_lane_numbers() & -(int32_t)p->group;
   if (size)
     for (int64_t i = 0; i < (grouped ? p->group : 1); i++, places += 1)
       add_square(sums, table, weights + i * size * size * VF32_LANES, places, channel, lanes, size,

@@ -1,26 +1,29 @@
 #include "kernels/integer_gemm.h"
 #include "kernels/simd_bytes.h"
 
-/* The first `count` bytes along K, of `lanes` columns. */
-OXL_INLINE vu32 load_quads(const oxl_pack_quads_params *p, const uint8_t *from, int64_t count,
-                           int64_t lanes) {
+/* The first `count` bytes along K, of `lanes` columns from `col` on. */
+OXL_INLINE vu32 load_quads(const oxl_pack_quads_params *p, const uint8_t *row, int64_t col,
+                           int64_t count, int64_t lanes) {
   vu32 quads = {0};
-  if (p->n_stride == 1) {
+  if (p->n_stride == 1 && p->period == p->n) {
     OXL_UNROLL for (int i = 0; i < 4; i++) if (i < count) quads |=
-        vu32_load_bytes(from + i * p->k_stride, lanes) << 8 * i;
+        vu32_load_bytes(row + col + i * p->k_stride, lanes) << 8 * i;
     return quads;
   }
   uint8_t bytes[VF32_LANES][4] = {{0}};
-  for (int64_t lane = 0; lane < lanes; lane++, from += p->n_stride)
+  for (int64_t lane = 0; lane < lanes; lane++, col++) {
+    while (col >= p->period) col -= p->period;
+    const uint8_t *from = row + col * p->n_stride;
     if (p->k_stride == 1 && count == 4)
       memcpy(bytes[lane], from, 4);
     else
       for (int64_t i = 0; i < count; i++) bytes[lane][i] = from[i * p->k_stride];
+  }
   return vu32_load(bytes);
 }
 
 static void pack_panel(const oxl_pack_quads_params *p, vu32 *panel, vu32 *sums, const uint8_t *from,
-                       int64_t cols) {
+                       int64_t first, int64_t cols) {
   int64_t vectors = oxl_ceil_div(cols, VF32_LANES);
   memset(sums, 0, (size_t)vectors * sizeof *sums);
   for (int64_t run = 0; run < p->runs; run++)
@@ -29,8 +32,7 @@ static void pack_panel(const oxl_pack_quads_params *p, vu32 *panel, vu32 *sums, 
       uint32_t flip = (uint32_t)p->flip * 0x01010101 >> 8 * (4 - count);
       const uint8_t *row = from + run * p->run_stride + k * p->k_stride;
       for (int64_t v = 0, col = 0; v < vectors; v++, col += VF32_LANES) {
-        vu32 quads =
-            load_quads(p, row + col * p->n_stride, count, oxl_min(VF32_LANES, cols - col)) ^ flip;
+        vu32 quads = load_quads(p, row, first + col, count, oxl_min(VF32_LANES, cols - col)) ^ flip;
         OXL_UNROLL for (int i = 0; i < 4; i++) sums[v] += vu32_signed_byte(quads, i);
         *panel++ = quads;
       }
@@ -47,6 +49,6 @@ OXL_KERNEL(pack_quads) {
     vu32 *panel = (vu32 *)operands[0] +
                   (matrix * oxl_ceil_div(p->n, VF32_LANES) + col / VF32_LANES) * (quads + 1);
     pack_panel(p, panel, panel + quads * oxl_ceil_div(cols, VF32_LANES),
-               (const uint8_t *)operands[1] + start + col * p->n_stride, cols);
+               (const uint8_t *)operands[1] + start, col, cols);
   }
 }

@@ -233,7 +233,18 @@ static void gather_quads(const oxl_frame_params *p, const uint8_t *from, uint8_t
       quads |= vu32_load_bytes(from + c * plane + x, width - x) << (uint32_t)(8 * c);
     vf32_store_n(to + 4 * x, (vf32)quads, width - x);
   }
-  for (int64_t x = 0; step != 1 && x < width; x++, from += step) {
+  int64_t x = 0;
+  if (step == 3 && channels == 3 && plane == 1) {
+    vi32 first_byte = vi32_lane_numbers() * 3, word = first_byte >> 2;
+    vu32 shift = (vu32)(first_byte & 3) * 8;
+    for (; width - x >= VF32_LANES; x += VF32_LANES, from += step * VF32_LANES) {
+      vf32 words = vf32_load_n(from, VF32_LANES * 3 / 4);
+      vu32 quads = (vu32)vf32_fetch(words, word) >> shift | (vu32)vf32_fetch(words, word + 1)
+                                                                << 8 << (24 - shift);
+      vf32_store(to + 4 * x, (vf32)((quads & 0xffffff) | rest));
+    }
+  }
+  for (; step != 1 && x < width; x++, from += step) {
     uint32_t quad = rest | *from;
     if (channels > 1) quad |= (uint32_t)from[plane] << 8;
     if (channels > 2) quad |= (uint32_t)from[2 * plane] << 16;
