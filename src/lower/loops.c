@@ -4,7 +4,7 @@
 
 #include "lower/lowering.h"
 
-enum { TRANSPOSE_ROWS = 16, ALIGNED_ELEMENTS = 64, LEAST_BLOCK = 128 };
+enum { TRANSPOSE_ROWS = 16, ALIGNED_ELEMENTS = 64, LEAST_BLOCK = 128, TINY_BLOCK = 32 };
 
 oxl_nest oxl_nest_over(const oxl_lowering *l, oxl_view *views, int count, int64_t cost) {
   oxl_merge_axes(views, count);
@@ -22,6 +22,11 @@ oxl_nest oxl_nest_over(const oxl_lowering *l, oxl_view *views, int count, int64_
   return nest;
 }
 
+static void make_rows(oxl_view *views, int count, oxl_nest *nest, int axis) {
+  for (int i = 0; i < count; i++) views[i] = oxl_move_axis(views[i], axis, nest->rank - 2);
+  memcpy(nest->dims, views[0].shape.dims, sizeof nest->dims);
+}
+
 /* When a leaf is adjacent along another axis than the result is, that axis becomes the rows, so
  * that each block is a small transpose. */
 static void favour_transposes(oxl_view *views, int count, oxl_nest *nest) {
@@ -32,12 +37,19 @@ static void favour_transposes(oxl_view *views, int count, oxl_nest *nest) {
       if (nest->dims[axis] * nest->dims[col] < LEAST_BLOCK &&
           nest->dims[axis] < nest->dims[col - 1])
         continue;
-      for (int i = 0; i < count; i++) views[i] = oxl_move_axis(views[i], axis, col - 1);
-      memcpy(nest->dims, views[0].shape.dims, sizeof nest->dims);
+      make_rows(views, count, nest, axis);
       int64_t band = oxl_min(TRANSPOSE_ROWS, nest->dims[col - 1]) * nest->dims[col];
       nest->elements.per_task = oxl_round_up(nest->elements.per_task, band);
       return;
     }
+}
+
+/* A block costs as much to start as a hundred elements, so tiny ones get a longer axis for rows. */
+static void lengthen_rows(oxl_view *views, int count, oxl_nest *nest) {
+  int col = nest->rank - 1, best = col - 1;
+  for (int axis = col - 2; axis >= 0 && nest->dims[best] * nest->dims[col] < TINY_BLOCK; axis--)
+    if (nest->dims[axis] > nest->dims[best]) best = axis;
+  if (best != col - 1) make_rows(views, count, nest, best);
 }
 
 static int64_t formula_cost(const oxl_formula *formula) {
@@ -60,6 +72,7 @@ void oxl_add_formula_step(oxl_lowering *l, const oxl_formula *formula, oxl_view 
   params.formula = *formula;
   params.nest = oxl_nest_over(l, views, count, formula_cost(formula));
   favour_transposes(views, count, &params.nest);
+  lengthen_rows(views, count, &params.nest);
   size_t stride_bytes = (size_t)params.nest.rank * sizeof(int64_t);
   for (int i = 0; i < count; i++)
     memcpy((char *)params.strides + i * stride_bytes, views[i].strides, stride_bytes);

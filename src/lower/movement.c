@@ -82,8 +82,28 @@ oxl_view oxl_without_repeats(oxl_lowering *l, oxl_view x, int axis) {
   return oxl_try_reshape(&source, &shape) ? source : x;
 }
 
+/* Whether the shape only joins neighbouring axes of a map that has its channels last, as a channel
+ * shuffle or a pixel shuffle does. */
+static bool joins_into_channels_last(const oxl_view *x, const oxl_shape *shape) {
+  if (shape->rank != 4 || x->shape.rank <= 4 || x->shape.dims[0] != shape->dims[0]) return false;
+  int64_t channels = 1, least[2] = {INT64_MAX, INT64_MAX};
+  for (int i = 1; i < x->shape.rank; i++) {
+    bool is_channel = channels < shape->dims[1];
+    if (is_channel) channels *= x->shape.dims[i];
+    if (x->shape.dims[i] > 4) least[is_channel] = oxl_min(least[is_channel], x->strides[i]);
+  }
+  return channels == shape->dims[1] && least[1] > 0 && least[1] < least[0];
+}
+
 oxl_view oxl_reshape(oxl_lowering *l, oxl_view x, oxl_shape shape) {
   if (l->status == OXL_OK && oxl_try_reshape(&x, &shape)) return x;
+  if (l->status == OXL_OK && joins_into_channels_last(&x, &shape)) {
+    oxl_view room = oxl_allocate_channels_last(l, x.dtype, shape), parts = room;
+    if (oxl_try_reshape(&parts, &x.shape)) {
+      oxl_copy_into(l, parts, x);
+      return room;
+    }
+  }
   bool waits = l->binding->plan->optimized && x.dtype == OXL_F32 && repeated_axis(&x) >= 0;
   x = waits ? repeat_later(l, x) : oxl_dense(l, x);
   x.shape = shape;

@@ -22,6 +22,7 @@ const oxl_pass oxl_passes[OXL_PASS_COUNT] = {
     {"fold-pad", "Folds a Pad of zeros into the Conv after it"},
     {"fuse-gemm", "Turns a MatMul of matrices, with its Add or Transposes, into Gemm"},
     {"fuse-gelu", "Turns the formula of GELU into Gelu, from opset 20"},
+    {"fuse-hard-swish", "Turns the formulas of hard-swish into HardSwish, from opset 14"},
     {"fuse-layer-norm", "Turns the formula of layer norm into LayerNormalization, from opset 17"},
     {"drop-stale-types", "Removes annotations of inner values that contradict their real types"},
 };

@@ -13,26 +13,33 @@ static const oxl_rule *const early_rules[] = {&oxl_rule_lift_constants, NULL};
 static const oxl_rule *const quantized_rules[] = {&oxl_rule_make_unsigned, &oxl_rule_fuse_quantized,
                                                   NULL};
 static const oxl_rule *const dequantized_rules[] = {&oxl_rule_fuse_dequantized, NULL};
-static const oxl_rule *const engine_rules[] = {&oxl_rule_remove_no_ops,
-                                               &oxl_rule_fold_constants,
-                                               &oxl_rule_merge_twins,
-                                               &oxl_rule_merge_chains,
-                                               &oxl_rule_fold_batch_norm,
-                                               &oxl_rule_fold_channel_mul,
-                                               &oxl_rule_fold_channel_add,
-                                               &oxl_rule_fold_pad,
-                                               &oxl_rule_fuse_gelu,
-                                               &oxl_rule_fuse_layer_norm,
-                                               &oxl_rule_inline_branch,
-                                               &oxl_rule_fuse_attention,
-                                               NULL};
-static const oxl_rule *const portable_rules[] = {
-    &oxl_rule_remove_no_ops,   &oxl_rule_fold_constants,   &oxl_rule_merge_small_weights,
-    &oxl_rule_merge_twins,     &oxl_rule_remove_neutral,   &oxl_rule_merge_transposes,
-    &oxl_rule_merge_reshapes,  &oxl_rule_simplify_shapes,  &oxl_rule_merge_chains,
-    &oxl_rule_fold_batch_norm, &oxl_rule_fold_channel_mul, &oxl_rule_fold_channel_add,
-    &oxl_rule_fold_pad,        &oxl_rule_fuse_gemm,        &oxl_rule_fuse_gelu,
-    &oxl_rule_fuse_layer_norm, &oxl_rule_inline_branch,    NULL};
+static const oxl_rule *const engine_rules[] = {
+    &oxl_rule_remove_no_ops,    &oxl_rule_fold_constants,
+    &oxl_rule_merge_twins,      &oxl_rule_merge_chains,
+    &oxl_rule_fold_batch_norm,  &oxl_rule_fold_channel_mul,
+    &oxl_rule_fold_channel_add, &oxl_rule_fold_pad,
+    &oxl_rule_fuse_gelu,        &oxl_rule_fuse_hard_swish,
+    &oxl_rule_fuse_layer_norm,  &oxl_rule_inline_branch,
+    &oxl_rule_fuse_attention,   NULL};
+static const oxl_rule *const portable_rules[] = {&oxl_rule_remove_no_ops,
+                                                 &oxl_rule_fold_constants,
+                                                 &oxl_rule_merge_small_weights,
+                                                 &oxl_rule_merge_twins,
+                                                 &oxl_rule_remove_neutral,
+                                                 &oxl_rule_merge_transposes,
+                                                 &oxl_rule_merge_reshapes,
+                                                 &oxl_rule_simplify_shapes,
+                                                 &oxl_rule_merge_chains,
+                                                 &oxl_rule_fold_batch_norm,
+                                                 &oxl_rule_fold_channel_mul,
+                                                 &oxl_rule_fold_channel_add,
+                                                 &oxl_rule_fold_pad,
+                                                 &oxl_rule_fuse_gemm,
+                                                 &oxl_rule_fuse_gelu,
+                                                 &oxl_rule_fuse_hard_swish,
+                                                 &oxl_rule_fuse_layer_norm,
+                                                 &oxl_rule_inline_branch,
+                                                 NULL};
 _Static_assert(OXL_COUNT(portable_rules) <= MOST_RULES, "the longest list has to fit");
 /* Nothing is folded into a large weight that is shared, so those are merged last. */
 static const oxl_rule *const late_rules[] = {&oxl_rule_merge_any_weights,

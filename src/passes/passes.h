@@ -15,7 +15,7 @@ typedef struct {
 } oxl_pass;
 
 /* The passes that a model which is to be saved goes through. */
-enum { OXL_PASS_COUNT = 21 };
+enum { OXL_PASS_COUNT = 22 };
 extern const oxl_pass oxl_passes[OXL_PASS_COUNT];
 int oxl_pass_index(const char *name); /* Or -1. */
 

@@ -47,7 +47,8 @@ extern const oxl_rule oxl_rule_lift_constants;
 extern const oxl_rule oxl_rule_make_unsigned, oxl_rule_fuse_quantized, oxl_rule_fuse_dequantized;
 extern const oxl_rule oxl_rule_remove_no_ops, oxl_rule_fold_constants, oxl_rule_fold_batch_norm,
     oxl_rule_fold_channel_mul, oxl_rule_fold_channel_add, oxl_rule_fold_pad, oxl_rule_fuse_gelu,
-    oxl_rule_inline_branch, oxl_rule_fuse_layer_norm, oxl_rule_merge_twins, oxl_rule_merge_chains;
+    oxl_rule_fuse_hard_swish, oxl_rule_inline_branch, oxl_rule_fuse_layer_norm,
+    oxl_rule_merge_twins, oxl_rule_merge_chains;
 /* This one makes a node that only the engine knows. */
 extern const oxl_rule oxl_rule_fuse_attention;
 /* These gain the engine nothing: it settles shapes while binding, and rearranges through views. */

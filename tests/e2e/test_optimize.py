@@ -192,6 +192,12 @@ CASES = {
         "DequantizeLinear MatMul Add",
     ),
     "GELU": (GELU, "Gelu", 20),
+    "hard-swish": (
+        """(float[N,4] x) => (float[N,4] y) <float t = {3}, float z = {0}, float s = {6}>
+        { a = Add(x, t)  g = Clip(a, z, s)  p = Mul(x, g)  y = Div(p, s) }""",
+        "HardSwish",
+        14,
+    ),
     "no GELU before its opset": (GELU, "Div Erf Add Mul Mul", 19),
     "layer norm": (NORM, "LayerNormalization"),
     "no layer norm before its opset": (NORM, "ReduceMean Sub Pow ReduceMean Add Sqrt Div", 16),

@@ -14,14 +14,7 @@ from harness import assert_close, make_model, run_onnxlab, run_ort
 
 def check(nodes, feeds, weights, outputs=("y",), opset=17):
     model = make_model(nodes, feeds, outputs, weights, opset)
-    try:
-        got = run_onnxlab(model, feeds)
-    except AssertionError as failure:
-        for op_type in "ConvTranspose", "If":
-            if f"unsupported operator: {op_type} " in str(failure):
-                pytest.skip(f"the engine does not run {op_type} yet")
-        raise
-    assert_close(got, run_ort(model, feeds), share=1e-5)
+    assert_close(run_onnxlab(model, feeds), run_ort(model, feeds), share=1e-5)
 
 
 @pytest.fixture
@@ -99,6 +92,48 @@ def test_gelu(normal, op_type, root, order, half):
     ]
     weights = {"root": np.float32(root), "one": np.float32(1), "h": np.float32(half)}
     check(nodes, {"x": normal(3, 17)}, weights, opset=13)
+
+
+@pytest.mark.parametrize("top", [6, 5])
+@pytest.mark.parametrize("order", ["x g h", "h x g", "g h x"])
+@pytest.mark.parametrize("opset", [10, 13])
+def test_hard_swish(normal, opset, order, top):
+    first, second, third = order.split()
+    nodes = [
+        node("Add", ["x", "three"], ["s"]),
+        node("Clip", ["s", "low", "top"], ["g"])
+        if opset > 10
+        else node("Clip", ["s"], ["g"], min=0.0, max=float(top)),
+        node("Mul", [first, second], ["a"]),
+        node("Mul", ["a", third], ["y"]),
+        node("HardSigmoid", ["x"], ["gate"], alpha=1 / top),
+        node("Mul", ["gate", "x"], ["z"]),
+    ]
+    numbers = {"three": 3, "low": 0, "top": top, "h": 1 / 6}
+    weights = {name: np.float32(number) for name, number in numbers.items()}
+    check(nodes, {"x": 3 * normal(3, 17)}, weights, ["y", "z"], opset)
+
+
+@pytest.mark.parametrize(
+    ("split", "perm", "joined"),
+    [
+        ((2, 2, 18, 6, 8), (0, 2, 1, 3, 4), (2, 36, 6, 8)),
+        ((2, 9, 2, 2, 6, 8), (0, 1, 4, 2, 5, 3), (2, 9, 12, 16)),
+        ((216, 2, 4, 2), (0, 2, 1, 3), (2, 36, 12, 4)),
+    ],
+    ids=["channel shuffle", "pixel shuffle", "patches"],
+)
+def test_shuffles_between_convolutions(normal, split, perm, joined):
+    nodes = [
+        node("Conv", ["x", "w"], ["c"]),
+        node("Reshape", ["c", "split"], ["s"]),
+        node("Transpose", ["s"], ["t"], perm=perm),
+        node("Reshape", ["t", "joined"], ["z"]),
+        node("Conv", ["z", "v"], ["y"]),
+    ]
+    weights = {"w": normal(36, 5, 1, 1), "v": normal(7, joined[1], 1, 1)}
+    weights |= {"split": list(split), "joined": list(joined)}
+    check(nodes, {"x": normal(2, 5, 6, 8)}, weights, ["y", "z"])
 
 
 @pytest.mark.parametrize("scale", [(5,), (5, 1), (5, 5)])
