@@ -23,7 +23,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     -Wno-missing-field-initializers $<$<BOOL:${OXL_WERROR}>:-Werror>)
 add_compile_options(-ffunction-sections -fdata-sections)
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
-include_directories(src)
+include_directories(src include)
 if(OXL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1 -O1)
@@ -33,6 +33,9 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+
+set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
+                            OXL_VERSION="${PROJECT_VERSION}")
 
 include(cmake/kernels.cmake)
 include(cmake/library.cmake)

@@ -18,7 +18,7 @@ LAYERS = (
 # Kernels are copied into standalone bundles, for targets that may have no C library to speak of.
 KERNEL_HEADERS = {
     "float.h", "limits.h", "stdalign.h", "stdbool.h", "stddef.h", "stdint.h", "string.h",
-    "arm_neon.h", "immintrin.h", "wasm_simd128.h",
+    "arm_neon.h", "immintrin.h", "wasm_simd128.h", "onnxlab/dtype.h",
 }  # fmt: skip
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')

@@ -10,6 +10,12 @@ typedef struct oxl_shared_items {
   oxl_datum items[];
 } shared_items;
 
+oxl_datum oxl_borrow(oxl_dtype dtype, int rank, const int64_t *dims, const void *data) {
+  oxl_tensor tensor = {dtype, {rank}, (void *)data};
+  for (int i = 0; i < rank && i < OXL_MAX_RANK; i++) tensor.shape.dims[i] = dims[i];
+  return oxl_datum_of(tensor);
+}
+
 oxl_status oxl_datum_create(oxl_datum *datum, oxl_kind kind, size_t count, oxl_error *err) {
   oxl_datum *items = oxl_alloc(count, sizeof *items);
   if (!items) return oxl_no_memory(err);

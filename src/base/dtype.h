@@ -2,14 +2,11 @@
 #ifndef OXL_BASE_DTYPE_H
 #define OXL_BASE_DTYPE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "kernels/dtype.h"
+#include "onnxlab/data.h"
 
 bool oxl_dtype_is_valid(int64_t number);
-const char *oxl_dtype_name(oxl_dtype dtype); /* "float32", "int64"; "?" when not valid. */
-int oxl_dtype_bits(oxl_dtype dtype);         /* In a file, where narrow types are packed. */
+int oxl_dtype_bits(oxl_dtype dtype); /* In a file, where narrow types are packed. */
 bool oxl_dtype_is_float(oxl_dtype dtype);
 bool oxl_dtype_is_integer(oxl_dtype dtype); /* Bool is not. */
 bool oxl_dtype_is_unsigned(oxl_dtype dtype);

@@ -3,24 +3,7 @@
 #ifndef OXL_BASE_ERROR_H
 #define OXL_BASE_ERROR_H
 
-typedef enum {
-  OXL_OK = 0,
-  OXL_NO_MEMORY,
-  OXL_IO_ERROR,
-  OXL_BAD_FILE,
-  OXL_BAD_MODEL,
-  OXL_BAD_SHAPE,
-  OXL_BAD_INPUT,
-  OXL_BAD_USAGE,
-  OXL_UNSUPPORTED,
-  OXL_OVER_LIMIT,
-  OXL_STOPPED,
-  OXL_NOT_KNOWN /* No fault: a shape rule needs a rank or value that is not known yet. */
-} oxl_status;
-
-typedef struct {
-  char message[2048];
-} oxl_error;
+#include "onnxlab/data.h"
 
 #define OXL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define OXL_COUNT(array) (sizeof(array) / sizeof((array)[0]))

@@ -12,6 +12,12 @@
 
 enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20, HUGE_PAGE = 2 << 20 };
 
+static oxl_allocator callers; /* {0} while the C library's serves. */
+
+void oxl_set_allocator(const oxl_allocator *allocator) {
+  callers = allocator ? *allocator : (oxl_allocator){0};
+}
+
 static bool multiply(size_t count, size_t size, size_t *bytes) {
   return !__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX / 2;
 }
@@ -28,10 +34,16 @@ static void *with_pages(void *block, __attribute__((unused)) size_t size) {
 
 void *oxl_alloc(size_t count, size_t size) {
   size_t bytes;
-  return multiply(count, size, &bytes) ? with_pages(calloc(1, bytes ? bytes : 1), bytes) : NULL;
+  if (!multiply(count, size, &bytes)) return NULL;
+  if (!callers.reallocate) return with_pages(calloc(1, bytes ? bytes : 1), bytes);
+  void *block = oxl_realloc(NULL, 1, bytes);
+  return block ? memset(block, 0, bytes) : NULL;
 }
 
 void *oxl_alloc_aligned(size_t size) {
+  if (callers.allocate_aligned)
+    return callers.allocate_aligned(callers.context, OXL_ALIGNMENT,
+                                    (size / OXL_ALIGNMENT + 1) * OXL_ALIGNMENT);
   void *block;
   bool huge = size >= HUGE_PAGE;
   if (posix_memalign(&block, huge ? HUGE_PAGE : OXL_ALIGNMENT, size ? size : 1)) return NULL;
@@ -44,10 +56,18 @@ void *oxl_alloc_aligned(size_t size) {
 
 void *oxl_realloc(void *block, size_t count, size_t size) {
   size_t bytes;
-  return multiply(count, size, &bytes) ? realloc(block, bytes ? bytes : 1) : NULL;
+  if (!multiply(count, size, &bytes)) return NULL;
+  if (!bytes) bytes = 1;
+  return callers.reallocate ? callers.reallocate(callers.context, block, bytes)
+                            : realloc(block, bytes);
 }
 
-void oxl_free(void *block) { free(block); }
+void oxl_free(void *block) {
+  if (!callers.free)
+    free(block);
+  else if (block)
+    callers.free(callers.context, block);
+}
 
 void oxl_keep_freed_memory(void) {
 #ifdef __GLIBC__

@@ -2,22 +2,13 @@
 #ifndef OXL_BASE_MEMORY_H
 #define OXL_BASE_MEMORY_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "onnxlab/data.h"
 
 enum { OXL_ALIGNMENT = 64 };
-
-/* A span of bytes that something else owns. */
-typedef struct {
-  const uint8_t *data;
-  size_t size;
-} oxl_bytes;
 
 void *oxl_alloc(size_t count, size_t size); /* Zeroed. */
 void *oxl_alloc_aligned(size_t size);       /* Not zeroed; for tensor data. */
 void *oxl_realloc(void *block, size_t count, size_t size);
-void oxl_free(void *block);
 
 /* Many small allocations that die together. Starts as {0}. */
 typedef struct oxl_arena_chunk oxl_arena_chunk;

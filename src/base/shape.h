@@ -7,11 +7,6 @@
 /* No tensor has more elements, so that sizes in bytes and strides never overflow. */
 #define OXL_MAX_ELEMENTS ((int64_t)1 << 40)
 
-typedef struct {
-  int rank;
-  int64_t dims[OXL_MAX_RANK];
-} oxl_shape;
-
 /* OXL_SHAPE(2, 3) */
 #define OXL_SHAPE(...) ((oxl_shape){OXL_COUNT(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 

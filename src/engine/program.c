@@ -1,7 +1,10 @@
 #include "engine/program.h"
 
+#include <stdatomic.h>
+
 #include "base/cpu.h"
 #include "engine/lone_node.h"
+#include "graph/patch.h"
 #include "passes/passes.h"
 
 typedef struct {
@@ -75,6 +78,37 @@ static bool is_graph_output(const oxl_value *value) {
   return false;
 }
 
+static oxl_status plan_extra_outputs(oxl_patch *patch, const oxl_compile_options *options) {
+  const oxl_graph *graph = patch->model->graph;
+  size_t count = 0;
+  bool *listed = oxl_patch_alloc(patch, patch->model->value_count, sizeof *listed);
+  const oxl_value **outputs = (const oxl_value **)oxl_patch_alloc(
+      patch, graph->output_count + options->extra_output_count, sizeof(const oxl_value *));
+  OXL_TRY(patch->status);
+  for (; count < graph->output_count; count++) {
+    outputs[count] = graph->outputs[count].value;
+    listed[outputs[count]->id] = true;
+  }
+  for (size_t i = 0; i < options->extra_output_count; i++) {
+    const oxl_value *value = oxl_graph_find_value(graph, options->extra_outputs[i]);
+    if (!value)
+      return oxl_fail(patch->err, OXL_BAD_INPUT, "the model has no value named '%s'",
+                      options->extra_outputs[i]);
+    if (!listed[value->id]) outputs[count++] = value;
+    listed[value->id] = true;
+  }
+  oxl_patch_set_outputs(patch, graph, outputs, count);
+  return oxl_patch_apply(patch);
+}
+
+static oxl_status add_extra_outputs(oxl_model *model, const oxl_compile_options *options,
+                                    oxl_error *err) {
+  oxl_patch patch = oxl_patch_begin(model, "extra-outputs", err);
+  oxl_status status = options->extra_output_count ? plan_extra_outputs(&patch, options) : OXL_OK;
+  oxl_patch_free(&patch);
+  return status;
+}
+
 static oxl_status list_outputs(oxl_program *p, bool all_values, oxl_error *err) {
   const oxl_graph *graph = p->model->graph;
   bool listed = true;
@@ -104,6 +138,7 @@ static oxl_status compile(oxl_program *p, const oxl_model *model,
   if (!p->constants) return oxl_no_memory(err);
   OXL_TRY(oxl_model_clone(model, &p->model, err));
   OXL_TRY(list_inputs(p, options, err));
+  OXL_TRY(add_extra_outputs(p->model, options, err));
   bool optimize = !options->unoptimized && !options->all_values;
   OXL_TRY(oxl_run_passes(
       p->model, &(oxl_pass_options){oxl_evaluate_node, &target, optimize, .warning = &p->warning},
@@ -118,9 +153,12 @@ static oxl_status compile(oxl_program *p, const oxl_model *model,
 
 oxl_status oxl_compile(const oxl_model *model, const oxl_compile_options *options,
                        oxl_program **program, oxl_error *err) {
+  static const oxl_compile_options defaults;
+  *program = NULL;
   oxl_program *made = oxl_alloc(1, sizeof *made);
   if (!made) return oxl_no_memory(err);
-  oxl_status status = compile(made, model, options, err);
+  oxl_model_retain(made->source = model);
+  oxl_status status = compile(made, model, options ? options : &defaults, err);
   if (status == OXL_OK)
     *program = made;
   else
@@ -128,14 +166,23 @@ oxl_status oxl_compile(const oxl_model *model, const oxl_compile_options *option
   return status;
 }
 
+oxl_status oxl_check_support(const oxl_model *model, oxl_error *err) {
+  oxl_program *program;
+  oxl_status status =
+      oxl_compile(model, &(oxl_compile_options){1, .unoptimized = true}, &program, err);
+  oxl_program_free(program);
+  return status;
+}
+
 void oxl_program_free(oxl_program *program) {
-  if (!program) return;
+  if (!program || atomic_fetch_sub(&program->sessions, 1)) return;
   oxl_arena_free(&program->arena);
   oxl_constants_free(program->constants);
   oxl_map_free(&program->inputs_by_name);
   oxl_free((void *)program->inputs.items);
   oxl_free((void *)program->outputs.items);
   oxl_model_free(program->model);
+  oxl_model_free((oxl_model *)program->source);
   oxl_free(program);
 }
 

@@ -14,6 +14,8 @@ struct oxl_program {
   oxl_constants *constants;
   oxl_arena arena;
   oxl_error warning;
+  const oxl_model *source; /* What was compiled. It is retained. */
+  _Atomic size_t sessions;
 };
 
 #endif

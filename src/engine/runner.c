@@ -20,6 +20,7 @@ struct oxl_runner {
   size_t arena_bytes;
   oxl_fault fault;
   const oxl_graph_delegate *delegate;
+  const oxl_destination *destinations;
 };
 
 typedef struct {
@@ -125,7 +126,11 @@ oxl_status oxl_runner_set_input(oxl_runner *r, int index, const oxl_datum *input
   return OXL_OK;
 }
 
-const oxl_datum *oxl_runner_output(const oxl_runner *r, int index) {
+void oxl_runner_deliver_to(oxl_runner *r, const oxl_destination *destinations) {
+  r->destinations = destinations;
+}
+
+oxl_datum *oxl_runner_output(const oxl_runner *r, int index) {
   return &r->outputs[r->plan->slots[r->plan->outputs[index]].output];
 }
 
@@ -155,23 +160,47 @@ static oxl_status reserve_memory(oxl_runner *r, bool keep_contents, oxl_error *e
 
 /* An output's memory serves again unless the caller has kept it. A loop keeps each result for
  * one more run, so two blocks take turns. */
-static oxl_status connect_port(oxl_runner *r, const oxl_port *port, oxl_error *err) {
-  const oxl_datum *datum = port->given;
-  if (!datum) {
-    oxl_datum *output = &r->outputs[port->output];
-    if (output->tensor.storage && !oxl_tensor_is_sole_owner(&output->tensor)) {
-      oxl_tensor kept = output->tensor;
-      output->tensor = r->spares[port->output];
-      r->spares[port->output] = kept;
-    }
-    if (!oxl_tensor_is_sole_owner(&output->tensor) || output->tensor.dtype != port->dtype ||
-        port->dtype == OXL_STRING || !oxl_shape_equal(&output->tensor.shape, &port->shape)) {
-      oxl_datum_release(output);
-      OXL_TRY(oxl_tensor_create(&output->tensor, port->dtype, &port->shape, err));
-      output->kind = OXL_TENSOR;
-    }
-    datum = output;
+static oxl_status find_own_memory(oxl_runner *r, int index, oxl_dtype dtype, const oxl_shape *shape,
+                                  oxl_error *err) {
+  oxl_datum *output = &r->outputs[index];
+  if (output->kind == OXL_TENSOR && !oxl_tensor_is_sole_owner(&output->tensor)) {
+    oxl_tensor kept = output->tensor;
+    output->tensor = r->spares[index];
+    r->spares[index] = kept;
   }
+  if (oxl_tensor_is_sole_owner(&output->tensor) && output->tensor.dtype == dtype &&
+      dtype != OXL_STRING && oxl_shape_equal(&output->tensor.shape, shape))
+    return OXL_OK;
+  oxl_datum_release(output);
+  OXL_TRY(oxl_tensor_create(&output->tensor, dtype, shape, err));
+  output->kind = OXL_TENSOR;
+  return OXL_OK;
+}
+
+/* The caller's memory, if there is some that steps can write to; else the runner's own. */
+static oxl_status find_memory(oxl_runner *r, int index, oxl_dtype dtype, const oxl_shape *shape,
+                              oxl_error *err) {
+  const oxl_destination *to = r->destinations ? &r->destinations[index] : NULL;
+  if (!to || !to->buffer || to->is_busy || dtype == OXL_STRING)
+    return find_own_memory(r, index, dtype, shape, err);
+  oxl_tensor lent = {dtype, *shape, to->buffer->data};
+  if (!lent.data || (uintptr_t)lent.data % oxl_dtype_size(dtype) ||
+      oxl_tensor_bytes(&lent) > to->buffer->size)
+    return find_own_memory(r, index, dtype, shape, err);
+  oxl_datum *output = &r->outputs[index];
+  if (output->tensor.storage) {
+    oxl_tensor_release(&r->spares[index]);
+    r->spares[index] = output->tensor;
+    output->tensor.storage = NULL;
+  }
+  oxl_datum_release(output);
+  *output = oxl_datum_of(lent);
+  return OXL_OK;
+}
+
+static oxl_status connect_port(oxl_runner *r, const oxl_port *port, oxl_error *err) {
+  if (!port->given) OXL_TRY(find_memory(r, port->output, port->dtype, &port->shape, err));
+  const oxl_datum *datum = port->given ? port->given : &r->outputs[port->output];
   r->binding->regions.items[port->region] = datum->tensor.data;
   return OXL_OK;
 }
@@ -181,12 +210,21 @@ static void *address(const oxl_runner *r, oxl_operand operand) {
   return base ? base + operand.offset : NULL;
 }
 
+static oxl_status stopped(oxl_error *err) {
+  return oxl_fail(err, OXL_STOPPED, "the run was stopped");
+}
+
+static oxl_status ask_to_go_on(const oxl_machine *machine, oxl_error *err) {
+  return machine->should_stop && machine->should_stop(machine->stop_context) ? stopped(err)
+                                                                             : OXL_OK;
+}
+
 static oxl_status observe(const oxl_machine *machine, const oxl_step *step, const step_call *call,
                           bool done, oxl_error *err) {
   if (!machine->observer ||
       machine->observer(machine->observer_context, step, call->operands, done))
     return OXL_OK;
-  return oxl_fail(err, OXL_STOPPED, "the run was stopped");
+  return stopped(err);
 }
 
 static oxl_status run_step(oxl_runner *r, const oxl_step *step, oxl_error *err) {
@@ -196,6 +234,7 @@ static oxl_status run_step(oxl_runner *r, const oxl_step *step, oxl_error *err) 
   call.params = step->params;
   call.machine = machine;
   for (int i = 0; i < step->operand_count; i++) call.operands[i] = address(r, step->operands[i]);
+  OXL_TRY(ask_to_go_on(machine, err));
   OXL_TRY(observe(machine, step, &call, false, err));
   OXL_TRY(run_tasks(machine, &call, step->tasks, err));
   if (!r->fault.raised) return observe(machine, step, &call, true, err);
@@ -294,11 +333,43 @@ static oxl_status evaluate_node(oxl_runner *r, size_t index, oxl_error *err) {
                           : oxl_context(err, status, "%s", oxl_node_label(node->node).text);
 }
 
+static bool is_borrowed_numbers(const oxl_datum *datum) {
+  return datum->kind == OXL_TENSOR && !datum->tensor.storage && datum->tensor.dtype != OXL_STRING;
+}
+
+static oxl_status copy_output(oxl_runner *r, int index, const oxl_tensor *from, oxl_error *err) {
+  OXL_TRY(find_memory(r, index, from->dtype, &from->shape, err));
+  size_t bytes = oxl_tensor_bytes(from);
+  if (bytes) memcpy(r->outputs[index].tensor.data, from->data, bytes);
+  return OXL_OK;
+}
+
+/* Copies what could not be computed in the caller's buffer. */
+static oxl_status fill_buffer(const oxl_output_buffer *buffer, const oxl_datum *output,
+                              oxl_error *err) {
+  const oxl_tensor *tensor = &output->tensor;
+  if (output->kind != OXL_TENSOR || tensor->dtype == OXL_STRING)
+    return oxl_fail(err, OXL_BAD_INPUT,
+                    "output '%s' is no tensor of numbers, so it takes no buffer", buffer->name);
+  size_t bytes = oxl_tensor_bytes(tensor), room = buffer->data ? buffer->size : 0;
+  if (bytes > room)
+    return oxl_fail(err, OXL_BAD_INPUT,
+                    "output '%s' is %s%s and takes %zu bytes, but its buffer has %zu", buffer->name,
+                    oxl_dtype_name(tensor->dtype), oxl_shape_label(&tensor->shape).text, bytes,
+                    room);
+  if (bytes && tensor->data != buffer->data) memmove(buffer->data, tensor->data, bytes);
+  return OXL_OK;
+}
+
 static oxl_status collect_outputs(oxl_runner *r, oxl_error *err) {
   for (int i = 0; i < r->plan->output_count; i++) {
     oxl_datum *output = &r->outputs[i], kept = {OXL_TENSOR};
     if (oxl_runner_output(r, i) != output) continue;
     const oxl_datum *passed = oxl_binding_passed_output(r->binding, i);
+    if (passed && is_borrowed_numbers(passed)) {
+      OXL_TRY(copy_output(r, i, &passed->tensor, err));
+      continue;
+    }
     if (passed)
       OXL_TRY(oxl_datum_keep(&kept, passed, err));
     else if (output->tensor.dtype == OXL_STRING) /* Steps moved only pointers to the text. */
@@ -308,6 +379,9 @@ static oxl_status collect_outputs(oxl_runner *r, oxl_error *err) {
     oxl_datum_release(output);
     *output = kept;
   }
+  for (int i = 0; r->destinations && i < r->plan->output_count; i++)
+    if (r->destinations[i].buffer)
+      OXL_TRY(fill_buffer(r->destinations[i].buffer, oxl_runner_output(r, i), err));
   return oxl_keep_caches(r->binding, r->outputs, err);
 }
 
@@ -351,9 +425,11 @@ static oxl_status trace_steps(oxl_runner *r, oxl_segment *segment, oxl_error *er
 oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
   oxl_binding *binding = r->binding;
   binding->tells_whereabouts = r->machine->watcher != NULL;
+  OXL_TRY(ask_to_go_on(r->machine, err));
   oxl_note_rooms(binding);
   for (int i = 0; i < r->plan->output_count; i++) /* So that what made it can use it again. */
-    if (r->outputs[i].kind && oxl_binding_passed_output(binding, i))
+    if (r->outputs[i].kind && oxl_binding_passed_output(binding, i) &&
+        !oxl_tensor_is_sole_owner(&r->outputs[i].tensor))
       oxl_datum_release(&r->outputs[i]);
   for (size_t index = 0;; index++) {
     if (index == binding->segments.count) OXL_TRY(oxl_bind_segment(binding, err));

@@ -17,6 +17,8 @@ typedef struct {
   oxl_watcher *watcher;
   void *watcher_context;
   struct oxl_tracer *tracer;
+  bool (*should_stop)(void *context);
+  void *stop_context;
 } oxl_machine;
 
 typedef struct oxl_runner oxl_runner;
@@ -27,6 +29,12 @@ typedef struct {
                     oxl_datum *outputs);
   void *context;
 } oxl_graph_delegate;
+
+/* The caller's memory for an output. */
+typedef struct {
+  const oxl_output_buffer *buffer; /* Or NULL. */
+  bool is_busy;                    /* It holds an input, so it is written only after the run. */
+} oxl_destination;
 
 void oxl_machine_release(oxl_machine *machine);
 oxl_status oxl_runner_create(const oxl_plan *plan, oxl_machine *machine, oxl_runner **runner,
@@ -41,7 +49,10 @@ oxl_binding *oxl_runner_binding(const oxl_runner *runner);
 /* Lends it an input for the next run. Every input is set before every run. */
 oxl_status oxl_runner_set_input(oxl_runner *runner, int index, const oxl_datum *input,
                                 oxl_error *err);
+/* One for each output, for the runs that follow; or NULL. */
+void oxl_runner_deliver_to(oxl_runner *runner, const oxl_destination *destinations);
 oxl_status oxl_runner_run(oxl_runner *runner, oxl_error *err);
-const oxl_datum *oxl_runner_output(const oxl_runner *runner, int index); /* Until the next run. */
+/* Until the next run. The caller may take it, and leave {0}. */
+oxl_datum *oxl_runner_output(const oxl_runner *runner, int index);
 
 #endif

@@ -1,5 +1,5 @@
 /* The door to a run: checks what the caller gives against what the model declares. */
-#include <inttypes.h>
+#include <stdatomic.h>
 
 #include "base/text.h"
 #include "engine/feedback.h"
@@ -7,27 +7,46 @@
 #include "engine/program.h"
 #include "engine/runner.h"
 #include "engine/trace.h"
+#include "graph/fit.h"
 
 struct oxl_session {
-  const oxl_program *program;
+  oxl_program *program;
   oxl_machine machine;
   oxl_runner *runner;
-  const oxl_datum **given; /* One for each of the program's inputs. */
-  oxl_named_datum *outputs;
+  const oxl_datum **given;           /* One for each of the program's inputs. */
   OXL_ARRAY(oxl_named_datum) inputs; /* A run's own, and then those that are fed back. */
+  /* One of each for each output. */
+  oxl_named_datum *outputs;
+  oxl_destination *destinations;
+  oxl_datum *lent; /* The last run's, while the next one reads it. */
+  bool *repeats;   /* Another output is the same value. */
 };
 
+static oxl_status set_up(oxl_session *s, oxl_error *err) {
+  const oxl_plan *plan = s->program->plan;
+  size_t count = s->program->outputs.count;
+  s->given = (const oxl_datum **)oxl_alloc(s->program->inputs.count, sizeof(oxl_datum *));
+  s->outputs = oxl_alloc(count, sizeof *s->outputs);
+  s->destinations = oxl_alloc(count, sizeof *s->destinations);
+  s->lent = oxl_alloc(count, sizeof *s->lent);
+  s->repeats = oxl_alloc(count, sizeof *s->repeats);
+  if (!s->given || !s->outputs || !s->destinations || !s->lent || !s->repeats)
+    return oxl_no_memory(err);
+  for (size_t i = 0; i < count; i++) {
+    s->outputs[i].name = s->program->outputs.items[i]->name;
+    size_t first = (size_t)plan->slots[plan->outputs[i]].output;
+    if (first != i) s->repeats[first] = s->repeats[i] = true;
+  }
+  return oxl_runner_create(plan, &s->machine, &s->runner, err);
+}
+
 oxl_status oxl_session_create(oxl_program *program, oxl_session **session, oxl_error *err) {
+  *session = NULL;
   oxl_session *s = oxl_alloc(1, sizeof *s);
   if (!s) return oxl_no_memory(err);
-  *s = (oxl_session){
-      program,
-      {program->plan->target},
-      .given = (const oxl_datum **)oxl_alloc(program->inputs.count, sizeof(oxl_datum *)),
-      .outputs = oxl_alloc(program->outputs.count, sizeof(oxl_named_datum))};
-  oxl_status status = s->given && s->outputs
-                          ? oxl_runner_create(program->plan, &s->machine, &s->runner, err)
-                          : oxl_no_memory(err);
+  *s = (oxl_session){program, {program->plan->target}};
+  atomic_fetch_add(&program->sessions, 1);
+  oxl_status status = set_up(s, err);
   if (status == OXL_OK)
     *session = s;
   else
@@ -39,9 +58,13 @@ void oxl_session_free(oxl_session *session) {
   if (!session) return;
   oxl_runner_free(session->runner);
   oxl_machine_release(&session->machine);
+  oxl_program_free(session->program);
   oxl_free((void *)session->given);
-  oxl_free(session->outputs);
   oxl_free(session->inputs.items);
+  oxl_free(session->outputs);
+  oxl_free(session->destinations);
+  oxl_free(session->lent);
+  oxl_free(session->repeats);
   oxl_free(session);
 }
 
@@ -55,55 +78,19 @@ static oxl_status unknown_input(const oxl_value_list *wanted, const char *name, 
   return OXL_BAD_INPUT;
 }
 
-static oxl_status check_tensor(const oxl_type *type, const oxl_tensor *tensor, oxl_error *err) {
-  const oxl_shape *shape = &tensor->shape;
-  OXL_TRY(oxl_shape_check(shape, err));
-  if (type->dtype && type->dtype != tensor->dtype)
-    return oxl_fail(err, OXL_BAD_INPUT, "its type is %s, but the model takes %s",
-                    oxl_dtype_name(tensor->dtype), oxl_type_label(type).text);
-  if (type->rank == OXL_UNKNOWN_RANK) return OXL_OK;
-  if (type->rank != shape->rank)
-    return oxl_fail(err, OXL_BAD_INPUT, "its shape %s has %d axes, but the model takes %s, with %d",
-                    oxl_shape_label(shape).text, shape->rank, oxl_type_label(type).text,
-                    type->rank);
-  for (int i = 0; i < type->rank; i++)
-    if (type->dims[i].size >= 0 && type->dims[i].size != shape->dims[i])
-      return oxl_fail(err, OXL_BAD_INPUT,
-                      "its shape is %s, but the model takes %s: axis %d must have size %" PRId64,
-                      oxl_shape_label(shape).text, oxl_type_label(type).text, i,
-                      type->dims[i].size);
-  return OXL_OK;
-}
-
-static oxl_status check_input(const oxl_type *type, const oxl_datum *datum, oxl_error *err) {
-  static const char *const kinds[] = {"nothing", "a tensor", "a sequence", "a map", "an optional"};
-  if (!datum->kind || (type && type->kind && type->kind != datum->kind))
-    return oxl_fail(err, OXL_BAD_INPUT, "it is %s, but the model takes %s", kinds[datum->kind],
-                    oxl_type_label(type).text);
-  if (datum->kind == OXL_TENSOR)
-    return check_tensor(type && type->kind ? type : &(oxl_type){.rank = OXL_UNKNOWN_RANK},
-                        &datum->tensor, err);
-  /* The shapes of the tensors inside a container are only a hint. */
-  for (size_t i = 0; type && type->element && datum->kind != OXL_MAP && i < datum->count; i++) {
-    oxl_type element = *type->element;
-    element.rank = datum->kind == OXL_OPTIONAL ? element.rank : OXL_UNKNOWN_RANK;
-    OXL_TRY(check_input(&element, &datum->items[i], err));
-  }
-  return OXL_OK;
-}
-
 oxl_status oxl_match_inputs(const oxl_value_list *wanted, const oxl_map *by_name,
                             const oxl_named_datum *inputs, size_t count, const oxl_datum **given,
                             oxl_error *err) {
   memset((void *)given, 0, wanted->count * sizeof *given);
   for (size_t i = 0; i < count; i++) {
+    if (!inputs[i].name) return oxl_fail(err, OXL_BAD_INPUT, "input %zu has no name", i + 1);
     const oxl_value *const *entry =
         (const oxl_value *const *)oxl_map_get_name(by_name, inputs[i].name);
     if (!entry) return unknown_input(wanted, inputs[i].name, err);
     const oxl_datum **place = &given[entry - wanted->items];
     if (*place) return oxl_fail(err, OXL_BAD_INPUT, "input '%s' is given twice", inputs[i].name);
     *place = &inputs[i].datum;
-    oxl_status status = check_input((*entry)->declared, *place, err);
+    oxl_status status = oxl_check_datum((*entry)->declared, *place, false, err);
     if (status != OXL_OK) return oxl_context(err, status, "input '%s'", inputs[i].name);
   }
   for (size_t i = 0; i < wanted->count; i++)
@@ -121,19 +108,27 @@ static const oxl_cache *cache_for(const oxl_session *s, const char *input) {
   return NULL;
 }
 
+/* The search starts at `likely`, since callers tend to keep the model's order. */
+static oxl_status find_output(const oxl_session *s, const char *name, size_t likely, size_t *index,
+                              oxl_error *err) {
+  size_t count = s->program->outputs.count;
+  for (size_t i = 0; name && i < count; i++) {
+    *index = (likely + i) % count;
+    if (!strcmp(s->outputs[*index].name, name)) return OXL_OK;
+  }
+  return oxl_fail(err, OXL_BAD_INPUT, "the model has no output named '%s'", name ? name : "");
+}
+
 oxl_status oxl_session_feed_back(oxl_session *s, const char *output, const char *input,
                                  oxl_error *err) {
-  const oxl_value_list *inputs = &s->program->inputs, *outputs = &s->program->outputs;
+  const oxl_value_list *inputs = &s->program->inputs;
   const oxl_value *const *entry =
       (const oxl_value *const *)oxl_map_get_name(&s->program->inputs_by_name, input);
   if (!entry) return unknown_input(inputs, input, err);
   if (cache_for(s, input)) return oxl_fail(err, OXL_BAD_INPUT, "input '%s' is fed already", input);
-  oxl_cache cache = {.input = (int)(entry - inputs->items)};
-  while (cache.output < (int)outputs->count &&
-         strcmp(outputs->items[cache.output]->name, output) != 0)
-    cache.output++;
-  if (cache.output == (int)outputs->count)
-    return oxl_fail(err, OXL_BAD_INPUT, "the model has no output named '%s'", output);
+  size_t index;
+  OXL_TRY(find_output(s, output, 0, &index, err));
+  oxl_cache cache = {(int)index, (int)(entry - inputs->items)};
   oxl_binding *binding = oxl_runner_binding(s->runner);
   oxl_binding_truncate(binding, 0);
   return OXL_PUSH(&binding->caches, cache) ? OXL_OK : oxl_no_memory(err);
@@ -156,32 +151,137 @@ static oxl_status add_fed_inputs(oxl_session *s, const oxl_named_datum *given, s
     const oxl_cache *cache = &binding->caches.items[i];
     oxl_named_datum fed = {s->program->inputs.items[cache->input]->name, oxl_cached_input(cache)};
     size_t at = 0;
-    while (at < count && strcmp(given[at].name, fed.name) != 0) at++;
+    while (at < count && !(given[at].name && !strcmp(given[at].name, fed.name))) at++;
     if (at == count && fed.datum.kind) s->inputs.items[s->inputs.count++] = fed;
   }
   return OXL_OK;
 }
 
-oxl_status oxl_session_run(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
-                           oxl_error *err) {
-  const oxl_program *program = s->program;
-  const oxl_binding *binding = oxl_runner_binding(s->runner);
-  if (binding->caches.count) {
-    OXL_TRY(add_fed_inputs(s, inputs, input_count, err));
-    inputs = s->inputs.items;
-    input_count = s->inputs.count;
+static bool overlaps(const oxl_datum *datum, oxl_bytes memory) {
+  if (datum->kind == OXL_TENSOR) {
+    uintptr_t data = (uintptr_t)datum->tensor.data, start = (uintptr_t)memory.data;
+    return data < start + memory.size &&
+           (data >= start || start - data < oxl_tensor_bytes(&datum->tensor));
   }
-  OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name, inputs, input_count,
+  for (size_t i = 0; i < datum->count; i++)
+    if (overlaps(&datum->items[i], memory)) return true;
+  return false;
+}
+
+static bool is_read(const oxl_named_datum *inputs, size_t count, oxl_bytes memory) {
+  for (size_t i = 0; i < count; i++)
+    if (overlaps(&inputs[i].datum, memory)) return true;
+  return false;
+}
+
+static oxl_status assign_buffers(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
+                                 const oxl_output_buffer *buffers, size_t count, oxl_error *err) {
+  memset(s->destinations, 0, s->program->outputs.count * sizeof *s->destinations);
+  for (size_t i = 0, index = 0; i < count; i++, index++) {
+    OXL_TRY(find_output(s, buffers[i].name, index, &index, err));
+    if (s->destinations[index].buffer)
+      return oxl_fail(err, OXL_BAD_INPUT, "output '%s' is given two buffers", buffers[i].name);
+    oxl_bytes memory = {buffers[i].data, buffers[i].size};
+    s->destinations[index] = (oxl_destination){&buffers[i], is_read(inputs, input_count, memory)};
+  }
+  const oxl_binding *binding = oxl_runner_binding(s->runner);
+  for (size_t i = 0; i < binding->caches.count; i++) {
+    const oxl_output_buffer *buffer = s->destinations[binding->caches.items[i].output].buffer;
+    if (buffer)
+      return oxl_fail(err, OXL_BAD_INPUT, "output '%s' is fed back, so it takes no buffer",
+                      buffer->name);
+  }
+  return OXL_OK;
+}
+
+/* A result that comes back as an input must not be written or freed while it is read. */
+static oxl_status hold_results(oxl_session *s, const oxl_named_datum *inputs, size_t count,
+                               oxl_error *err) {
+  for (size_t i = 0; i < s->program->outputs.count; i++) {
+    const oxl_datum *result = oxl_runner_output(s->runner, (int)i);
+    const oxl_tensor *tensor = &result->tensor;
+    if (result->shared ||
+        (tensor->storage &&
+         is_read(inputs, count, (oxl_bytes){tensor->data, oxl_tensor_bytes(tensor)})))
+      OXL_TRY(oxl_datum_keep(&s->lent[i], result, err));
+  }
+  return OXL_OK;
+}
+
+static oxl_status run(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
+                      const oxl_output_buffer *buffers, size_t buffer_count, oxl_error *err) {
+  const oxl_program *program = s->program;
+  bool feeds = oxl_runner_binding(s->runner)->caches.count;
+  if (feeds) OXL_TRY(add_fed_inputs(s, inputs, input_count, err));
+  OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name,
+                           feeds ? s->inputs.items : inputs, feeds ? s->inputs.count : input_count,
                            s->given, err));
+  if (buffer_count) OXL_TRY(assign_buffers(s, inputs, input_count, buffers, buffer_count, err));
+  oxl_runner_deliver_to(s->runner, buffer_count ? s->destinations : NULL);
+  OXL_TRY(hold_results(s, inputs, input_count, err));
   for (size_t i = 0; i < program->inputs.count; i++)
     OXL_TRY(oxl_runner_set_input(s->runner, (int)i, s->given[i], err));
-  OXL_TRY(oxl_runner_run(s->runner, err));
-  for (size_t i = 0; i < program->outputs.count; i++)
-    s->outputs[i] =
-        (oxl_named_datum){program->outputs.items[i]->name, *oxl_runner_output(s->runner, (int)i)};
+  return oxl_runner_run(s->runner, err);
+}
+
+oxl_status oxl_session_run_into(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
+                                const oxl_output_buffer *buffers, size_t buffer_count,
+                                oxl_error *err) {
+  oxl_status status = run(s, inputs, input_count, buffers, buffer_count, err);
+  for (size_t i = 0; i < s->program->outputs.count; i++) {
+    if (s->lent[i].kind) oxl_datum_release(&s->lent[i]);
+    oxl_datum *output = &s->outputs[i].datum;
+    *output = status == OXL_OK ? *oxl_runner_output(s->runner, (int)i) : (oxl_datum){0};
+    if (status != OXL_OK || !buffer_count || !s->destinations[i].buffer) continue;
+    output->tensor.data = s->destinations[i].buffer->data;
+    output->tensor.storage = NULL;
+  }
+  const oxl_binding *binding = oxl_runner_binding(s->runner);
   for (size_t i = 0; i < binding->caches.count; i++)
     s->outputs[binding->caches.items[i].output].datum = (oxl_datum){0};
+  return status;
+}
+
+oxl_status oxl_session_run(oxl_session *session, const oxl_named_datum *inputs, size_t input_count,
+                           oxl_error *err) {
+  return oxl_session_run_into(session, inputs, input_count, NULL, 0, err);
+}
+
+/* Release `copy` also on failure. */
+static oxl_status copy_deeply(oxl_datum *copy, const oxl_datum *datum, oxl_error *err) {
+  if (datum->kind == OXL_TENSOR) {
+    copy->kind = OXL_TENSOR;
+    return oxl_tensor_convert(&copy->tensor, &datum->tensor, datum->tensor.dtype, err);
+  }
+  OXL_TRY(oxl_datum_create(copy, datum->kind, datum->count, err));
+  for (size_t i = 0; i < datum->count; i++)
+    OXL_TRY(copy_deeply(&copy->items[i], &datum->items[i], err));
   return OXL_OK;
+}
+
+oxl_status oxl_session_take_output(oxl_session *s, size_t index, oxl_datum *output,
+                                   oxl_error *err) {
+  *output = (oxl_datum){0};
+  if (index >= s->program->outputs.count || !s->outputs[index].datum.kind)
+    return oxl_fail(err, OXL_BAD_USAGE, "the session holds no output %zu", index);
+  oxl_datum *listed = &s->outputs[index].datum;
+  if (!s->repeats[index] && oxl_tensor_is_sole_owner(&listed->tensor)) {
+    *output = *listed;
+    *listed = *oxl_runner_output(s->runner, (int)index) = (oxl_datum){0};
+    return OXL_OK;
+  }
+  oxl_status status = copy_deeply(output, listed, err);
+  if (status == OXL_OK)
+    *listed = (oxl_datum){0};
+  else
+    oxl_datum_release(output);
+  return status;
+}
+
+void oxl_session_stop_when(oxl_session *session, bool (*should_stop)(void *context),
+                           void *context) {
+  session->machine.should_stop = should_stop;
+  session->machine.stop_context = context;
 }
 
 const oxl_named_datum *oxl_session_outputs(const oxl_session *session, size_t *count) {

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "graph/graph.h"
+#include "onnxlab/edit.h"
 
 /* Maps the file and its side files, and reads the graph only. */
 oxl_status oxl_onnx_load(const char *path, oxl_model **model, oxl_error *err);
@@ -35,8 +36,6 @@ typedef struct {
 oxl_status oxl_onnx_load_audited(const char *path, oxl_onnx_audit *audit, oxl_model **model,
                                  oxl_error *err);
 
-/* Writes the model, and the side files that it needs, whole or not at all. */
-oxl_status oxl_onnx_save(const oxl_model *model, const char *path, oxl_error *err);
 /* The model with all its weights inside, in the arena. OXL_OVER_LIMIT past `limit` bytes. */
 oxl_status oxl_onnx_encode(const oxl_model *model, size_t limit, oxl_arena *arena, oxl_bytes *bytes,
                            oxl_error *err);

@@ -10,12 +10,8 @@
 #include "base/map.h"
 #include "graph/weight.h"
 
-typedef struct oxl_model oxl_model;
-typedef struct oxl_graph oxl_graph;
-typedef struct oxl_node oxl_node;
 typedef struct oxl_value oxl_value;
 
-enum { OXL_UNKNOWN_RANK = -1 };
 /* How deep graphs, and types, can lie inside one another. Code may recurse on this. */
 enum { OXL_MAX_NESTING = 64 };
 enum {
@@ -24,56 +20,6 @@ enum {
   OXL_FIRST_IR_WITH_FUNCTIONS = 8,
   OXL_NEWEST_IR_VERSION = 13
 };
-
-typedef struct {
-  int64_t size;     /* -1 when the file gives none, or a negative one. */
-  const char *name; /* NULL when the file gives none, or an empty one. */
-} oxl_declared_dim;
-
-/* A type as the file declares it. */
-typedef struct oxl_type {
-  oxl_kind kind;
-  oxl_dtype dtype; /* Of a tensor's elements, or of a map's keys. */
-  int rank;
-  const oxl_declared_dim *dims;
-  const struct oxl_type *element; /* Of a sequence or optional, or of a map's values. */
-  bool is_opaque;                 /* Of a custom kind, which counts as none. */
-} oxl_type;
-
-/* Numbered as in ONNX. */
-typedef enum {
-  OXL_ATTR_FLOAT = 1,
-  OXL_ATTR_INT = 2,
-  OXL_ATTR_STRING = 3,
-  OXL_ATTR_TENSOR = 4,
-  OXL_ATTR_GRAPH = 5,
-  OXL_ATTR_FLOATS = 6,
-  OXL_ATTR_INTS = 7,
-  OXL_ATTR_STRINGS = 8,
-  OXL_ATTR_TENSORS = 9,
-  OXL_ATTR_GRAPHS = 10,
-  OXL_ATTR_SPARSE_TENSOR = 11,
-  OXL_ATTR_SPARSE_TENSORS = 12,
-  OXL_ATTR_TYPE = 13,
-  OXL_ATTR_TYPES = 14
-} oxl_attr_type;
-
-/* A single value is a list of one. */
-typedef struct {
-  const char *name;
-  oxl_attr_type type;
-  size_t count;
-  union {
-    const float *floats;
-    const int64_t *ints;
-    const oxl_bytes *strings; /* Each is followed by a NUL. */
-    const oxl_weight *const *weights;
-    oxl_graph *const *graphs;
-    const oxl_type *const *types;
-  };
-  const char *reference; /* Inside a function: the caller's attribute that gives the value. */
-  oxl_bytes source;
-} oxl_attr;
 
 /* One reading of a value: a node's input, or a graph's output. */
 typedef struct oxl_use {
@@ -123,11 +69,6 @@ struct oxl_node {
   const char *new_doc;      /* NULL unless a patch has set its description; "" for none. */
   oxl_bytes source;
 };
-
-typedef struct {
-  const char *domain; /* "" for ai.onnx. */
-  int version;
-} oxl_opset;
 
 struct oxl_graph {
   const char *name;
@@ -213,6 +154,7 @@ struct oxl_model {
   struct oxl_change *change; /* The innermost one that is recording its patches, or NULL. */
 
   /* Private to src/graph. */
+  _Atomic size_t retained;
   const oxl_function *const *sorted_functions;
   oxl_model *kept, *next_kept; /* The models that it frees with itself. */
   oxl_graph *last_graph;
@@ -227,14 +169,13 @@ struct oxl_model {
 enum { OXL_USUAL_OPSET = 21 };
 /* The IR version that came out with this opset of ai.onnx, or 4 if that is later. */
 int64_t oxl_ir_version_for_opset(int opset);
-/* A model with an empty graph, which imports `opset` of ai.onnx. */
-oxl_status oxl_model_new(int64_t ir_version, int opset, oxl_model **model, oxl_error *err);
 /* Hands `other` over, to be freed with `model`: what is copied from it still points into it. */
 void oxl_model_keep(oxl_model *model, oxl_model *other);
 /* A model to rewrite without touching `model`, which must outlive it: weights, names and plain
  * attributes are shared. Nodes and values keep their ids. */
 oxl_status oxl_model_clone(const oxl_model *model, oxl_model **clone, oxl_error *err);
-void oxl_model_free(oxl_model *model); /* Accepts NULL. */
+/* Makes oxl_model_free leave it until it has been called once more. Thread-safe. */
+void oxl_model_retain(const oxl_model *model);
 
 /* A value that `graph` itself defines, or NULL. */
 oxl_value *oxl_graph_find_value(const oxl_graph *graph, const char *name);
@@ -334,11 +275,5 @@ typedef OXL_ARRAY(const oxl_value *) oxl_value_list;
 oxl_status oxl_graph_captures(const oxl_graph *graph, oxl_value_list *captures, oxl_error *err);
 /* Replaces the list by the node's inputs, and then what its subgraphs capture. */
 oxl_status oxl_node_reads(const oxl_node *node, oxl_value_list *reads, oxl_error *err);
-
-/* Each gives NULL or the fallback when the attribute is absent or of another type. */
-const oxl_attr *oxl_attr_find(const oxl_node *node, const char *name, oxl_attr_type type);
-int64_t oxl_attr_int(const oxl_node *node, const char *name, int64_t fallback);
-float oxl_attr_float(const oxl_node *node, const char *name, float fallback);
-const char *oxl_attr_string(const oxl_node *node, const char *name, const char *fallback);
 
 #endif

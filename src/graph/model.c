@@ -1,4 +1,6 @@
 /* Making and freeing the parts of a model. */
+#include <stdatomic.h>
+
 #include "base/file.h"
 #include "graph/build.h"
 
@@ -37,8 +39,12 @@ void oxl_model_keep(oxl_model *model, oxl_model *other) {
   model->kept = other;
 }
 
+void oxl_model_retain(const oxl_model *model) {
+  atomic_fetch_add(&((oxl_model *)model)->retained, 1);
+}
+
 void oxl_model_free(oxl_model *model) {
-  if (!model) return;
+  if (!model || atomic_fetch_sub(&model->retained, 1)) return;
   for (oxl_graph *graph = model->last_graph; graph; graph = graph->made_before) {
     oxl_map_free(&graph->index);
     oxl_free(graph->namesakes.items);

@@ -3,18 +3,19 @@
 #define OXL_GRAPH_WEIGHT_H
 
 #include "base/tensor.h"
+#include "onnxlab/model.h"
 
-struct oxl_weight;
 typedef oxl_status oxl_weight_decoder(const struct oxl_weight *weight, oxl_tensor *tensor,
                                       oxl_error *err);
 
 /* Opening a model reads a weight's type and shape, never its data. Weights do not change. */
-typedef struct oxl_weight {
+struct oxl_weight {
   oxl_dtype dtype;
   oxl_shape shape;
 
   uint32_t id; /* Below model->weight_count. */
   oxl_weight_decoder *decode;
+  const void *supplier; /* For the decoder of a weight that the caller gives on demand. */
   /* For the format that it was read from. All are zero in a weight that a patch made. */
   oxl_bytes source;
   oxl_bytes raw;                             /* The elements' bytes, if they lie in one run. */
@@ -27,11 +28,8 @@ typedef struct oxl_weight {
   /* Private to src/graph. */
   _Atomic(oxl_tensor *) decoded;
   struct oxl_weight *made_before;
-} oxl_weight;
+};
 
-/* The elements, which live as long as the model. Raw data is borrowed from the mapped file at no
- * cost; other encodings, and sparse tensors, are decoded on the first call. Thread-safe. */
-oxl_status oxl_weight_tensor(const oxl_weight *weight, const oxl_tensor **tensor, oxl_error *err);
 /* Frees the elements, which nobody may hold. A weight that a patch made cannot be read again. */
 void oxl_weight_forget(const oxl_weight *weight);
 

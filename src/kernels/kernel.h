@@ -7,9 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "kernels/enums.h"
+#include "onnxlab/dtype.h"
 
-enum { OXL_MAX_RANK = 10, OXL_MAX_OPERANDS = 24 };
+#include "onnxlab/dtype.h"
+
+enum { OXL_MAX_OPERANDS = 24 };
 
 /* From worst to best. A set with a dot product of bytes has builds of its own only for the kernels
  * in integer/, and is otherwise the set before it. On AArch64, the portable build is NEON. */

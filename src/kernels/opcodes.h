@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "kernels/enums.h"
+#include "onnxlab/dtype.h"
 
 /* In order of operand count. An opcode is defined in vector/apply_f32.c and apply_scalar.c. */
 #define OXL_OPCODES(X)                                                                 \

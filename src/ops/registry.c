@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "ops/custom.h"
 #include "ops/kit.h"
 
 /* The build lists the files of families/ here, as FAMILIES(X). */
@@ -67,8 +68,9 @@ const oxl_op *oxl_op_resolve(const oxl_node *node, const oxl_signature **signatu
   while (found && found->since > node->opset) found = found == e->oldest ? NULL : found - 1;
   if (!found && e->op && e->op->signature && e->op->signature->since <= node->opset)
     found = e->op->signature;
-  *signature = found;
-  return found ? e->op : NULL;
+  const oxl_op *custom = e->op || !node->opset ? NULL : oxl_custom_op(node->domain, node->op_type);
+  *signature = custom ? custom->signature : found;
+  return custom ? custom : found ? e->op : NULL;
 }
 
 const oxl_op *oxl_op_find(const oxl_node *node) {

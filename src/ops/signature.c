@@ -87,7 +87,7 @@ static oxl_status check_attrs(const oxl_inference *c, const audience *to) {
     const char *name = attr->name ? attr->name : "";
     const oxl_attr_spec *spec = oxl_attr_spec_find(c->signature, name);
     /* ONNX leaves names that begin with two underscores to tools. */
-    if (!spec && strncmp(name, "__", 2) != 0)
+    if (!spec && !c->signature->is_open && strncmp(name, "__", 2) != 0)
       COMPLAIN("in opset %d, %s has no attribute '%s'", node->opset, node->op_type, name);
     if (spec && spec->type != attr->type)
       COMPLAIN("attribute '%s' is %s, but must be %s", name, oxl_attr_type_name(attr->type),

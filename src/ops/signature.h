@@ -72,6 +72,7 @@ struct oxl_signature {
   oxl_params inputs, outputs;
   oxl_attr_specs attrs;
   bool deprecated;
+  bool is_open; /* Any attribute is allowed. */
 };
 
 /* All of ai.onnx and ai.onnx.ml, sorted by domain, name and opset. */

@@ -3,8 +3,10 @@
 #include "base/folder.h"
 #include "formats/onnx.h"
 #include "formats/onnx/paths.h"
+#include "formats/onnx/supplied.h"
 #include "tools/import/importers.h"
 
+#ifndef OXL_REDUCED
 static const oxl_importer *const importers[] = {&oxl_tflite_importer, &oxl_caffe2_importer};
 static const oxl_load_options defaults;
 
@@ -42,21 +44,42 @@ static oxl_status import(const oxl_importer *importer, oxl_import_source source,
   return oxl_build_end(&b, model);
 }
 
+#endif
+
+static oxl_status open_any(const char *path, oxl_bytes bytes, const char *folder,
+                           const oxl_load_options *options, oxl_model **model, oxl_error *err) {
+#ifndef OXL_REDUCED
+  oxl_import_source source = {path, .folder = folder, .bytes = bytes};
+  source.is_folder = path && oxl_is_folder(path);
+  const oxl_importer *importer = path ? importer_at(path) : importer_of(&source);
+  if (importer) {
+    oxl_status status = import(importer, source, options, model, err);
+    return status == OXL_OK || !path ? status : oxl_context(err, status, "'%s'", path);
+  }
+#endif
+  return oxl_onnx_open(path, bytes, folder, options, model, err);
+}
+
+static oxl_status load(const char *path, oxl_bytes bytes, const char *folder,
+                       const oxl_load_options *options, oxl_model **model, oxl_error *err) {
+  *model = NULL;
+  OXL_TRY(open_any(path, bytes, folder, options, model, err));
+  oxl_status status =
+      options && options->weight_count ? oxl_supply_weights(*model, options, err) : OXL_OK;
+  if (status == OXL_OK) return OXL_OK;
+  oxl_model_free(*model);
+  *model = NULL;
+  return path ? oxl_context(err, status, "'%s'", path) : status;
+}
+
 oxl_status oxl_load_model(const char *path, const oxl_load_options *options, oxl_model **model,
                           oxl_error *err) {
-  const oxl_importer *importer = importer_at(path);
-  if (!importer) return oxl_onnx_load(path, model, err);
-  oxl_import_source source = {path, .is_folder = oxl_is_folder(path)};
-  oxl_status status = import(importer, source, options, model, err);
-  return status == OXL_OK ? OXL_OK : oxl_context(err, status, "'%s'", path);
+  return load(path, (oxl_bytes){0}, NULL, options, model, err);
 }
 
 oxl_status oxl_parse_model(oxl_bytes bytes, const char *folder, const oxl_load_options *options,
                            oxl_model **model, oxl_error *err) {
-  oxl_import_source source = {.folder = folder, .bytes = bytes};
-  const oxl_importer *importer = importer_of(&source);
-  return importer ? import(importer, source, options, model, err)
-                  : oxl_onnx_parse(bytes, folder, model, err);
+  return load(NULL, bytes, folder, options, model, err);
 }
 
 oxl_status oxl_parse_hint(const char *text, bool is_type, oxl_arena *arena, oxl_input_hint *hint,

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "formats/tensor_file.h"
+#include "graph/fit.h"
 #include "tools/check.h"
 #include "workspace/editing.h"
 
@@ -172,6 +173,31 @@ oxl_status oxl_command_weight(oxl_request *call) {
   oxl_status status = make_weight(call, value, &tensor);
   if (status == OXL_OK) status = store_and_tell(call, value, &tensor);
   oxl_tensor_release(&tensor);
+  return status;
+}
+
+static oxl_status store_shown(oxl_request *call) {
+  const oxl_value *value;
+  OXL_TRY(lookup_target(call, call->arguments, &value));
+  return store_and_tell(call, value, &call->shown.tensor);
+}
+
+oxl_status oxl_workspace_set_weight(oxl_workspace *workspace, const char *name,
+                                    const oxl_tensor *values, oxl_error *err) {
+  static const oxl_workspace_command command = {"weight", .run = store_shown, .edits = true};
+  oxl_arena scratch = {0};
+  oxl_reply reply = {0};
+  oxl_request call = {workspace, &(oxl_word){name, true}, 1, .scratch = &scratch, &reply, err};
+  /* Without its storage the tensor is copied, so that the caller may go on writing to it. */
+  call.shown = oxl_borrow(values->dtype, values->shape.rank, values->shape.dims, values->data);
+  oxl_status status = oxl_check_datum(NULL, &call.shown, false, err);
+  if (status != OXL_OK) return oxl_context(err, status, "weight '%.200s'", name);
+  pthread_mutex_lock(&workspace->turn);
+  status = oxl_run_command(&call, &command,
+                           (oxl_bytes){(const uint8_t *)command.name, strlen(command.name)});
+  pthread_mutex_unlock(&workspace->turn);
+  oxl_reply_free(&reply);
+  oxl_arena_free(&scratch);
   return status;
 }
 

@@ -124,6 +124,30 @@ oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_b
   return status;
 }
 
+static oxl_status hand_over_reply(const oxl_reply *reply, char **json, oxl_error *err) {
+  size_t size = reply->fields ? json_dumpb(reply->fields, NULL, 0, JSON_COMPACT) : 0;
+  char *text = size || !reply->fields ? oxl_alloc(size + sizeof "{}", 1) : NULL;
+  if (text && !reply->fields) memcpy(text, "{}", sizeof "{}");
+  if (!text || (size && json_dumpb(reply->fields, text, size, JSON_COMPACT) != size)) {
+    oxl_free(text);
+    return oxl_no_memory(err);
+  }
+  *json = text;
+  return OXL_OK;
+}
+
+oxl_status oxl_workspace_apply(oxl_workspace *workspace, const char *command, char **reply,
+                               oxl_error *err) {
+  oxl_reply answer = {0};
+  if (reply) *reply = NULL;
+  oxl_status status =
+      oxl_workspace_execute(workspace, (oxl_bytes){(const uint8_t *)command, strlen(command)},
+                            (oxl_bytes){0}, &answer, err);
+  if (status == OXL_OK && reply) status = hand_over_reply(&answer, reply, err);
+  oxl_reply_free(&answer);
+  return status;
+}
+
 oxl_bytes oxl_split_request(oxl_bytes request, oxl_bytes *rest) {
   const uint8_t *newline = request.size ? memchr(request.data, '\n', request.size) : NULL;
   size_t size = newline ? (size_t)(newline - request.data) : request.size;

@@ -4,18 +4,9 @@
 #define OXL_WORKSPACE_WORKSPACE_H
 
 #include "backends/backend.h"
+#include "onnxlab/edit.h"
 #include "workspace/reply.h"
 
-typedef struct oxl_workspace oxl_workspace;
-
-/* Takes the model, even on failure. Faulty nodes and unknown operators are no failure. */
-oxl_status oxl_workspace_open(oxl_model *model, const char *title, oxl_workspace **workspace,
-                              oxl_error *err);
-void oxl_workspace_close(oxl_workspace *workspace); /* When no command is running. Accepts NULL. */
-
-/* Lets commands read and write the files that they name. A workspace starts without that. */
-void oxl_workspace_allow_files(oxl_workspace *workspace);
-const oxl_model *oxl_workspace_model(const oxl_workspace *workspace);
 bool oxl_workspace_has_unsaved_edits(const oxl_workspace *workspace);
 
 /* Offers the contents of a tensor file as an input's sample, and selects it. */

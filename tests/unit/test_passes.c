@@ -181,7 +181,7 @@ OXL_TEST(only_a_problem_that_an_output_depends_on_is_an_error) {
 OXL_TEST(a_node_newer_than_the_model_is_not_saved) {
   oxl_model *model = model_of(ERF "a = Mul(x g); y = Mul(a h); output y");
   assert_ok(run_passes(model, true, false));
-  assert_refused(oxl_onnx_save(model, "never-written.onnx", &test_error), "needs opset 20");
+  assert_refused(oxl_save_model(model, "never-written.onnx", &test_error), "needs opset 20");
   oxl_model_free(model);
 }
 

@@ -103,7 +103,7 @@ static oxl_status convert(cli_call *call, oxl_error *err) {
   oxl_conversion_report report = {0};
   oxl_status status = cli_runner_load(&runner, call->operands.items[0], err);
   if (status == OXL_OK) status = change(call, runner.model, &report, err);
-  if (status == OXL_OK) status = oxl_onnx_save(runner.model, path, err);
+  if (status == OXL_OK) status = oxl_save_model(runner.model, path, err);
   if (status == OXL_OK) status = print_result(call, &report, path, err);
   if (status != OXL_OK && report.obstacles.count) {
     oxl_error_prefix(err, "'%s'", call->operands.items[0]);

@@ -131,7 +131,7 @@ static oxl_status optimize_file(cli_call *call, cli_runner *runner, oxl_optimize
     call->exit_status = CLI_DIFFERENT;
     return show(call, report, NULL, err);
   }
-  OXL_TRY(oxl_onnx_save(runner->model, path, err));
+  OXL_TRY(oxl_save_model(runner->model, path, err));
   return show(call, report, path, err);
 }
 

@@ -101,7 +101,7 @@ static oxl_status quantize_file(cli_call *call, cli_runner *runner, oxl_arena *a
   if (bar.is_drawn) fputs("\r\033[K", stderr);
   if (status == OXL_OK && !request.profile_only) status = oxl_quantizer_apply(*quantizer);
   if (status != OXL_OK) return oxl_context(err, status, "cannot quantize '%s'", runner->path);
-  if (path) OXL_TRY(oxl_onnx_save(runner->model, path, err));
+  if (path) OXL_TRY(oxl_save_model(runner->model, path, err));
   return show(call, *quantizer, err);
 }
 

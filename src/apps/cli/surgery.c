@@ -80,7 +80,7 @@ static oxl_status apply_and_save(const cli_call *call, const char *name, oxl_wor
   }
   OXL_TRY(execute(workspace, &line, reply, err));
   const char *path = cli_value(call, &output);
-  OXL_TRY(oxl_onnx_save(oxl_workspace_model(workspace), path, err));
+  OXL_TRY(oxl_save_model(oxl_workspace_model(workspace), path, err));
   if (cli_has(call, &cli_json)) {
     oxl_reply_set(reply, "saved", oxl_json_string(path));
     return cli_print_json(reply->failed ? NULL : json_incref(reply->fields), 0, err);

@@ -4,6 +4,7 @@
 #include "formats/onnx.h"
 #include "formats/onnx/paths.h"
 #include "formats/onnx/reader.h"
+#include "formats/onnx/supplied.h"
 #include "formats/sniff.h"
 
 enum { MAX_OPSETS = 4096 };
@@ -162,6 +163,9 @@ static oxl_status check_is_model(oxl_bytes bytes, oxl_error *err) {
 }
 
 static oxl_status read_parts(oxl_reader *r, oxl_model *model) {
+  for (size_t i = 0; r->options && i < r->options->weight_count; i++)
+    if (!oxl_map_put_name(&r->given_apart, r->options->weights[i].name, r))
+      return oxl_no_memory(r->err);
   OXL_TRY(read_versions(r, model));
   OXL_TRY(read_description(r, model));
   OXL_TRY(oxl_read_graph(r, oxl_wire_bytes(model->source, MODEL_GRAPH, NULL), NULL, &model->graph));
@@ -201,7 +205,13 @@ oxl_status oxl_onnx_load(const char *path, oxl_model **model, oxl_error *err) {
   return oxl_onnx_load_audited(path, NULL, model, err);
 }
 
+oxl_status oxl_onnx_open(const char *path, oxl_bytes bytes, const char *folder,
+                         const oxl_load_options *options, oxl_model **model, oxl_error *err) {
+  oxl_reader r = {oxl_model_create(), err, .folder = folder, .options = options};
+  if (!r.model) return hand_over(&r, oxl_no_memory(err), model);
+  return hand_over(&r, path ? read_file(&r, path) : read_model(&r, bytes), model);
+}
+
 oxl_status oxl_onnx_parse(oxl_bytes bytes, const char *folder, oxl_model **model, oxl_error *err) {
-  oxl_reader r = {oxl_model_create(), err, .folder = folder};
-  return hand_over(&r, r.model ? read_model(&r, bytes) : oxl_no_memory(err), model);
+  return oxl_onnx_open(NULL, bytes, folder, NULL, model, err);
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "formats/onnx/paths.h"
 #include "formats/onnx/reader.h"
+#include "formats/onnx/supplied.h"
 #include "formats/sniff.h"
 
 static bool climbs_out(const char *location) {
@@ -96,7 +97,21 @@ static oxl_status read_size(oxl_reader *r, const char *key, oxl_bytes text, uint
   return OXL_OK;
 }
 
-oxl_status oxl_read_external_data(oxl_reader *r, oxl_bytes tensor, size_t size, oxl_bytes *data) {
+static bool is_given_apart(const oxl_reader *r, oxl_bytes name) {
+  return r->options &&
+         (r->options->fetch_weight || oxl_map_get(&r->given_apart, name.data, name.size));
+}
+
+static oxl_status leave_to_caller(oxl_reader *r, oxl_weight *weight, oxl_bytes name,
+                                  oxl_bytes location, uint64_t offset) {
+  oxl_weight_request request = {"", .offset = offset};
+  OXL_TRY(oxl_read_name(r, name, &request.name));
+  OXL_TRY(oxl_read_name(r, location, &request.location));
+  return oxl_defer_weight(r->model, weight, &request, r->options) ? OXL_OK : oxl_no_memory(r->err);
+}
+
+oxl_status oxl_read_external_data(oxl_reader *r, oxl_weight *weight, size_t size) {
+  oxl_bytes tensor = weight->source, name = oxl_wire_bytes(tensor, TENSOR_NAME, NULL);
   oxl_bytes location = {0}, file;
   uint64_t offset = 0, length = 0;
   for (oxl_wire wire = oxl_wire_open(tensor, &r->damage); oxl_wire_find(&wire, TENSOR_EXTERNAL);) {
@@ -106,6 +121,7 @@ oxl_status oxl_read_external_data(oxl_reader *r, oxl_bytes tensor, size_t size, 
     if (oxl_bytes_are(key, "offset")) OXL_TRY(read_size(r, "offset", value, &offset));
     if (oxl_bytes_are(key, "length")) OXL_TRY(read_size(r, "length", value, &length));
   }
+  if (is_given_apart(r, name)) return leave_to_caller(r, weight, name, location, offset);
   if (!location.size)
     return oxl_fail(r->err, OXL_BAD_MODEL, "its data is external, but it names no side file");
   OXL_TRY(map_side_file(r, location, &file));
@@ -120,6 +136,6 @@ oxl_status oxl_read_external_data(oxl_reader *r, oxl_bytes tensor, size_t size, 
     return oxl_fail(r->err, OXL_BAD_MODEL,
                     "its external data has a length of %" PRIu64 " bytes, but its shape needs %zu",
                     length, size);
-  *data = (oxl_bytes){size ? file.data + offset : (const uint8_t *)"", size};
+  weight->raw = (oxl_bytes){size ? file.data + offset : (const uint8_t *)"", size};
   return OXL_OK;
 }

@@ -68,7 +68,7 @@ static oxl_status read_dense(oxl_reader *r, oxl_weight *weight) {
   if (!raw.size && !weight->external) return check_typed_field(r, weight, size);
   if (weight->dtype == OXL_STRING)
     return oxl_fail(r->err, OXL_BAD_MODEL, "strings cannot be stored as raw or external data");
-  if (weight->external) return oxl_read_external_data(r, weight->source, size, &weight->raw);
+  if (weight->external) return oxl_read_external_data(r, weight, size);
   weight->raw = raw;
   return raw.size == size ? OXL_OK : wrong_amount(r, weight, "", raw.size, "bytes of data", size);
 }

@@ -37,6 +37,7 @@ oxl_status oxl_read_domain(oxl_reader *r, oxl_bytes bytes, const char **domain) 
 oxl_status oxl_reader_finish(oxl_reader *r, oxl_bytes file, oxl_status status) {
   oxl_map_free(&r->side_files);
   oxl_map_free(&r->function_attrs);
+  oxl_map_free(&r->given_apart);
   if (!r->damage.at) return status;
   return oxl_fail(r->err, OXL_BAD_FILE,
                   "the file is damaged: byte %td does not start a valid field",

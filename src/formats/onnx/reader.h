@@ -22,6 +22,8 @@ typedef struct {
   const oxl_graph *graph;       /* The innermost that is being read, or NULL. */
   const oxl_function *function; /* In an audit: the one being read, and its attributes' names. */
   oxl_map function_attrs;
+  const oxl_load_options *options; /* Or NULL. */
+  oxl_map given_apart;             /* The names of its `weights`. */
   /* For each graph that is being read, by depth. */
   struct {
     const oxl_node *node;
@@ -57,8 +59,8 @@ oxl_status oxl_read_domain(oxl_reader *r, oxl_bytes bytes, const char **domain);
 oxl_status oxl_read_type(oxl_reader *r, oxl_bytes message, const oxl_type **type);
 oxl_status oxl_read_tensor(oxl_reader *r, oxl_bytes message, const oxl_weight **weight);
 oxl_status oxl_read_sparse_tensor(oxl_reader *r, oxl_bytes message, const oxl_weight **weight);
-/* Finds the `size` bytes of a TensorProto whose data is in a side file. */
-oxl_status oxl_read_external_data(oxl_reader *r, oxl_bytes tensor, size_t size, oxl_bytes *data);
+/* Finds the `size` bytes of a weight whose data is in a side file, unless the caller gives them. */
+oxl_status oxl_read_external_data(oxl_reader *r, oxl_weight *weight, size_t size);
 /* The `count` attributes under `tag`. `owner` is NULL for a function's defaults. */
 oxl_status oxl_read_attrs(oxl_reader *r, oxl_bytes message, uint32_t tag, size_t count,
                           oxl_node *owner, const oxl_attr **attrs);

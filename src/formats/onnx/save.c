@@ -210,21 +210,23 @@ oxl_status oxl_onnx_save_within(const oxl_model *model, const char *path, uint64
   return status;
 }
 
-oxl_status oxl_onnx_save(const oxl_model *model, const char *path, oxl_error *err) {
+oxl_status oxl_save_model(const oxl_model *model, const char *path, oxl_error *err) {
   return oxl_onnx_save_within(model, path, INT32_MAX, err); /* Protobuf's limit. */
 }
 
+/* Without an arena the bytes are on the heap, also after a failure. */
 static oxl_status encode(saving *s, oxl_arena *arena, oxl_bytes *bytes) {
   oxl_onnx_writer *w = &s->writer;
   OXL_TRY(oxl_onnx_measure(w));
   if (w->wire.size > s->limit) return too_large(s, "with its weights inside");
   size_t size = (size_t)w->wire.size;
-  uint8_t *data = OXL_NEW(arena, uint8_t, size + 1); /* The stream ends with a NUL. */
+  /* The stream ends with a NUL. */
+  uint8_t *data = arena ? OXL_NEW(arena, uint8_t, size + 1) : oxl_realloc(NULL, size + 1, 1);
+  *bytes = (oxl_bytes){data, size};
   FILE *stream = data ? fmemopen(data, size + 1, "wb") : NULL;
   if (!stream) return oxl_no_memory(w->err);
   oxl_writer_start(&w->wire, stream);
   oxl_write_model(w);
-  *bytes = (oxl_bytes){data, size};
   return fclose(stream) ? oxl_no_memory(w->err) : w->status;
 }
 
@@ -233,5 +235,14 @@ oxl_status oxl_onnx_encode(const oxl_model *model, size_t limit, oxl_arena *aren
   saving s = {{.model = model, .err = err, .move_in = true}, limit};
   oxl_status status = encode(&s, arena, bytes);
   oxl_onnx_writer_free(&s.writer);
+  return status;
+}
+
+oxl_status oxl_encode_model(const oxl_model *model, uint8_t **bytes, size_t *size, oxl_error *err) {
+  oxl_bytes made = {0};
+  oxl_status status = oxl_onnx_encode(model, PTRDIFF_MAX, NULL, &made, err);
+  if (status != OXL_OK) oxl_free((void *)made.data);
+  *bytes = status == OXL_OK ? (uint8_t *)made.data : NULL;
+  *size = status == OXL_OK ? made.size : 0;
   return status;
 }

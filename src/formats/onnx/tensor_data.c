@@ -55,16 +55,24 @@ static void unpack(const uint8_t *raw, oxl_tensor *tensor) {
   }
 }
 
+static bool needs_unpacking(oxl_dtype dtype) {
+  return oxl_dtype_bits(dtype) < 8 || dtype == OXL_BOOL;
+}
+
+void oxl_unpack_in_place(oxl_tensor *tensor) {
+  if (needs_unpacking(tensor->dtype)) unpack(tensor->data, tensor);
+}
+
 oxl_status oxl_decode_tensor(const oxl_weight *weight, oxl_tensor *tensor, oxl_error *err) {
-  bool needs_unpacking = oxl_dtype_bits(weight->dtype) < 8 || weight->dtype == OXL_BOOL;
-  if (weight->raw.size && !needs_unpacking) {
+  if (weight->raw.size && !needs_unpacking(weight->dtype)) {
     *tensor = (oxl_tensor){weight->dtype, weight->shape, (void *)weight->raw.data};
     return OXL_OK;
   }
   OXL_TRY(oxl_tensor_create(tensor, weight->dtype, &weight->shape, err));
   if (weight->dtype == OXL_STRING) return decode_strings(weight, tensor, err);
   if (!weight->raw.data) OXL_TRY(decode_numbers(weight, tensor->data, err));
-  if (needs_unpacking) unpack(weight->raw.data ? weight->raw.data : tensor->data, tensor);
+  if (needs_unpacking(weight->dtype))
+    unpack(weight->raw.data ? weight->raw.data : tensor->data, tensor);
   return OXL_OK;
 }
 

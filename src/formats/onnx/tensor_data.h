@@ -20,6 +20,8 @@ typedef struct {
 oxl_typed_field oxl_typed_field_of(oxl_dtype dtype);
 
 oxl_weight_decoder oxl_decode_tensor, oxl_decode_sparse_tensor;
+/* Turns raw data at the start of the tensor's memory into its elements. */
+void oxl_unpack_in_place(oxl_tensor *tensor);
 /* Where value `i` goes, or -1. An index is a position, or one coordinate for each axis. */
 int64_t oxl_sparse_position(const oxl_tensor *indices, int64_t i, const oxl_shape *shape);
 

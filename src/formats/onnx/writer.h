@@ -57,7 +57,7 @@ void oxl_write_info(oxl_wire_writer *wire, uint32_t tag, oxl_bytes source, const
  * nodes from the file that it stands for. */
 void oxl_write_sourceless(oxl_onnx_writer *w, const oxl_node *node);
 
-/* oxl_onnx_save, where the model's own file may have `limit` bytes. */
+/* oxl_save_model, where the model's own file may have `limit` bytes. */
 oxl_status oxl_onnx_save_within(const oxl_model *model, const char *path, uint64_t limit,
                                 oxl_error *err);
 

@@ -41,7 +41,7 @@ oxl_status oxl_write_case(const char *folder, const oxl_model *model, const oxl_
   oxl_status status = oxl_folder_create(data, err);
   if (status == OXL_OK) status = write_values(data, "input", inputs, err);
   if (status == OXL_OK) status = write_values(data, "output", outputs, err);
-  if (status == OXL_OK) status = oxl_onnx_save(model, join(&path, folder, "model.onnx"), err);
+  if (status == OXL_OK) status = oxl_save_model(model, join(&path, folder, "model.onnx"), err);
   oxl_text_free(&path);
   return status;
 }
@@ -52,7 +52,7 @@ oxl_status oxl_reduction_save(const oxl_reduction *result, const char *folder, o
   if (!result->reference) return OXL_OK;
   oxl_text path = {0};
   oxl_status status =
-      oxl_onnx_save(result->reference->model, join(&path, folder, "reference.onnx"), err);
+      oxl_save_model(result->reference->model, join(&path, folder, "reference.onnx"), err);
   oxl_text_free(&path);
   return status;
 }

@@ -85,7 +85,7 @@ static bool advise_on_slots(oxl_advice *a, const oxl_signature *signature) {
 
 static bool advise_on_attributes(oxl_advice *a, const oxl_signature *signature) {
   const oxl_node *node = a->node;
-  for (int i = 0; i < node->attr_count; i++) {
+  for (int i = 0; !signature->is_open && i < node->attr_count; i++) {
     const char *name = node->attrs[i].name;
     if (!name || oxl_attr_spec_find(signature, name) || strpbrk(name, " '\"\n")) continue;
     oxl_explain(a, "%s has no setting called '%.80s'.", node->op_type, name);

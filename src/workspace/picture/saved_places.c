@@ -150,13 +150,13 @@ static void plan_places(oxl_workspace *workspace, oxl_patch *patch) {
 
 oxl_status oxl_save_with_places(oxl_workspace *workspace, const char *path, oxl_error *err) {
   if (!workspace->canvas || !workspace->steps_done)
-    return oxl_onnx_save(workspace->model, path, err);
+    return oxl_save_model(workspace->model, path, err);
   OXL_TRY(oxl_canvas_begin_step(workspace, err));
   oxl_patch patch = oxl_patch_begin(workspace->model, "places", err);
   plan_places(workspace, &patch);
   oxl_status status = oxl_patch_apply(&patch);
   if (status == OXL_OK) {
-    status = oxl_onnx_save(workspace->model, path, err);
+    status = oxl_save_model(workspace->model, path, err);
     oxl_patch_undo(&patch);
   }
   oxl_patch_free(&patch);
