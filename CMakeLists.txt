@@ -39,6 +39,9 @@ set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
 
 include(cmake/kernels.cmake)
 include(cmake/library.cmake)
+if(NOT EMSCRIPTEN)
+  include(cmake/api.cmake)
+endif()
 include(cmake/program.cmake OPTIONAL)
 if(OXL_TESTS)
   include(cmake/tests.cmake)
