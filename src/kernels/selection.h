@@ -23,8 +23,9 @@ typedef struct {
  * [outer, flag_count]. Operands: the result; how many flags are true; the data; the flags. */
 typedef struct {
   int64_t length, flag_count, block_bytes;
-  oxl_split outer;
+  oxl_split blocks; /* One for each flag in each row. Small ones go in whole rows. */
 } oxl_compress_params;
+enum { OXL_SMALL_BLOCK = 8 };
 
 /* Keeps a triangle of each matrix, and zeroes the rest. Operands: the result; the data; the int64
  * diagonal at which it ends. */

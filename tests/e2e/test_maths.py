@@ -127,6 +127,13 @@ def test_sizes_follow_the_data_from_one_run_to_the_next(tmp_path, options):
     assert onnxlab_json("test", tmp_path, *options)["passed"] == 1
 
 
+@pytest.mark.parametrize("shape", [(1, 1001, 300), (3, 700, 101), (7, 30001, 1)])
+def test_compressing_on_several_threads(shape):
+    x, flags = RNG.standard_normal(shape, np.float32), RNG.random(shape[1] - 1) < 0.5
+    got = run_onnxlab(*one_node("Compress", [x, flags], axis=1), "--threads", "4")
+    np.testing.assert_array_equal(got["y0"], np.compress(flags, x, axis=1))
+
+
 def test_scattering_leaves_its_input_as_it_was():
     nodes = [
         helper.make_node("Neg", ["x"], ["n"]),

@@ -51,29 +51,36 @@ OXL_KERNEL(non_zero) {
 OXL_INLINE void compress_row(char *to, const char *from, const uint8_t *flags, int64_t count,
                              int64_t bytes) {
   for (int64_t i = 0; i < count; i++) {
-    if (bytes <= 8 || flags[i]) memcpy(to, from + i * bytes, (size_t)bytes);
+    if (bytes <= OXL_SMALL_BLOCK || flags[i]) memcpy(to, from + i * bytes, (size_t)bytes);
     to += (flags[i] != 0) * bytes;
   }
 }
 
+static int64_t count_flags(const uint8_t *flags, int64_t length) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < length; i++) count += flags[i] != 0;
+  return count;
+}
+
 OXL_KERNEL(compress) {
   const oxl_compress_params *p = params;
-  const uint8_t *flags = operands[3];
-  for (int64_t row = oxl_split_begin(p->outer, task); row < oxl_split_end(p->outer, task); row++) {
-    char *to = (char *)operands[0] + row * p->flag_count * p->block_bytes;
-    const char *from = (const char *)operands[2] + row * p->length * p->block_bytes;
-    switch (p->block_bytes) {
-      case 1: compress_row(to, from, flags, p->flag_count, 1); break;
-      case 2: compress_row(to, from, flags, p->flag_count, 2); break;
-      case 4: compress_row(to, from, flags, p->flag_count, 4); break;
-      case 8: compress_row(to, from, flags, p->flag_count, 8); break;
-      default: compress_row(to, from, flags, p->flag_count, p->block_bytes); break;
+  const int64_t bytes = p->block_bytes, end = oxl_split_end(p->blocks, task);
+  for (int64_t at = oxl_split_begin(p->blocks, task), count; at < end; at += count) {
+    int64_t row = at / p->flag_count, first = at % p->flag_count;
+    count = oxl_min(p->flag_count - first, end - at);
+    const uint8_t *flags = (const uint8_t *)operands[3] + first;
+    char *to =
+        (char *)operands[0] + (row * p->flag_count + count_flags(operands[3], first)) * bytes;
+    const char *from = (const char *)operands[2] + (row * p->length + first) * bytes;
+    switch (bytes) {
+      case 1: compress_row(to, from, flags, count, 1); break;
+      case 2: compress_row(to, from, flags, count, 2); break;
+      case 4: compress_row(to, from, flags, count, 4); break;
+      case 8: compress_row(to, from, flags, count, 8); break;
+      default: compress_row(to, from, flags, count, bytes); break;
     }
   }
-  if (task != 0) return;
-  int64_t count = 0;
-  for (int64_t i = 0; i < p->flag_count; i++) count += flags[i] != 0;
-  *(int64_t *)operands[1] = count;
+  if (task == 0) *(int64_t *)operands[1] = count_flags(operands[3], p->flag_count);
 }
 
 OXL_KERNEL(triangle) {

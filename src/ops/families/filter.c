@@ -95,13 +95,15 @@ OXL_LOWER(lower_compress) {
   oxl_view x = oxl_dense(l, oxl_input(l, 0)), flags = oxl_dense(l, oxl_input(l, 1));
   oxl_shape room = a->shape;
   int64_t inner = oxl_shape_span(&room, a->axis + 1, room.rank), length = room.dims[a->axis];
-  oxl_compress_params p = {
-      length, oxl_min(length, flags.shape.dims[0]), inner * (int64_t)oxl_dtype_size(x.dtype),
-      oxl_split_work(l, oxl_shape_span(&room, 0, a->axis), length * (inner + 4))};
+  oxl_compress_params p = {length, oxl_min(length, flags.shape.dims[0]),
+                           inner * (int64_t)oxl_dtype_size(x.dtype)};
+  p.blocks = oxl_split_work(l, oxl_shape_span(&room, 0, a->axis) * p.flag_count, inner + 4);
+  if (p.block_bytes <= OXL_SMALL_BLOCK)
+    p.blocks.per_task = oxl_round_up(p.blocks.per_task, oxl_max(1, p.flag_count));
   room.dims[a->axis] = p.flag_count;
   oxl_view operands[] = {oxl_allocate(l, x.dtype, room), new_count(l), x, flags};
   oxl_call_kernel(l, &(oxl_call){&oxl_kernel_compress, &p, sizeof p, operands, 4,
-                                 oxl_max(1, oxl_split_tasks(p.outer))});
+                                 oxl_max(1, oxl_split_tasks(p.blocks))});
   return oxl_set_bounded_result(l, 0, operands[0], a->axis, operands[1]);
 }
 
