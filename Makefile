@@ -21,7 +21,10 @@ RELEASE := -DOXL_PROGRAM_FOLDER="$(CURDIR)/build"
 PYTEST := $(PYTHON) -m pytest -q --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
 CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 
+WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
+
 .NOTPARALLEL:
+.PHONY: site test-site
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
         screenshots operator-table bench-page test-web test-arm test-models bench-quantize
@@ -102,6 +105,13 @@ test-arm: ## Cross-compile for 64-bit Arm and test under qemu; needs Debian
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent
+
+site: ## Build the workbench as a static site in build/site; installs Emscripten if need be
+	@$(SETUP) install site page
+	@sh scripts/wasm_sources.sh build/wasm-sources
+	@sh scripts/emscripten.sh emcmake $(call configure,wasm,$(WASM_OPTIONS))
+	cmake --build build/wasm --parallel $(JOBS)
+	@cmake -DMODULES=build/wasm -DOUTPUT=build/site -P cmake/site.cmake
 
 screenshots: setup all ## Take the pictures in docs/images again
 	cd web && npm run --silent screenshots

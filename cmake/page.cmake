@@ -1,4 +1,5 @@
 # Builds the page in SOURCE into the folder OUTPUT, unless OUTPUT.stamp says that it is current.
+# ARGS go to Vite.
 # Where npm or its packages cannot be had, the rest of the program is built without it.
 cmake_minimum_required(VERSION 3.20)
 
@@ -53,6 +54,6 @@ if(NOT installed STREQUAL locked)
   file(WRITE ${SOURCE}/node_modules/.installed ${locked})
 endif()
 
-execute_process(COMMAND ${npm} run --silent build -- --outDir ${OUTPUT} --logLevel warn
+execute_process(COMMAND ${npm} run --silent build -- --outDir ${OUTPUT} --logLevel warn ${ARGS}
                 WORKING_DIRECTORY ${SOURCE} COMMAND_ERROR_IS_FATAL ANY)
 file(WRITE ${OUTPUT}.stamp "${wanted}")

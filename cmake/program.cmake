@@ -1,4 +1,5 @@
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/apps/*.c)
+list(FILTER program_sources EXCLUDE REGEX /src/apps/wasm/)
 
 add_executable(onnxlab ${program_sources})
 target_compile_definitions(onnxlab PRIVATE OXL_VERSION="${PROJECT_VERSION}")

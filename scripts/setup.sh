@@ -4,6 +4,7 @@
 #   setup.sh check|install GROUP...
 #
 # build: the program.  page: the workbench's page.  python: .venv.  test: all other test tools.
+# site, emscripten: the WebAssembly build, and its compiler.
 # arm: the cross compiler and emulator.
 set -eu
 cd "$(dirname "$0")/.."
@@ -80,6 +81,12 @@ survey() {
     need libcsv libcsv-dev libcsv has_libcsv
     need libmicrohttpd libmicrohttpd-dev libmicrohttpd pkg-config --exists libmicrohttpd
   fi
+  if wants site; then
+    need CMake cmake cmake command -v cmake
+    need Ninja ninja-build ninja command -v ninja
+    if [ "$manager" = apt ]; then need dpkg-source "dpkg-dev xz-utils" "" command -v dpkg-source; fi
+  fi
+  if wants emscripten; then need Emscripten emscripten emscripten command -v emcc; fi
   if wants page; then
     need "Node.js 18 or later with npm" "nodejs npm ca-certificates" node has_node
   fi

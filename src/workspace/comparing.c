@@ -60,18 +60,13 @@ static const char *file_of(const job *j) {
   return j->given[j->given[REFERENCE] ? REFERENCE : j->given[OTHER] ? OTHER : AGAINST];
 }
 
-static bool should_stop(void *context) {
-  const oxl_workspace *workspace = context;
-  return workspace->stop_asked || workspace->winding_down;
-}
-
 static bool note_progress(void *context, const char *stage, double share) {
   oxl_workspace *workspace = context;
   if (stage) {
     workspace->comparing_stage = stage;
     workspace->comparing_share = (int)(1000 * share);
   }
-  return !should_stop(context);
+  return !oxl_is_told_to_stop(context);
 }
 
 static oxl_status read_backends(job *j) {
@@ -88,7 +83,7 @@ static oxl_status read_backends(job *j) {
     if (names_files) OXL_TRY(oxl_check_files_allowed(call));
     if (!j->given[BACKENDS] && !j->given[BACKEND]) OXL_TRY(oxl_current_backend(call, options));
     options->runs_once = true;
-    options->should_stop = should_stop;
+    options->should_stop = oxl_is_told_to_stop;
     options->stop_context = call->workspace;
   }
   if (!file_of(j) && !j->given[BACKENDS]) j->backends[0].opt_level = OXL_OPT_NONE;

@@ -67,7 +67,7 @@ static bool note_progress(void *context, const char *stage, int64_t done, int64_
   workspace->quantizing.stage = stage;
   workspace->quantizing.done = done;
   workspace->quantizing.total = total;
-  return !workspace->stop_asked && !workspace->winding_down;
+  return !oxl_is_told_to_stop(workspace);
 }
 
 /* Without the workspace's turn, so that others can look at the model, ask how far it is, or stop

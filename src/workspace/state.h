@@ -71,6 +71,7 @@ struct oxl_workspace {
   OXL_ARRAY(const char *) displays; /* Expressions to show at each stop. */
   bool running;
   atomic_bool stop_asked, winding_down;
+  void (*meanwhile)(void);             /* Optional. Called often during long work, on its thread. */
   bool stop_fails;                     /* The run that is stopped answers with an error. */
   const char *_Atomic comparing_stage; /* Or NULL. */
   atomic_int comparing_share;          /* In thousandths. */
@@ -112,6 +113,9 @@ typedef struct {
   bool edits;
   const char *help;
 } oxl_workspace_command;
+
+/* runs.c. Long work asks this often. */
+bool oxl_is_told_to_stop(void *workspace);
 
 /* commands.c */
 oxl_status oxl_find_command(const char *name, const oxl_workspace_command **command,

@@ -5,7 +5,13 @@ import { App } from "./App";
 import { Core } from "./core/core";
 import { httpTransport } from "./core/transport";
 import { deskFiles } from "./files/files";
+import { connectInBrowser } from "./wasm/connect";
 
-const token = new URLSearchParams(location.search).get("token") ?? "";
-const core = new Core(httpTransport(token));
-render(<App core={core} files={deskFiles(core)} />, document.body);
+function connectToProgram() {
+  const core = new Core(httpTransport(new URLSearchParams(location.search).get("token") ?? ""));
+  return { core, files: deskFiles(core) };
+}
+
+// `make site` builds in that mode.
+const connect = import.meta.env.MODE === "site" ? connectInBrowser : connectToProgram;
+render(<App {...connect()} />, document.body);

@@ -7,14 +7,16 @@
 #include "base/clock.h"
 #include "workspace/debug/debugging.h"
 
-static bool should_stop(void *context) {
+bool oxl_is_told_to_stop(void *context) {
   const oxl_workspace *workspace = context;
+  if (workspace->meanwhile) workspace->meanwhile();
   return workspace->stop_asked || workspace->winding_down;
 }
 
 static oxl_status make_debugger(oxl_workspace *workspace, oxl_error *err) {
   if (workspace->debugger) return OXL_OK;
-  return oxl_debugger_create(workspace->model, should_stop, workspace, &workspace->debugger, err);
+  return oxl_debugger_create(workspace->model, oxl_is_told_to_stop, workspace, &workspace->debugger,
+                             err);
 }
 
 oxl_status oxl_idle_debugger(const oxl_request *call, oxl_debugger **d) {

@@ -1,0 +1,31 @@
+# Puts the static site together in OUTPUT, from the page and the WebAssembly build in MODULES.
+cmake_minimum_required(VERSION 3.20)
+get_filename_component(root ${CMAKE_CURRENT_LIST_DIR} DIRECTORY)
+get_filename_component(MODULES ${MODULES} ABSOLUTE)
+get_filename_component(OUTPUT ${OUTPUT} ABSOLUTE)
+function(run)
+  execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+run(${CMAKE_COMMAND} -DSOURCE=${root}/web -DOUTPUT=${MODULES}/page -DARGS=--mode=site
+    -P ${root}/cmake/page.cmake)
+if(NOT EXISTS ${MODULES}/page/index.html)
+  message(FATAL_ERROR "The page could not be built.")
+endif()
+file(GLOB old LIST_DIRECTORIES false ${OUTPUT}/*)
+if(old)
+  file(REMOVE ${old})
+endif()
+file(COPY ${MODULES}/page/ DESTINATION ${OUTPUT})
+
+foreach(name onnxlab onnxlab-relaxed)
+  if(NOT EXISTS ${MODULES}/${name}.wasm)
+    continue()
+  endif()
+  file(COPY ${MODULES}/${name}.wasm DESTINATION ${OUTPUT} NO_SOURCE_PERMISSIONS)
+  run(${root}/web/node_modules/.bin/esbuild ${MODULES}/${name}.js --minify --log-level=error
+      --outfile=${OUTPUT}/${name}.js)
+  file(SIZE ${OUTPUT}/${name}.wasm size)
+  message("${name}.wasm has ${size} bytes")
+endforeach()
+message("The site is in ${OUTPUT}.")

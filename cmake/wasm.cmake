@@ -1,0 +1,92 @@
+# The core as WebAssembly, for emcmake. `make site` runs it; docs/in-the-browser.md tells more.
+include(CheckCSourceCompiles)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_REQUIRED_FLAGS "-msimd128 -mrelaxed-simd -Werror")
+check_c_source_compiles("#include <wasm_simd128.h>
+  v128_t f(v128_t a) { return wasm_f32x4_relaxed_madd(a, a, a); }" has_relaxed_simd)
+
+# Everything is made small, but for the code in which a run spends its time.
+set(CMAKE_C_FLAGS_RELEASE "")
+add_compile_options(-Oz -pthread -msimd128 -mnontrapping-fptoint -msign-ext)
+include(cmake/wasm_libraries.cmake)
+
+include(cmake/kernels.cmake)
+add_library(oxl_kernels_relaxed OBJECT EXCLUDE_FROM_ALL ${vector_kernels})
+target_compile_definitions(oxl_kernels_relaxed PRIVATE OXL_BUILD_PORTABLE)
+target_compile_options(oxl_kernels_relaxed PRIVATE ${kernel_flags} -mrelaxed-simd)
+foreach(kernels oxl_kernels oxl_kernels_portable oxl_kernels_relaxed)
+  target_compile_options(${kernels} PRIVATE -O2)
+endforeach()
+set_source_files_properties(src/base/threads.c src/engine/runner.c PROPERTIES COMPILE_OPTIONS -O2)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+     src/base/*.c src/graph/*.c src/formats/*.c src/ops/*.c src/passes/*.c src/lower/*.c
+     src/engine/*.c src/backends/*.c src/tools/*.c src/workspace/*.c)
+# src/apps/wasm/native_only.c stands in for these.
+list(FILTER library_sources EXCLUDE REGEX
+     "/src/(backends/(foreign|ort|mlir)/|backends/apart|tools/profile/ort|tools/reduce/command|formats/npz)")
+add_library(oxl STATIC ${library_sources})
+target_link_libraries(oxl PUBLIC oxl_kernels oxl_edges)
+file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/ops/families
+     src/ops/families/*.c)
+list(TRANSFORM families REPLACE "(.*)\\.c" "X(\\1)")
+list(JOIN families " " families)
+file(CONFIGURE OUTPUT generated/op_families.h CONTENT "#define FAMILIES(X) ${families}\n")
+target_include_directories(oxl PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_sources(oxl PRIVATE src/apps/wasm/native_only.c src/apps/wasm/npz.c)
+
+add_library(oxl_host OBJECT src/apps/wasm/host.c src/apps/wasm/threads.c)
+target_link_libraries(oxl_host PUBLIC oxl)
+include(cmake/embedded.cmake)
+embed_examples(oxl_host)
+
+file(GLOB command_line_sources CONFIGURE_DEPENDS src/apps/cli/*.c)
+list(FILTER command_line_sources INCLUDE REGEX "/(backend_options|bench|check|classify|command|convert|edit|feeding|info|loading|optimize|profile.*|quantize|run|runner|script|summary|terminal|test|values)\\.c")
+add_library(oxl_command_line STATIC EXCLUDE_FROM_ALL ${command_line_sources})
+target_link_libraries(oxl_command_line PUBLIC oxl)
+
+# emcc would run this itself from -O2 on, but with options that conda-forge's wasm-opt lacks.
+execute_process(COMMAND ${EMSCRIPTEN_ROOT_PATH}/em-config BINARYEN_ROOT OUTPUT_VARIABLE binaryen
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_program(wasm_opt wasm-opt HINTS ${binaryen}/bin NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+set(features threads bulk-memory simd sign-ext nontrapping-float-to-int mutable-globals
+             reference-types multivalue)
+if(has_relaxed_simd)
+  list(APPEND features relaxed-simd)
+endif()
+list(TRANSFORM features PREPEND --enable-)
+set(shrink ${wasm_opt} -Oz --low-memory-unused --strip-debug --strip-producers
+           --strip-target-features ${features})
+
+set(library_js ${PROJECT_SOURCE_DIR}/src/apps/wasm/library.js)
+add_link_options(-O1 -pthread -Wno-pthreads-mem-growth -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
+                 -sINITIAL_MEMORY=16MB -sTOTAL_STACK=4MB -sDEFAULT_PTHREAD_STACK_SIZE=2MB -sWASM_BIGINT)
+
+# The kernels that are named here take the place of the library's.
+function(add_module name kernels)
+  add_executable(${name} $<TARGET_OBJECTS:${kernels}>)
+  target_link_libraries(${name} PRIVATE oxl_host)
+  target_link_options(${name} PRIVATE --no-entry -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker
+    -sFORCE_FILESYSTEM -sEXPORTED_RUNTIME_METHODS=FS,PThread -sPTHREAD_POOL_SIZE=Module.spareThreads
+    -sPTHREAD_POOL_SIZE_STRICT=0 -sDYNAMIC_EXECUTION=0 --js-library=${library_js}
+    -sEXPORTED_FUNCTIONS=_wasm_start,_wasm_reserve,_wasm_answer,_wasm_is_free
+    LINKER:--wrap=pthread_create,--wrap=oxl_thread_pool_create,--wrap=oxl_thread_pool_free
+    LINKER:--wrap=oxl_core_count,--wrap=oxl_patch_apply)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${library_js})
+  add_custom_command(TARGET ${name} POST_BUILD COMMAND ${shrink} ${name}.wasm -o ${name}.wasm)
+
+  # For tests and timing. Its exit status and files are real, and its threads may block.
+  add_executable(${name}-node EXCLUDE_FROM_ALL tests/wasm/main.c $<TARGET_OBJECTS:${kernels}>)
+  target_link_libraries(${name}-node PRIVATE oxl_command_line)
+  target_link_options(${name}-node PRIVATE -sNODERAWFS -sENVIRONMENT=node,worker -sEXIT_RUNTIME
+                      -sPTHREAD_POOL_SIZE=4 -sPTHREAD_POOL_SIZE_STRICT=0 --profiling-funcs)
+  set(node ${CMAKE_CROSSCOMPILING_EMULATOR})
+  file(GENERATE OUTPUT ${name}-node
+       CONTENT "#!/bin/sh\nexec '${node}' '$<TARGET_FILE:${name}-node>' \"$@\"\n"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endfunction()
+
+add_module(onnxlab oxl_kernels_portable)
+if(has_relaxed_simd)
+  add_module(onnxlab-relaxed oxl_kernels_relaxed)
+endif()

@@ -1,0 +1,52 @@
+/* A desk in a browser's worker. All commands run on its one thread, so long ones pause now and then
+ * for the others. */
+#include "apps/wasm/host.h"
+
+#include "apps/server/embedded.h"
+#include "workspace/desk/desk.h"
+#include "workspace/state.h"
+
+static oxl_workspace *workspace;
+static _Thread_local bool is_own_thread;
+
+static oxl_bytes example_file(const char *name) {
+  const embedded_file *file = embedded_find(embedded_example, name);
+  return file ? file->contents : (oxl_bytes){0};
+}
+
+static void let_others_go(void) {
+  if (is_own_thread && wasm_should_pause()) wasm_pause();
+}
+
+/* An edit notices `cancel` at its next patch. The linker's --wrap sends each one here. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+oxl_status __real_oxl_patch_apply(oxl_patch *patch);
+oxl_status __wrap_oxl_patch_apply(oxl_patch *patch);
+oxl_status __wrap_oxl_patch_apply(oxl_patch *patch) {
+  let_others_go();
+  return __real_oxl_patch_apply(patch);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+bool wasm_start(int threads) {
+  is_own_thread = true;
+  wasm_set_threads(threads);
+  oxl_desk_options options = {"/state", example_file};
+  if (oxl_desk_create(&options, &workspace, &(oxl_error){0}) != OXL_OK) return false;
+  workspace->meanwhile = let_others_go;
+  return true;
+}
+
+uint8_t *wasm_reserve(size_t size) { return oxl_realloc(NULL, size, 1); }
+
+void wasm_answer(uint8_t *request, size_t size, int ticket) {
+  oxl_text answer = {0};
+  oxl_workspace_answer(workspace, (oxl_bytes){request, size}, &answer);
+  oxl_free(request);
+  wasm_deliver(ticket, answer.failed ? NULL : answer.data, answer.size);
+  oxl_text_free(&answer);
+}
+
+bool wasm_is_free(void) {
+  return !pthread_mutex_trylock(&workspace->turn) && !pthread_mutex_unlock(&workspace->turn);
+}

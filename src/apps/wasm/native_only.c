@@ -1,0 +1,32 @@
+/* Stands in for the parts of the library that start other programs or load their code. */
+#include "backends/adapter.h"
+#include "tools/profile/survey.h"
+#include "tools/reduce/reducer.h"
+
+static oxl_status needs_native(const char *what, oxl_error *err) {
+  return oxl_fail(err, OXL_UNSUPPORTED,
+                  "%s needs the native onnxlab program, and cannot run in a browser", what);
+}
+
+static oxl_status refuse_backend(oxl_backend *backend, oxl_error *err) {
+  return needs_native(backend->adapter->summary, err);
+}
+
+const oxl_adapter oxl_ort_adapter = {"ort", "ONNX Runtime", "threads|opt-level|provider",
+                                     refuse_backend};
+const oxl_adapter oxl_mlir_adapter = {"onnx-mlir", "onnx-mlir", "threads|opt-level",
+                                      refuse_backend};
+const oxl_adapter oxl_apart_adapter = {"native", "A child process", "", refuse_backend};
+
+oxl_status oxl_survey_ort(oxl_survey *s) { return needs_native("ONNX Runtime", s->err); }
+
+bool oxl_command_mentions(const oxl_reduce_options *options, const char *placeholder) {
+  (void)options, (void)placeholder;
+  return false;
+}
+
+oxl_status oxl_try_command(const oxl_reduce_options *options, const char *folder,
+                           oxl_outcome *outcome, oxl_error *err) {
+  (void)options, (void)folder, (void)outcome;
+  return needs_native("Running a command", err);
+}
