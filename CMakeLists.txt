@@ -31,6 +31,9 @@ if(OXL_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
+                            OXL_VERSION="${PROJECT_VERSION}")
+
 if(EMSCRIPTEN)
   include(cmake/wasm.cmake)
   return()
@@ -39,14 +42,9 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
-                            OXL_VERSION="${PROJECT_VERSION}")
-
 include(cmake/kernels.cmake)
 include(cmake/library.cmake)
-if(NOT EMSCRIPTEN)
-  include(cmake/api.cmake)
-endif()
+include(cmake/api.cmake)
 include(cmake/program.cmake OPTIONAL)
 if(OXL_TESTS)
   include(cmake/tests.cmake)

@@ -19,20 +19,12 @@ foreach(kernels oxl_kernels oxl_kernels_portable oxl_kernels_relaxed)
 endforeach()
 set_source_files_properties(src/base/threads.c src/engine/runner.c PROPERTIES COMPILE_OPTIONS -O2)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-     src/base/*.c src/graph/*.c src/formats/*.c src/ops/*.c src/passes/*.c src/lower/*.c
-     src/engine/*.c src/backends/*.c src/tools/*.c src/workspace/*.c)
+include(cmake/library.cmake)
+target_link_libraries(oxl PUBLIC oxl_edges)
 # src/apps/wasm/native_only.c stands in for these.
-list(FILTER library_sources EXCLUDE REGEX
+list(FILTER library_sources INCLUDE REGEX
      "/src/(backends/(foreign|ort|mlir)/|backends/apart|tools/profile/ort|tools/reduce/command|formats/npz)")
-add_library(oxl STATIC ${library_sources})
-target_link_libraries(oxl PUBLIC oxl_kernels oxl_edges)
-file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/ops/families
-     src/ops/families/*.c)
-list(TRANSFORM families REPLACE "(.*)\\.c" "X(\\1)")
-list(JOIN families " " families)
-file(CONFIGURE OUTPUT generated/op_families.h CONTENT "#define FAMILIES(X) ${families}\n")
-target_include_directories(oxl PRIVATE ${PROJECT_BINARY_DIR}/generated)
+set_source_files_properties(${library_sources} PROPERTIES HEADER_FILE_ONLY ON)
 target_sources(oxl PRIVATE src/apps/wasm/native_only.c src/apps/wasm/npz.c)
 
 add_library(oxl_host OBJECT src/apps/wasm/host.c src/apps/wasm/threads.c)
