@@ -132,8 +132,8 @@ static oxl_status compile(oxl_program *p, const oxl_model *model,
                                       : (int)oxl_min(oxl_core_count(), OXL_MAX_THREADS)};
   target.has_small_cache = oxl_has_small_cache();
   target.least_memory = options->least_memory;
-  if (target.least_memory) target.threads = 1;
   OXL_TRY(oxl_choose_isa(options->isa, &target.isa, err));
+  if (target.least_memory) target.isa = OXL_ISA_PORTABLE, target.threads = 1;
   p->constants = oxl_constants_create();
   if (!p->constants) return oxl_no_memory(err);
   OXL_TRY(oxl_model_clone(model, &p->model, err));

@@ -7,7 +7,7 @@
 #include "kernels/opcodes.h"
 #include "kernels/plane.h"
 
-enum { OXL_MAX_LEAVES = 12, OXL_MAX_INSTRUCTIONS = 16, OXL_REGISTER_BYTES = 4096 };
+enum { OXL_MAX_LEAVES = 12, OXL_MAX_INSTRUCTIONS = 16 };
 
 /* Registers hold the leaves first, and then the result of each instruction. */
 typedef struct {
@@ -20,11 +20,16 @@ typedef struct {
   uint8_t compute, result, leaf_count, instruction_count;
   uint8_t leaf_types[OXL_MAX_LEAVES];
   oxl_instruction instructions[OXL_MAX_INSTRUCTIONS];
+  bool has_small_registers; /* For least memory. It never changes a result. */
 } oxl_formula;
+
+static inline size_t oxl_register_bytes(const oxl_formula *f) {
+  return f->has_small_registers ? 128 : 4096;
+}
 
 static inline size_t oxl_formula_scratch(const oxl_formula *f) {
   /* Two more stage strided elements around a conversion. */
-  return (size_t)(f->leaf_count + f->instruction_count + 2) * OXL_REGISTER_BYTES;
+  return (size_t)(f->leaf_count + f->instruction_count + 2) * oxl_register_bytes(f);
 }
 
 /* `out` may be the same plane as a leaf. */

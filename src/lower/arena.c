@@ -12,7 +12,9 @@ typedef struct {
 /* In order of address; the last has no end. */
 typedef OXL_ARRAY(gap) gap_list;
 
-static size_t footprint(const oxl_buffer *buffer) {
+size_t oxl_footprint(const oxl_lowering *l, const oxl_buffer *buffer) {
+  if (l->target.least_memory)
+    return (size_t)oxl_round_up(oxl_max(1, (int64_t)buffer->bytes), OXL_TIGHT_ALIGNMENT);
   return (buffer->bytes / OXL_ALIGNMENT + 1) * OXL_ALIGNMENT;
 }
 
@@ -21,7 +23,7 @@ static void remove_gap(gap_list *gaps, size_t at) {
 }
 
 static void occupy(oxl_lowering *l, gap_list *gaps, oxl_buffer *buffer) {
-  size_t size = footprint(buffer), best = 0, best_room = SIZE_MAX;
+  size_t size = oxl_footprint(l, buffer), best = 0, best_room = SIZE_MAX;
   for (size_t i = 0; i < gaps->count && best_room != size; i++) {
     size_t room = gaps->items[i].end - gaps->items[i].begin;
     if (room < size || room > best_room) continue;
@@ -36,8 +38,8 @@ static void occupy(oxl_lowering *l, gap_list *gaps, oxl_buffer *buffer) {
     l->binding->arena_bytes = buffer->offset + size;
 }
 
-static bool vacate(gap_list *gaps, const oxl_buffer *buffer) {
-  gap freed = {buffer->offset, buffer->offset + footprint(buffer)};
+static bool vacate(const oxl_lowering *l, gap_list *gaps, const oxl_buffer *buffer) {
+  gap freed = {buffer->offset, buffer->offset + oxl_footprint(l, buffer)};
   size_t at = 0;
   for (size_t end = gaps->count - 1; at < end;) {
     size_t middle = (at + end) / 2;
@@ -72,7 +74,7 @@ static bool first_gaps(const oxl_lowering *l, gap_list *gaps, const int *carried
   for (size_t i = 0; i < count; i++) {
     const oxl_buffer *buffer = &l->buffers.items[carried[i]];
     if (buffer->region == OXL_REGION_ARENA && buffer->is_placed && buffer->last_step >= 0)
-      gaps->items[taken++] = (gap){buffer->offset, buffer->offset + footprint(buffer)};
+      gaps->items[taken++] = (gap){buffer->offset, buffer->offset + oxl_footprint(l, buffer)};
   }
   qsort(gaps->items, taken, sizeof(gap), by_address);
   for (size_t i = 0; i < taken; i++) {
@@ -102,7 +104,7 @@ static bool place_step(oxl_lowering *l, gap_list *gaps, size_t index) {
     oxl_buffer *buffer = &l->buffers.items[step->operands[i].region];
     if (buffer->region == OXL_REGION_ARENA && buffer->last_step == (int64_t)index) {
       buffer->last_step = -1; /* It may be among the operands twice. */
-      if (!vacate(gaps, buffer)) return false;
+      if (gaps->count && !vacate(l, gaps, buffer)) return false;
     }
     resolve(l, &step->operands[i]);
   }
@@ -113,7 +115,9 @@ static bool place_step(oxl_lowering *l, gap_list *gaps, size_t index) {
 void oxl_place_buffers(oxl_lowering *l, oxl_segment *segment, const int *carried,
                        size_t carried_count) {
   gap_list gaps = {0};
-  bool placed = first_gaps(l, &gaps, carried, carried_count);
+  /* There are no gaps to keep where all buffers have their places already. */
+  bool placed = (l->target.least_memory && oxl_place_tightly(l, segment, carried, carried_count)) ||
+                first_gaps(l, &gaps, carried, carried_count);
   for (size_t i = segment->first_step; placed && i < segment->end_step; i++)
     placed = place_step(l, &gaps, i);
   for (int i = 0; i < segment->export_count; i++) resolve(l, &segment->exports[i].place);

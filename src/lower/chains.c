@@ -208,6 +208,7 @@ static void renumber(oxl_lowering *l, const oxl_segment *segment, const size_t *
 void oxl_join_chains(oxl_lowering *l, const oxl_segment *segment) {
   oxl_binding *binding = l->binding;
   size_t first = segment->first_step, kept = first, *places = NULL;
+  if (l->target.least_memory) return;
   for (size_t i = first; binding->plan->optimized && i < binding->steps.count; kept++) {
     layer layers[OXL_MAX_STAGES];
     int count = find_chain(l, i, layers);

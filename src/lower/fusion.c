@@ -118,9 +118,10 @@ static int count_reads(const expression *e, int first, int arg) {
 
 /* The formula for the operations from `first` on. Its leaf 0 is `start`, and `leaves` gets the
  * others that they read. */
-static oxl_formula assemble(const expression *e, int first, int start, oxl_dtype result,
-                            oxl_view *leaves) {
-  oxl_formula f = {(uint8_t)e->compute, (uint8_t)result, 1, (uint8_t)(e->operation_count - first)};
+static oxl_formula assemble(const oxl_lowering *l, const expression *e, int first, int start,
+                            oxl_dtype result, oxl_view *leaves) {
+  oxl_formula f = {(uint8_t)e->compute, (uint8_t)result, 1, (uint8_t)(e->operation_count - first),
+                   .has_small_registers = l->target.least_memory};
   uint8_t register_of_leaf[OXL_MAX_LEAVES] = {0};
   f.leaf_types[0] = (uint8_t)(start < 0 ? e->leaves[~start].dtype : e->compute);
   for (int i = 0; i < e->leaf_count; i++) {
@@ -226,7 +227,7 @@ static bool add_anchored_step(oxl_lowering *l, const expression *e, int leaf,
   int sum = ~leaf, peeled = anchor->casts          ? peel_scaling(e, anchor, &sum, operands)
                             : anchor->formula_only ? 0
                                                    : peel(l, e, anchor, &sum, &epilogue, tail + 1);
-  epilogue.formula = assemble(e, peeled, sum, to->dtype, tail + 1 + epilogue.addend_count);
+  epilogue.formula = assemble(l, e, peeled, sum, to->dtype, tail + 1 + epilogue.addend_count);
   int count = oxl_epilogue_operands(&epilogue);
   for (int i = 1 + epilogue.addend_count; i < count; i++)
     if (!project(anchor, tail[i], &epilogue.strides[i])) return false;
@@ -239,6 +240,11 @@ static bool add_anchored_step(oxl_lowering *l, const expression *e, int leaf,
                    .operand_count = anchor->operand_count + count,
                    .tasks = anchor->tasks,
                    .scratch_bytes = anchor->own_scratch + oxl_formula_scratch(&epilogue.formula)};
+  if (anchor->ends_with_epilogue)
+    call.params_size = anchor->epilogue_offset + offsetof(oxl_epilogue, strides) +
+                       (size_t)count * sizeof *epilogue.strides;
+  if (l->target.least_memory && !epilogue.formula.instruction_count)
+    call.scratch_bytes = anchor->own_scratch;
   oxl_node_set nodes = {0};
   note_node(&nodes, recipe->absorbed);
   note_node(&nodes, recipe->node);
@@ -307,7 +313,7 @@ static bool make(oxl_lowering *l, const oxl_view *x, const oxl_view *to) {
   oxl_view views[1 + OXL_MAX_LEAVES];
   views[0] = *to;
   views[1] = e.leaves[0];
-  oxl_formula formula = assemble(&e, 0, ~0, to->dtype, views + 2);
+  oxl_formula formula = assemble(l, &e, 0, ~0, to->dtype, views + 2);
   oxl_add_formula_step(l, &formula, views, &e.nodes);
   return true;
 }

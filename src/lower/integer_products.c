@@ -66,8 +66,7 @@ static oxl_view pack_quads(oxl_lowering *l, oxl_view b, int64_t width, int64_t t
 
 static bool is_single(const oxl_view *x) { return oxl_shape_count(&x->shape) == 1; }
 
-/* Whether packing makes every zero point 0, as it does for symmetric weights. */
-static bool is_centred(oxl_lowering *l, oxl_view zero, oxl_dtype dtype) {
+bool oxl_is_centred(oxl_lowering *l, oxl_view zero, oxl_dtype dtype) {
   if (!oxl_is_present(&zero)) return dtype == OXL_I8;
   const uint8_t *bytes = oxl_buffer_of(l, &zero)->data;
   for (int64_t i = 0, count = oxl_shape_count(&zero.shape); bytes && i < count; i++)
@@ -86,7 +85,7 @@ static oxl_view defer_product(oxl_lowering *l, oxl_view result, oxl_anchor ancho
   operands[OXL_INTEGER_Y_ZERO] = terms->y_zero;
   oxl_note_right_operand(&p->gemm, &operands[OXL_INTEGER_B]);
   p->b_flip = b_type == OXL_U8 ? SIGN : 0;
-  p->b_is_centred = is_centred(l, operands[OXL_INTEGER_B_ZERO], b_type);
+  p->b_is_centred = oxl_is_centred(l, operands[OXL_INTEGER_B_ZERO], b_type);
   p->b_zero_per_column = !is_single(&terms->b_zero);
   p->scale_per_column = !is_single(&terms->scale);
   anchor.kernel = &oxl_kernel_integer_gemm;
@@ -171,14 +170,15 @@ oxl_view oxl_integer_matmul(oxl_lowering *l, oxl_view a, oxl_view b, oxl_integer
   oxl_view result = oxl_allocate(l, result_type(&terms), shape);
   oxl_integer_gemm_params *p = oxl_lowering_alloc(l, 1, sizeof *p);
   if (l->status != OXL_OK || oxl_shape_count(&shape) == 0) return result;
+  if (oxl_is_present(&terms.bias)) {
+    terms.bias = oxl_reshape(l, terms.bias, OXL_SHAPE(oxl_shape_count(&terms.bias.shape)));
+    terms.bias = oxl_broadcast(terms.bias, &OXL_SHAPE(shape.dims[shape.rank - 1]));
+  }
+  if (oxl_multiply_leanly(l, a, b, &terms, &result)) return result;
   terms.a_zero = unsigned_zero(l, terms.a_zero, a.dtype);
   a = fill_quads(l, make_unsigned(l, a), terms.a_zero);
   oxl_anchor anchor = oxl_describe_product(l, &p->gemm, &a, &b);
   p->run = p->gemm.k /= QUAD;
-  if (oxl_is_present(&terms.bias)) {
-    terms.bias = oxl_reshape(l, terms.bias, OXL_SHAPE(oxl_shape_count(&terms.bias.shape)));
-    terms.bias = oxl_broadcast(terms.bias, &OXL_SHAPE(p->gemm.cols.count));
-  }
   oxl_view operands[OXL_INTEGER_OWN_OPERANDS] = {
       a, oxl_offsets_of(l, (oxl_view){.shape = OXL_SHAPE(p->run), .strides = {QUAD}}),
       pack_quads(l, oxl_insert_axis(l, b, b.shape.rank - 2), oxl_isa_panel_width(l->target.isa),
@@ -247,7 +247,7 @@ static oxl_view add_border(oxl_lowering *l, oxl_view x, const oxl_window *w, oxl
 static bool takes_rows_as_quads(oxl_lowering *l, const oxl_view *x, const oxl_view *weights,
                                 const oxl_window *w, oxl_view b_zero) {
   return w->rank == 2 && x->shape.dims[1] == 1 && w->dilation[1] == 1 && w->size[1] > 1 &&
-         oxl_shape_count(&x->shape) && is_centred(l, oxl_dense(l, b_zero), weights->dtype);
+         oxl_shape_count(&x->shape) && oxl_is_centred(l, oxl_dense(l, b_zero), weights->dtype);
 }
 
 /* How many neighbouring pixels of a depthwise convolution with few channels can pass for one. */
@@ -280,6 +280,7 @@ oxl_view oxl_integer_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int
   oxl_view result = oxl_allocate_channels_last(l, result_type(&terms), shape);
   oxl_integer_gemm_params *p = oxl_lowering_alloc(l, 1, sizeof *p);
   if (l->status != OXL_OK || oxl_shape_count(&shape) == 0) return result;
+  if (oxl_convolve_leanly(l, x, weights, groups, window, &terms, &result)) return result;
   p->grouped = true;
   p->depthwise = groups > 1 && channels == 1;
   terms.a_zero = unsigned_zero(l, terms.a_zero, x.dtype);

@@ -99,6 +99,7 @@ typedef struct {
   bool formula_only; /* Its epilogue has no addends and no clamp. */
   bool bias_only;    /* It has at most one addend, which is the same for all of an image. */
   bool casts;        /* It gives int32, or float32 if that is the type of its epilogue's result. */
+  bool ends_with_epilogue; /* In place of `params_size`: they end with the last stride in use. */
 } oxl_anchor;
 
 /* Either an anchor or one elementwise operation. */
@@ -180,7 +181,30 @@ void oxl_join_chains(oxl_lowering *l, const oxl_segment *segment); /* Once it ha
 void oxl_note_value(oxl_lowering *l, int slot); /* An output of l->node, once it is settled. */
 void oxl_locate_values(oxl_lowering *l, oxl_segment *segment); /* Before buffers are placed. */
 
+/* ---- overlaps.c ---- */
+
+typedef enum { OXL_APART, OXL_IN_PLACE, OXL_AHEAD } oxl_overlap_kind;
+
+/* Where the buffer of a step's result may lie on that of another operand: at the very same offset,
+ * or at least `lead` bytes ahead of it. */
+typedef struct {
+  oxl_overlap_kind kind;
+  int result;
+  int64_t lead;
+} oxl_overlap;
+
+oxl_overlap oxl_overlap_of(const oxl_step *step, int operand); /* Before buffers are placed. */
+
+/* ---- tight_arena.c ---- */
+
+enum { OXL_TIGHT_ALIGNMENT = 16 }; /* Enough for the portable kernels. */
+/* Gives the buffers of oxl_place_buffers their offsets, unless they are too many. */
+bool oxl_place_tightly(oxl_lowering *l, const oxl_segment *segment, const int *carried,
+                       size_t carried_count);
+
 /* ---- arena.c ---- */
+
+size_t oxl_footprint(const oxl_lowering *l, const oxl_buffer *buffer);
 
 /* Places the buffers that the segment's steps use, and turns operands' buffers into regions.
  * `carried` hold values from earlier segments; a last_step of INT64_MAX outlives this one. */

@@ -157,7 +157,10 @@ oxl_view oxl_matmul(oxl_lowering *l, oxl_view a, oxl_view b) {
   oxl_gemm_params *params = oxl_lowering_alloc(l, 1, sizeof *params);
   if (l->status == OXL_OK && oxl_shape_count(&result.shape)) {
     a = oxl_cast(l, a, dtype);
-    if (oxl_multiply_directly(l, a, b, &result) || oxl_multiply_by_halves(l, a, b, &result))
+    if (oxl_buffer_of(l, &b)->is_weight && oxl_multiply_leanly(l, a, b, NULL, &result))
+      return result;
+    if (oxl_multiply_directly(l, a, b, &result) || oxl_multiply_leanly(l, a, b, NULL, &result) ||
+        oxl_multiply_by_halves(l, a, b, &result))
       return result;
     oxl_anchor anchor = oxl_describe_product(l, params, &a, &b);
     oxl_view operands[] = {a, {0}, right_operand(l, b, params->batch.rank)};
@@ -311,6 +314,7 @@ oxl_view oxl_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t gro
   oxl_view result = oxl_allocate_channels_last(l, dtype, shape);
   if (l->status != OXL_OK || oxl_shape_count(&shape) == 0) return result;
   x = oxl_cast(l, x, dtype);
+  if (oxl_convolve_leanly(l, x, weights, groups, window, NULL, &result)) return result;
   if (dtype == OXL_F32 && oxl_suits_depthwise(l, &weights, groups, window))
     return oxl_convolve_depthwise(l, x, weights, window, result);
   if (dtype == OXL_F32 && groups == 1 &&

@@ -4,6 +4,7 @@
 
 #include "kernels/gemm.h"
 #include "lower/lowering.h"
+#include "ops/quantized.h"
 
 oxl_shape oxl_product_shape(const oxl_shape *a, const oxl_shape *b);
 /* Fills in all of `params` but b_batch and the tasks. `left` becomes the operand A, and `right`
@@ -49,5 +50,15 @@ bool oxl_multiply_directly(oxl_lowering *l, oxl_view a, oxl_view b, const oxl_vi
 /* The same for a float32 convolution of one group, by Winograd's method. */
 bool oxl_convolve_by_winograd(oxl_lowering *l, oxl_view x, oxl_view weights, const oxl_window *w,
                               oxl_view *result);
+
+/* These two give `result` its recipe in a plan for least memory, if their kernels can do the work.
+ * `terms` is NULL for floats; it has one zero point of `a`, and the rest by column. */
+bool oxl_multiply_leanly(oxl_lowering *l, oxl_view a, oxl_view b, const oxl_integer_terms *terms,
+                         oxl_view *result);
+bool oxl_convolve_leanly(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
+                         const oxl_window *w, const oxl_integer_terms *terms, oxl_view *result);
+
+/* Whether making bytes of this type signed makes each of their dense zero points 0. */
+bool oxl_is_centred(oxl_lowering *l, oxl_view zero, oxl_dtype dtype);
 
 #endif

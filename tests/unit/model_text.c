@@ -48,9 +48,9 @@ static bool number(parser *p, double *value) {
 }
 
 static oxl_dtype dtype(parser *p) {
-  static const char *const names[] = {
-      [OXL_F32] = "f32", [OXL_I64] = "i64", [OXL_BOOL] = "bool", [OXL_F16] = "f16",
-      [OXL_F64] = "f64", [OXL_I4] = "i4",   [OXL_I32] = "i32"};
+  static const char *const names[] = {[OXL_F32] = "f32", [OXL_I64] = "i64", [OXL_BOOL] = "bool",
+                                      [OXL_F16] = "f16", [OXL_F64] = "f64", [OXL_I4] = "i4",
+                                      [OXL_I32] = "i32", [OXL_U8] = "u8",   [OXL_I8] = "i8"};
   oxl_label name = word(p);
   for (size_t i = 0; i < OXL_COUNT(names); i++)
     if (names[i] && !strcmp(names[i], name.text)) return (oxl_dtype)i;

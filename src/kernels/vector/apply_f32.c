@@ -1,8 +1,9 @@
 /* The instructions of a formula, for float32. */
 #include "kernels/formula.h"
 #include "kernels/simd_trigonometry.h"
+#include "kernels/trimming.h"
 
-OXL_INLINE vf32 compute(oxl_opcode opcode, vf32 a, vf32 b, vf32 c) {
+OXL_SPECIALIZED vf32 compute(oxl_opcode opcode, vf32 a, vf32 b, vf32 c) {
   switch (opcode) {
     case OXL_NEG: return -a;
     case OXL_ABS: return vf32_abs(a);
@@ -49,8 +50,8 @@ OXL_INLINE vf32 compute(oxl_opcode opcode, vf32 a, vf32 b, vf32 c) {
   }
 }
 
-OXL_INLINE void apply(oxl_opcode opcode, oxl_plane out, oxl_plane a, oxl_plane b, oxl_plane c,
-                      int64_t rows, int64_t cols) {
+OXL_SPECIALIZED void apply(oxl_opcode opcode, oxl_plane out, oxl_plane a, oxl_plane b, oxl_plane c,
+                           int64_t rows, int64_t cols) {
   int arity = oxl_opcode_arity(opcode);
   for (int64_t row = 0; row < rows; row++) {
     float *y = (float *)out.data + row * out.row_stride;
@@ -64,16 +65,22 @@ OXL_INLINE void apply(oxl_opcode opcode, oxl_plane out, oxl_plane a, oxl_plane b
                        arity > 2 ? vf32_load_n(pc + i * c.col_stride, n) : (vf32){0}), \
                n)
     int64_t i = 0;
+#ifdef OXL_SMALL
+    for (; i < cols; i += VF32_LANES) COMPUTE(cols - i);
+#else
     for (; cols - i >= VF32_LANES; i += VF32_LANES) COMPUTE(VF32_LANES);
     if (i < cols) COMPUTE(cols - i);
+#endif
   }
 }
 
 void OXL_ISA(oxl_apply_f32)(oxl_opcode opcode, const oxl_plane *out, const oxl_plane *a,
                             const oxl_plane *b, const oxl_plane *c, int64_t rows, int64_t cols) {
   switch (opcode) {
-#define CASE(name) \
-  case name: apply(name, *out, *a, *b, *c, rows, cols); break;
+#define CASE(name)                                                                 \
+  case name:                                                                       \
+    if (OXL_USES_OPCODE(OXL_F32, name)) apply(name, *out, *a, *b, *c, rows, cols); \
+    break;
     OXL_OPCODES(CASE)
   }
 }

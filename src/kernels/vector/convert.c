@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernels/trimming.h"
+
 #if defined(__F16C__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -9,7 +11,11 @@
 #endif
 
 /* Every type widens without loss to one of five hubs, and each hub narrows to every type. */
-enum { BLOCK = 256 };
+#ifdef OXL_SMALL
+enum { BLOCK = 16, ALIGNMENT = 8 };
+#else
+enum { BLOCK = 256, ALIGNMENT = 64 };
+#endif
 
 static oxl_dtype hub_of(oxl_dtype dtype) {
   switch (dtype) {
@@ -221,23 +227,64 @@ static void bytes_to_float(void *restrict out, bool is_signed, const void *restr
   MAP(float, uint8_t, x);
 }
 
-void oxl_convert(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
-  if (n == 0) return;
-  oxl_dtype hub = goes_through_float(to, from) ? OXL_F32 : hub_of(from);
-  if (to == from) {
-    memcpy(out, in, (size_t)n * oxl_dtype_size(to));
-  } else if (from == hub) {
-    narrow(to, out, hub, in, n);
-  } else if (to == OXL_F32 && (from == OXL_U8 || from == OXL_I8)) {
+/* Between types of which one is a hub, or from bytes to floats. */
+static void convert_directly(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
+  if (from == hub_of(from))
+    narrow(to, out, from, in, n);
+  else if (to == OXL_F32 && (from == OXL_U8 || from == OXL_I8))
     bytes_to_float(out, from == OXL_I8, in, n);
-  } else if (to == hub) {
+  else
     widen(out, from, in, n);
-  } else {
-    for (int64_t at = 0; at < n; at += BLOCK) {
-      _Alignas(64) int64_t wide[BLOCK];
-      int64_t count = oxl_min(BLOCK, n - at);
-      oxl_convert(hub, wide, from, (const char *)in + (size_t)at * oxl_dtype_size(from), count);
-      narrow(to, (char *)out + (size_t)at * oxl_dtype_size(to), hub, wide, count);
-    }
+}
+
+static bool is_direct(oxl_dtype to, oxl_dtype from) {
+  return from == hub_of(from) || to == hub_of(from) ||
+         (to == OXL_F32 && (from == OXL_U8 || from == OXL_I8));
+}
+
+/* By way of the hub of `from`. */
+static void convert_in_two(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
+  if (is_direct(to, from)) {
+    convert_directly(to, out, from, in, n);
+    return;
+  }
+  for (int64_t at = 0; at < n; at += BLOCK) {
+    _Alignas(ALIGNMENT) int64_t wide[BLOCK];
+    int64_t count = oxl_min(BLOCK, n - at);
+    widen(wide, from, (const char *)in + (size_t)at * oxl_dtype_size(from), count);
+    narrow(to, (char *)out + (size_t)at * oxl_dtype_size(to), hub_of(from), wide, count);
   }
 }
+
+static void convert(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
+  if (!goes_through_float(to, from)) {
+    convert_in_two(to, out, from, in, n);
+    return;
+  }
+  for (int64_t at = 0; at < n; at += BLOCK) {
+    _Alignas(ALIGNMENT) float floats[BLOCK];
+    int64_t count = oxl_min(BLOCK, n - at);
+    convert_in_two(OXL_F32, floats, from, (const char *)in + (size_t)at * oxl_dtype_size(from),
+                   count);
+    narrow(to, (char *)out + (size_t)at * oxl_dtype_size(to), OXL_F32, floats, count);
+  }
+}
+
+void oxl_convert(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
+  if (n == 0) return;
+  if (to == from)
+    memcpy(out, in, (size_t)n * oxl_dtype_size(to));
+  else
+    convert(to, out, from, in, n);
+}
+
+#ifdef OXL_USED_CONVERSIONS
+/* With all of it inlined for constant types, only the loops for those remain. */
+__attribute__((flatten)) void oxl_convert_in_formula(oxl_dtype to, void *out, oxl_dtype from,
+                                                     const void *in, int64_t n) {
+#define CONVERT(a, b) \
+  if (to == (a) && from == (b)) convert((oxl_dtype)(a), out, (oxl_dtype)(b), in, n);
+  OXL_USED_CONVERSIONS(CONVERT)
+  (void)to, (void)out, (void)from, (void)in, (void)n;
+}
+#endif

@@ -2,6 +2,7 @@
 
 #include "kernels/convert.h"
 #include "kernels/simd.h"
+#include "kernels/trimming.h"
 
 typedef struct {
   oxl_dtype compute;
@@ -14,9 +15,9 @@ static void convert_rows(const block *b, oxl_dtype to_type, oxl_plane to, oxl_dt
                          oxl_plane from) {
   bool flat = to.row_stride == b->cols && from.row_stride == b->cols;
   for (int64_t row = 0; row < (flat ? 1 : b->rows); row++)
-    oxl_convert(to_type, oxl_plane_at(to, row, 0, oxl_dtype_size(to_type)).data, from_type,
-                oxl_plane_at(from, row, 0, oxl_dtype_size(from_type)).data,
-                flat ? b->rows * b->cols : b->cols);
+    oxl_convert_in_formula(to_type, oxl_plane_at(to, row, 0, oxl_dtype_size(to_type)).data,
+                           from_type, oxl_plane_at(from, row, 0, oxl_dtype_size(from_type)).data,
+                           flat ? b->rows * b->cols : b->cols);
 }
 
 /* Makes a leaf fit for oxl_apply, in `room` unless it is fit as it stands. */
@@ -74,7 +75,7 @@ static oxl_apply_fn *apply_for(oxl_dtype compute) {
 OXL_INLINE void run_block(const oxl_formula *f, const block *b, oxl_plane out,
                           const oxl_plane *leaves, int64_t row, int64_t col) {
   oxl_plane registers[OXL_MAX_LEAVES + OXL_MAX_INSTRUCTIONS];
-  char *room = b->stage + (size_t)2 * OXL_REGISTER_BYTES;
+  char *room = b->stage + 2 * oxl_register_bytes(f);
   /* Packed tightly, the registers of a small block stay in few cache lines. */
   size_t register_bytes = (size_t)oxl_round_up(b->rows * b->pitch * (int64_t)b->size, 64);
   int count = 0;
@@ -119,7 +120,10 @@ void oxl_run_formula(const oxl_formula *f, oxl_plane out, const oxl_plane *leave
   bool all_bytes = b.size == 1 && result_size == 1;
   for (int i = 0; all_bytes && i < f->leaf_count; i++)
     all_bytes = oxl_dtype_size(f->leaf_types[i]) == 1;
-  int64_t capacity = OXL_REGISTER_BYTES / (all_bytes ? 1 : b.size == 8 ? 8 : 4), width = capacity;
+  int64_t capacity = (int64_t)oxl_register_bytes(f) / (all_bytes     ? 1
+                                                       : b.size == 8 ? 8
+                                                                     : 4),
+          width = capacity;
   for (int i = 0; i < f->leaf_count; i++)
     // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all leaves are set
     if (leaves[i].col_stride > 1 && leaves[i].row_stride == 1 && rows >= 8) width = capacity / 16;

@@ -2,6 +2,25 @@
 
 #include "kernels/simd_bytes.h"
 
+#ifdef OXL_SMALL
+
+/* With no cache and no vectors, any order is as quick as another. */
+void oxl_copy_plane(oxl_plane to, oxl_plane from, int64_t rows, int64_t cols, size_t size) {
+  const ptrdiff_t to_step = (ptrdiff_t)to.col_stride * (ptrdiff_t)size;
+  const ptrdiff_t from_step = (ptrdiff_t)from.col_stride * (ptrdiff_t)size;
+  for (ptrdiff_t row = 0; row < rows; row++) {
+    char *out = oxl_plane_at(to, row, 0, size).data, *in = oxl_plane_at(from, row, 0, size).data;
+    if (to.col_stride == 1 && from.col_stride == 1) {
+      memcpy(out, in, (size_t)cols * size);
+      continue;
+    }
+    for (ptrdiff_t col = 0, end = (ptrdiff_t)cols; col < end; col++)
+      for (size_t i = 0; i < size; i++) (out + col * to_step)[i] = (in + col * from_step)[i];
+  }
+}
+
+#else
+
 /* `from` is contiguous down its columns, and `to` along its rows. `size` is 1 or 4. */
 OXL_INLINE void transpose_tile(oxl_plane to, oxl_plane from, int64_t rows, int64_t cols,
                                const int size) {
@@ -139,3 +158,5 @@ void oxl_copy_plane(oxl_plane to, oxl_plane from, int64_t rows, int64_t cols, si
     default: copy_elements(to, from, rows, cols, 16); break;
   }
 }
+
+#endif

@@ -164,6 +164,12 @@ OXL_KERNEL(combine_quantized) {
 
 enum { SAFE_TERMS = 1 << 23 }; /* So many bytes add up within 31 bits. */
 
+#ifdef OXL_SMALL
+enum { MEAN_WIDTH = VF32_LANES }; /* Its sums are on the stack. */
+#else
+enum { MEAN_WIDTH = OXL_MEAN_COLUMNS };
+#endif
+
 static float mean_of_row(const uint8_t *x, int64_t length, uint32_t flip) {
   int64_t total = -(int64_t)flip * length;
   for (int64_t start = 0; start < length; start += SAFE_TERMS) {
@@ -178,7 +184,7 @@ static float mean_of_row(const uint8_t *x, int64_t length, uint32_t flip) {
 static void mean_of_columns(const oxl_mean_of_bytes_params *p, const uint8_t *x, int64_t cols,
                             uint32_t flip, float *y) {
   enum { BAND = 32 }; /* Of rows, which stay in the cache while their columns are added up. */
-  vu32 sums[OXL_MEAN_COLUMNS / VF32_LANES];
+  vu32 sums[MEAN_WIDTH / VF32_LANES];
   memset(y, 0, (size_t)cols * sizeof *y);
   for (int64_t start = 0; start < p->length; start += SAFE_TERMS) {
     int64_t end = oxl_min(p->length, start + SAFE_TERMS);
@@ -210,8 +216,9 @@ OXL_KERNEL(mean_of_bytes) {
       continue;
     }
     int64_t outer = i / per_outer, col = i % per_outer * OXL_MEAN_COLUMNS;
-    mean_of_columns(p, x + outer * p->length * p->inner + col,
-                    oxl_min(OXL_MEAN_COLUMNS, p->inner - col), flip, y + outer * p->inner + col);
+    for (int64_t end = oxl_min(p->inner, col + OXL_MEAN_COLUMNS); col < end; col += MEAN_WIDTH)
+      mean_of_columns(p, x + outer * p->length * p->inner + col, oxl_min(MEAN_WIDTH, end - col),
+                      flip, y + outer * p->inner + col);
   }
 }
 
