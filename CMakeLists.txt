@@ -4,6 +4,7 @@ project(onnxlab VERSION 0.1.0 LANGUAGES C)
 option(OXL_WERROR "Treat warnings as errors" OFF)
 option(OXL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(OXL_TESTS "Build the C tests (needs cmocka)" OFF)
+set(OXL_OPS_CONFIG "" CACHE FILEPATH "Build only a small libonnxlab, for this file of onnxlab ops")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -40,6 +41,10 @@ if(EMSCRIPTEN)
 endif()
 
 find_package(Threads REQUIRED)
+if(OXL_OPS_CONFIG)
+  include(cmake/reduced.cmake)
+  return()
+endif()
 find_package(PkgConfig REQUIRED)
 
 include(cmake/kernels.cmake)

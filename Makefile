@@ -27,7 +27,7 @@ WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccach
 .PHONY: site test-site
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
-        screenshots operator-table bench-page test-web test-arm test-models bench-quantize
+        screenshots operator-table bench-page test-web test-arm test-reduced test-models bench-quantize
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
@@ -102,6 +102,9 @@ test-arm: ## Cross-compile for 64-bit Arm and test under qemu; needs Debian
 	QEMU_CPU=cortex-a53 ctest --test-dir build/arm $(CTEST)
 	QEMU_CPU=neoverse-n1 ONNXLAB_BINARY=build/arm/emulated $(PYTEST) -m "not slow" \
 	  $(ARM_TESTS:%=tests/e2e/test_%.py) $(ARGS)
+
+test-reduced: build-strict ## Build a dozen reduced runtimes, and compare them with the full one
+	$(PYTHON) -m pytest -q tests/reduced $(ARGS)
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent

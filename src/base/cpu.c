@@ -7,6 +7,12 @@
 #include <strings.h>
 #include <unistd.h>
 
+/* A reduced runtime for x86-64 holds only the sets of this mask. */
+#ifndef OXL_HELD_SETS
+#define OXL_HELD_SETS (~0)
+#define OXL_HELD_NAMES ""
+#endif
+
 #if defined(OXL_HAVE_X86_KERNELS)
 #include <cpuid.h>
 
@@ -43,8 +49,15 @@ bool oxl_isa_is_available(oxl_isa isa) {
 #include <sys/auxv.h>
 
 static bool has_dot_product(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
-#elif defined(__APPLE__) || defined(__ARM_FEATURE_DOTPROD)
-static bool has_dot_product(void) { return true; } /* Every Arm Mac has it. */
+#elif defined(__ARM_FEATURE_DOTPROD)
+static bool has_dot_product(void) { return true; }
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
+
+static bool has_dot_product(void) { /* Older iPhones lack it. */
+  int has = 0;
+  return !sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &(size_t){sizeof has}, NULL, 0) && has;
+}
 #else
 static bool has_dot_product(void) { return false; }
 #endif
@@ -70,11 +83,17 @@ oxl_status oxl_choose_isa(const char *name, oxl_isa *isa, oxl_error *err) {
   for (int i = OXL_ISA_COUNT - 1; i >= 0; i--) {
     *isa = (oxl_isa)i;
     if (forced && strcasecmp(name, oxl_isa_name(*isa)) != 0) continue;
+    if (!(OXL_HELD_SETS >> i & 1)) continue;
     if (oxl_isa_is_available(*isa)) return OXL_OK;
     if (forced && strstr(BUILT_SETS, oxl_isa_name(*isa)))
       return oxl_fail(err, OXL_UNSUPPORTED, "ONNXLAB_ISA asks for %s, which this processor lacks",
                       name);
   }
+  if (*OXL_HELD_NAMES)
+    return oxl_fail(err, OXL_UNSUPPORTED,
+                    "this runtime is built for " OXL_HELD_NAMES
+                    " only: add %s to OXL_INSTRUCTION_SETS, and rebuild it",
+                    forced ? name : "portable, which this processor needs,");
   return oxl_fail(err, OXL_BAD_USAGE, "ONNXLAB_ISA is '%s'; it can be " BUILT_SETS, name);
 }
 

@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "engine/lone_node.h"
 #include "graph/patch.h"
+#include "ops/reduced.h"
 #include "passes/passes.h"
 
 typedef struct {
@@ -131,6 +132,8 @@ static oxl_status compile(oxl_program *p, const oxl_model *model,
                                       ? options->threads
                                       : (int)oxl_min(oxl_core_count(), OXL_MAX_THREADS)};
   target.has_small_cache = oxl_has_small_cache();
+  if (OXL_IS_REDUCED && options->least_memory)
+    return oxl_fail(err, OXL_UNSUPPORTED, "a reduced runtime cannot plan for the least memory");
   target.least_memory = options->least_memory;
   OXL_TRY(oxl_choose_isa(options->isa, &target.isa, err));
   if (target.least_memory) target.isa = OXL_ISA_PORTABLE, target.threads = 1;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lower/lowering.h"
+#include "ops/reduced.h"
 
 typedef struct {
   size_t begin, end;
@@ -116,7 +117,8 @@ void oxl_place_buffers(oxl_lowering *l, oxl_segment *segment, const int *carried
                        size_t carried_count) {
   gap_list gaps = {0};
   /* There are no gaps to keep where all buffers have their places already. */
-  bool placed = (l->target.least_memory && oxl_place_tightly(l, segment, carried, carried_count)) ||
+  bool placed = (!OXL_IS_REDUCED && l->target.least_memory &&
+                 oxl_place_tightly(l, segment, carried, carried_count)) ||
                 first_gaps(l, &gaps, carried, carried_count);
   for (size_t i = segment->first_step; placed && i < segment->end_step; i++)
     placed = place_step(l, &gaps, i);

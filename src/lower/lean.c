@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "lower/products.h"
+#include "ops/reduced.h"
 
 enum {
   LONGEST_GATHERED_RUN = 256
@@ -18,8 +19,8 @@ static bool fits_32_bits(const oxl_lowering *l, const oxl_view *x) {
 
 static bool suits(const oxl_lowering *l, const oxl_view *a, const oxl_view *b,
                   const oxl_view *result) {
-  return l->target.least_memory && (a->dtype == OXL_F32 || is_bytes(a)) && fits_32_bits(l, a) &&
-         fits_32_bits(l, b) && fits_32_bits(l, result);
+  return !OXL_IS_REDUCED && l->target.least_memory && (a->dtype == OXL_F32 || is_bytes(a)) &&
+         fits_32_bits(l, a) && fits_32_bits(l, b) && fits_32_bits(l, result);
 }
 
 /* `b` has four axes, in the order in which the kernel reads them. */

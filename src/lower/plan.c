@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "ops/reduced.h"
 
 enum { UNREAD = -1, SEVERAL_GROUPS = -2, MOST_LISTED = 40 };
 
@@ -66,6 +67,27 @@ static oxl_status note_missing(planner *p, const oxl_node *node) {
   return noted ? OXL_OK : oxl_no_memory(p->err);
 }
 
+/* In a reduced runtime: a line of its config for each domain and opset that it lacks some of. */
+static void tell_lines_to_add(const planner *p) {
+  oxl_text lines = {0};
+  const oxl_node *last = NULL;
+  for (size_t i = p->missing.count; i-- > 0;) {
+    const oxl_node *node = p->missing.items[i].example;
+    if (!oxl_is_left_out(node)) continue;
+    if (last && last->opset == node->opset && !strcmp(last->domain, node->domain))
+      oxl_text_printf(&lines, ",%s", node->op_type);
+    else
+      oxl_text_printf(&lines, "\n%s;%d;%s", *node->domain ? node->domain : "ai.onnx", node->opset,
+                      node->op_type);
+    last = node;
+  }
+  oxl_error told = *p->err;
+  if (last)
+    oxl_error_set(p->err, "%s. This is a reduced runtime: add this to its config, and rebuild:%s",
+                  told.message, oxl_text_string(&lines));
+  oxl_text_free(&lines);
+}
+
 static oxl_status report_missing(const planner *p) {
   oxl_text list = {0};
   for (size_t i = p->missing.count; i-- > 0;) {
@@ -82,6 +104,7 @@ static oxl_status report_missing(const planner *p) {
   oxl_error_set(p->err, "unsupported operator%s: %s%s", p->missing.count == 1 ? "" : "s",
                 oxl_text_string(&list), p->missing.count > MOST_LISTED ? ", and more" : "");
   oxl_text_free(&list);
+  if (OXL_IS_REDUCED) tell_lines_to_add(p);
   return OXL_UNSUPPORTED;
 }
 

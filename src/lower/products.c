@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "ops/reduced.h"
+
 enum {
   TASK_CACHE_FLOATS =
       96 << 10,            /* A task's rows of A and of the result, in the second-level cache. */
@@ -318,7 +320,7 @@ oxl_view oxl_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t gro
   if (dtype == OXL_F32 && oxl_suits_depthwise(l, &weights, groups, window))
     return oxl_convolve_depthwise(l, x, weights, window, result);
   if (dtype == OXL_F32 && groups == 1 &&
-      (oxl_convolve_by_winograd(l, x, weights, window, &result) ||
+      ((OXL_KEEPS(winograd) && oxl_convolve_by_winograd(l, x, weights, window, &result)) ||
        convolve_gated(l, x, weights, window, &result)))
     return result;
   return convolve_by_gemm(l, x, weights, groups, window, result);

@@ -85,6 +85,7 @@ static void fuse(const oxl_rewrite *r, const char *op_type, int opset, const oxl
 
 /* x * (1 + erf(x / sqrt(2))) / 2 */
 static void fuse_gelu(const oxl_rewrite *r, const oxl_node *erf) {
+  if (!OXL_KEEPS(Gelu)) return;
   const oxl_node *scaled = product_for(r, erf, oxl_node_input(erf, 0)), *inner, *last;
   if (!scaled) return;
   const oxl_value *x = varying_input(scaled);
@@ -118,6 +119,7 @@ static void fuse_clipped(const oxl_rewrite *r, const oxl_node *clip) {
 }
 
 static void fuse_hard_swish(const oxl_rewrite *r, const oxl_node *gate) {
+  if (!OXL_KEEPS(HardSwish)) return;
   if (oxl_node_is(gate, "Clip")) {
     fuse_clipped(r, gate);
     return;
@@ -129,6 +131,9 @@ static void fuse_hard_swish(const oxl_rewrite *r, const oxl_node *gate) {
     fuse(r, "HardSwish", HARD_SWISH_OPSET, x, (const oxl_node *[]){gate, product}, 2);
 }
 
+OXL_MAKES("Gelu", "Erf Add Mul");
+OXL_MAKES("HardSwish", "Add Clip Mul");
+OXL_MAKES("HardSwish", "HardSigmoid Mul");
 const oxl_rule oxl_rule_fuse_gelu = {"fuse-gelu", "Erf", fuse_gelu, GELU_OPSET};
 const oxl_rule oxl_rule_fuse_hard_swish = {"fuse-hard-swish", "Clip HardSigmoid", fuse_hard_swish,
                                            HARD_SWISH_OPSET};

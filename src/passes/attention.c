@@ -79,6 +79,7 @@ static const oxl_node *find_softmax(match *m, const oxl_node *last, bool *guarde
 }
 
 static void fuse_attention(const oxl_rewrite *r, const oxl_node *last) {
+  if (!OXL_KEEPS(ExportedAttention)) return;
   match m = {r, .scale = 1};
   bool guarded;
   const oxl_node *softmax = find_softmax(&m, last, &guarded);
@@ -109,4 +110,5 @@ static void fuse_attention(const oxl_rewrite *r, const oxl_node *last) {
                        .source_count = m.source_count});
 }
 
+OXL_MAKES("ExportedAttention", "MatMul Softmax");
 const oxl_rule oxl_rule_fuse_attention = {"fuse-attention", "MatMul", fuse_attention};

@@ -59,13 +59,13 @@ typedef struct {
 } driver;
 
 static bool is_skipped(const driver *d, const char *pass) {
-  int index = d->options->skipped ? oxl_pass_index(pass) : -1;
+  int index = !OXL_IS_REDUCED && d->options->skipped ? oxl_pass_index(pass) : -1;
   return index >= 0 && d->options->skipped >> index & 1;
 }
 
 static void count(driver *d, const char *pass, size_t changes) {
   d->changes += changes;
-  int index = d->options->tally ? oxl_pass_index(pass) : -1;
+  int index = !OXL_IS_REDUCED && d->options->tally ? oxl_pass_index(pass) : -1;
   if (index >= 0) d->options->tally->counts[index] += (int64_t)changes;
 }
 
@@ -123,7 +123,9 @@ static oxl_status infer_placed(driver *d, const oxl_rule *rule, bool *sound) {
     const oxl_node *node = node_of(&d->patch.edits.items[i]);
     if (!node || node->removed) continue;
     OXL_TRY(oxl_facts_update(d->facts, node, d->err));
-    if ((rule->opset && !oxl_op_find(node)) || oxl_facts_problem(d->facts, node)) *sound = false;
+    if (((rule->opset || OXL_IS_REDUCED) && !oxl_op_find(node)) ||
+        oxl_facts_problem(d->facts, node))
+      *sound = false;
   }
   return OXL_OK;
 }
@@ -263,6 +265,7 @@ static oxl_status check_problems(const driver *d, const oxl_model *model) {
                   oxl_facts_problem(d->facts, culprit));
 }
 
+OXL_MAKES("Identity", ""); /* Any model may have functions, and one may pass on an input. */
 static oxl_status inline_functions(oxl_model *model, oxl_error *err) {
   const oxl_node *call;
   oxl_status status = oxl_inline_functions(model, oxl_is_built_in, NULL, &call, err);
@@ -292,12 +295,18 @@ static oxl_status run_for_engine(driver *d, oxl_model *model) {
   OXL_TRY(inline_functions(model, d->err));
   OXL_TRY(prepare(d, model));
   bool expanded = false;
-  OXL_TRY(oxl_expand_flex_attention(&d->patch, d->facts, model->graph, &expanded));
+  if (OXL_KEEPS(FlexAttention))
+    OXL_TRY(oxl_expand_flex_attention(&d->patch, d->facts, model->graph, &expanded));
   if (expanded) OXL_TRY(infer_all(d, model));
   if (!d->options->optimize) return OXL_OK;
-  OXL_TRY(sweep_once(d, quantized_rules, model->graph));
-  OXL_TRY(sweep_once(d, dequantized_rules, model->graph));
-  return settle(d, engine_rules, model->graph);
+  if (OXL_KEEPS(DequantizeLinear)) {
+    OXL_TRY(sweep_once(d, quantized_rules, model->graph));
+    OXL_TRY(sweep_once(d, dequantized_rules, model->graph));
+  }
+  OXL_TRY(settle(d, engine_rules, model->graph));
+  if (OXL_IS_REDUCED && d->options->warning)
+    oxl_warn_of_extras(d->facts, model->graph, d->options->warning);
+  return OXL_OK;
 }
 
 static oxl_status simplify(driver *d, const oxl_graph *graph) {
@@ -367,7 +376,8 @@ oxl_status oxl_run_passes(oxl_model *model, const oxl_pass_options *options, oxl
               options,
               err,
               model->weight_count};
-  oxl_status status = options->portable ? run_for_file(&d, model) : run_for_engine(&d, model);
+  bool for_file = !OXL_IS_REDUCED && options->portable;
+  oxl_status status = for_file ? run_for_file(&d, model) : run_for_engine(&d, model);
   for (int table = 0; table < OXL_MEMO_TABLES; table++) oxl_map_free(&d.memo.tables[table]);
   oxl_arena_free(&d.memo.arena);
   oxl_shelter_free(&d.shelter);

@@ -27,6 +27,7 @@ static const oxl_node *add_stage(oxl_patch *patch, const oxl_node *flex, oxl_nod
   return node;
 }
 
+OXL_MAKES("FlexScores Softmax FlexValues", "FlexAttention");
 static oxl_status expand(oxl_patch *patch, const oxl_node *flex) {
   const oxl_graph *graphs[] = {modifier(flex, "score_mod"), modifier(flex, "prob_mod")};
   const oxl_value *inputs[4] = {0}, **scores = &inputs[3], *y = flex->outputs[0];

@@ -98,6 +98,7 @@ static const oxl_value *make_ones(const pattern *p, oxl_dtype dtype, const oxl_s
 static void fuse_layer_norm(const oxl_rewrite *r, const oxl_node *div) {
   enum { MOST_ONES = 1 << 16 };
   pattern p = {r, div->graph};
+  if (!OXL_KEEPS(LayerNormalization)) return;
   if (div->opset < OXL_OPSET_OF_BROADCASTING || div->output_count != 1 || !match_core(&p, div))
     return;
   const oxl_fact *x = oxl_facts_of(r->facts, p.x);
@@ -126,5 +127,6 @@ static void fuse_layer_norm(const oxl_rewrite *r, const oxl_node *div) {
                        .source_count = p.source_count});
 }
 
+OXL_MAKES("LayerNormalization", "ReduceMean Sub Add Sqrt Div");
 const oxl_rule oxl_rule_fuse_layer_norm = {"fuse-layer-norm", "Div", fuse_layer_norm,
                                            LAYER_NORM_OPSET};

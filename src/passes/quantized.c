@@ -90,6 +90,7 @@ static const oxl_value *add_byte(const oxl_rewrite *r, const oxl_node *quantize,
   return oxl_patch_constant(r->patch, quantize->graph, "step", &(oxl_tensor){dtype, .data = &byte});
 }
 
+OXL_MAKES("Clip", "DequantizeLinear Relu QuantizeLinear");
 /* Rounding keeps the order of numbers, so the activation can as well come after it. */
 static void add_clamp(const fusion *f, const oxl_value *from) {
   const oxl_node *last = f->quantize;
@@ -164,6 +165,12 @@ static const oxl_value *integer_bias(const fusion *f, const oxl_tensor *weight_s
   return oxl_add_constant(r, f->center->graph, stored, "_sums", &bias);
 }
 
+OXL_MAKES("ConvToFloat", "DequantizeLinear Conv");
+OXL_MAKES("GemmToFloat", "DequantizeLinear Gemm");
+OXL_MAKES("MatMulToFloat", "DequantizeLinear MatMul");
+OXL_MAKES("QLinearConv", "DequantizeLinear Conv QuantizeLinear");
+OXL_MAKES("QGemm", "DequantizeLinear Gemm QuantizeLinear");
+OXL_MAKES("QLinearMatMul", "DequantizeLinear MatMul QuantizeLinear");
 static void fuse_product(fusion *f) {
   const oxl_node *node = f->center;
   bool conv = oxl_node_is(node, "Conv"), gemm = oxl_node_is(node, "Gemm");
@@ -201,6 +208,13 @@ static void fuse_product(fusion *f) {
 
 /* ---- The rest ---- */
 
+OXL_MAKES("QLinearAdd", "DequantizeLinear Add QuantizeLinear");
+OXL_MAKES("QLinearMul", "DequantizeLinear Mul QuantizeLinear");
+OXL_MAKES("QLinearConcat", "DequantizeLinear Concat QuantizeLinear");
+OXL_MAKES("QLinearSigmoid", "DequantizeLinear Sigmoid QuantizeLinear");
+OXL_MAKES("QLinearLeakyRelu", "DequantizeLinear LeakyRelu QuantizeLinear");
+OXL_MAKES("QLinearAveragePool", "DequantizeLinear AveragePool QuantizeLinear");
+OXL_MAKES("QLinearGlobalAveragePool", "DequantizeLinear GlobalAveragePool QuantizeLinear");
 static void fuse_plain(fusion *f, const char *op_type) {
   int count = f->center->input_count;
   bool joins = oxl_node_is(f->center, "Concat"), mixed = false;
@@ -328,6 +342,7 @@ static bool is_symmetric(const oxl_rewrite *r, const oxl_node *node) {
   return zeros || !oxl_node_input(node, 2);
 }
 
+OXL_MAKES("MatMulNBits", "DequantizeLinear MatMul");
 /* Floats times a large symmetric weight of 4 or 8 bits, which so stays that small in memory. */
 static void fuse_narrow_weight(fusion *f) {
   const oxl_rewrite *r = f->r;

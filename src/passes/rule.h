@@ -5,6 +5,7 @@
 
 #include "graph/patch.h"
 #include "ops/facts.h"
+#include "ops/reduced.h"
 #include "passes/passes.h"
 
 /* What rules remember of earlier nodes. All but the weights is forgotten between sweeps. */

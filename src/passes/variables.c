@@ -68,6 +68,7 @@ static void mark_quantized(void *context, oxl_bytes name) {
 static void mark_all(marker *m, const oxl_model *model) {
   const oxl_graph *graph = model->graph;
   for (size_t i = 0; i < graph->input_count; i++) mark(m, graph->inputs[i], REPLACEABLE);
+  if (OXL_IS_REDUCED) return; /* It never saves, and lacks these two. */
   oxl_visit_training_names(model, mark_trained, m);
   oxl_visit_quantization_names(graph, mark_quantized, m);
 }

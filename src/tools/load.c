@@ -82,6 +82,7 @@ oxl_status oxl_parse_model(oxl_bytes bytes, const char *folder, const oxl_load_o
   return load(NULL, bytes, folder, options, model, err);
 }
 
+#ifndef OXL_REDUCED
 oxl_status oxl_parse_hint(const char *text, bool is_type, oxl_arena *arena, oxl_input_hint *hint,
                           oxl_error *err) {
   const char *sign = strrchr(text, '=');
@@ -106,3 +107,4 @@ oxl_input_hint oxl_hint_for(const oxl_load_options *options, const char *name, s
   }
   return all;
 }
+#endif

@@ -156,6 +156,9 @@ static strip_fn *choose_strip(const oxl_depthwise_params *p) {
       x->stride > 2)
     return strip_any;
   if (x->size == 3) return x->stride == 1 ? strip_3_1 : strip_3_2;
+#ifdef OXL_NO_WIDE_DEPTHWISE /* See ops/reduced.h. */
+  return strip_any;
+#endif
   if (x->size == 5) return x->stride == 1 ? strip_5_1 : strip_5_2;
   return x->size == 7 && x->stride == 1 ? strip_7_1 : strip_any;
 }
