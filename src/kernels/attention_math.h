@@ -31,8 +31,8 @@ typedef struct {
 } oxl_attention_share;
 
 OXL_INLINE oxl_attention_share oxl_attention_share_of(const oxl_attention_params *p, vf32 total) {
-  vi32 kept = p->void_rows == OXL_NAN_IS_ZERO    ? total > 0
-              : p->void_rows == OXL_VOID_IS_ZERO ? total != 0
+  vi32 kept = p->void_rows == OXL_NAN_IS_ZERO    ? (vi32)(total > 0)
+              : p->void_rows == OXL_VOID_IS_ZERO ? (vi32)(total != 0)
                                                  : ~(vi32){0};
   return (oxl_attention_share){1 / total, kept};
 }

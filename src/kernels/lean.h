@@ -25,8 +25,9 @@ typedef struct {
   int32_t pixels, image_stride, channel_stride;
   int32_t groups, channels, filters; /* Of each group. A depthwise kernel has one group. */
   bool reads_in_place;               /* Each window is one run of elements, and is not gathered. */
-  bool a_is_signed, b_zero_per_column, scale_per_column;
-  int32_t b_flip; /* 0x80 if packing has made the weights signed, and their zero points are not. */
+  bool b_zero_per_column, scale_per_column;
+  uint8_t a_type, pooling;
+  uint8_t b_flip; /* 0x80 if packing has made the weights signed, and their zero points are not. */
   oxl_epilogue epilogue;
 } oxl_lean_params;
 
@@ -42,6 +43,10 @@ enum {
 
 extern const oxl_kernel oxl_kernel_lean_bytes, oxl_kernel_lean_depthwise_bytes,
     oxl_kernel_lean_floats, oxl_kernel_lean_depthwise_floats;
+
+/* Its operands are as for floats, with the zero point of a mean of bytes, or NULL, in place of B.
+ * The result is dense, and float32 but for a maximum of bytes. Of the epilogue it needs nothing. */
+extern const oxl_kernel oxl_kernel_lean_pool;
 
 /* One task. Operands: the dense weights, as float32 or signed bytes; their source. */
 typedef struct {

@@ -55,6 +55,8 @@ static oxl_view defer(oxl_lowering *l, oxl_opcode opcode, oxl_dtype compute, oxl
     args[i] = oxl_broadcast(args[i], &shape);
     if (!joinable(l, &args[i], compute)) oxl_force(l, &args[i]);
   }
+  oxl_view known;
+  if (oxl_work_out(l, opcode, compute, result, args, &known)) return known;
   oxl_recipe recipe = {.opcode = opcode, .compute = compute, .instructions = 1};
   int like =
       -1; /* The result is laid out like an anchor that it will join, or any full argument. */

@@ -1,4 +1,4 @@
-/* Products and convolutions in a plan for least memory. */
+/* Products, convolutions and pools in a plan for least memory. */
 #include "kernels/lean.h"
 
 #include <stddef.h>
@@ -66,6 +66,7 @@ static oxl_view defer(oxl_lowering *l, const layer *y, oxl_view result) {
   oxl_lean_params *p = oxl_lowering_alloc(l, 1, sizeof *p);
   if (!p) return result;
   *p = y->params;
+  p->a_type = (uint8_t)y->a.dtype;
   const oxl_integer_terms *terms = y->terms;
   bool bytes = terms != NULL;
   p->reads_in_place = !y->depthwise && reads_in_place(p, bytes);
@@ -91,7 +92,6 @@ static oxl_view defer(oxl_lowering *l, const layer *y, oxl_view result) {
     p->b_flip = y->b.dtype == OXL_U8 ? 0x80 : 0;
     p->b_zero_per_column = oxl_shape_count(&b_zero.shape) > 1;
   }
-  p->a_is_signed = y->a.dtype == OXL_I8;
   p->scale_per_column = oxl_shape_count(&terms->scale.shape) > 1;
   anchor.kernel = y->depthwise ? &oxl_kernel_lean_depthwise_bytes : &oxl_kernel_lean_bytes;
   anchor.operand_count = OXL_INTEGER_OWN_OPERANDS;
@@ -129,6 +129,19 @@ static bool narrow_axis(oxl_window_axis wide, oxl_lean_axis *axis) {
          INT32_MAX;
 }
 
+/* As for a depthwise convolution. False if the window's reach needs more than 32 bits. */
+static bool describe_window(oxl_lean_params *p, const oxl_view *x, const oxl_window *w,
+                            const oxl_shape *result) {
+  *p = (oxl_lean_params){.pixels = (int32_t)(oxl_shape_count(result) / result->dims[1]),
+                         .image_stride = (int32_t)x->strides[0],
+                         .channel_stride = (int32_t)x->strides[1],
+                         .groups = 1,
+                         .channels = (int32_t)x->shape.dims[1],
+                         .filters = (int32_t)result->dims[1]};
+  return narrow_axis(oxl_window_axis_from_end(w, x, 1), &p->y) &&
+         narrow_axis(oxl_window_axis_from_end(w, x, 0), &p->x);
+}
+
 bool oxl_convolve_leanly(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
                          const oxl_window *w, const oxl_integer_terms *terms, oxl_view *result) {
   if (!suits(l, &x, &weights, result) || w->rank > 2) return false;
@@ -140,15 +153,40 @@ bool oxl_convolve_leanly(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t 
   y.a = y.depthwise ? oxl_channels_last(l, x) : x;
   if (w->rank == 1) weights = oxl_insert_axis(l, weights, 2);
   y.b = oxl_permute(weights, y.depthwise ? (const int[]){1, 2, 3, 0} : (const int[]){0, 2, 3, 1});
-  y.params = (oxl_lean_params){.pixels = (int32_t)(oxl_shape_count(&result->shape) / filters),
-                               .image_stride = (int32_t)y.a.strides[0],
-                               .channel_stride = (int32_t)y.a.strides[1],
-                               .groups = y.depthwise ? 1 : (int32_t)groups,
-                               .channels = (int32_t)(y.depthwise ? filters : channels),
-                               .filters = (int32_t)(y.depthwise ? filters : filters / groups)};
-  if (!narrow_axis(oxl_window_axis_from_end(w, &y.a, 1), &y.params.y) ||
-      !narrow_axis(oxl_window_axis_from_end(w, &y.a, 0), &y.params.x))
-    return false;
+  if (!describe_window(&y.params, &y.a, w, &result->shape)) return false;
+  if (!y.depthwise) {
+    y.params.groups = (int32_t)groups;
+    y.params.channels = (int32_t)channels;
+    y.params.filters = (int32_t)(filters / groups);
+  }
   *result = defer(l, &y, *result);
+  return true;
+}
+
+bool oxl_pool_leanly(oxl_lowering *l, oxl_pooling pooling, oxl_view x, oxl_view zero,
+                     const oxl_window *w, oxl_view *result) {
+  enum { MOST_TAPS = 1024 };
+  oxl_view y = {pooling == OXL_POOL_MAX ? x.dtype : OXL_F32, .shape = x.shape};
+  int64_t taps = 1;
+  for (int i = 0; i < w->rank; i++) {
+    y.shape.dims[2 + i] = w->output[i];
+    taps = oxl_min(taps * oxl_min(w->size[i], MOST_TAPS), MOST_TAPS);
+    int64_t reach = (w->output[i] - 1) * w->stride[i] + (w->size[i] - 1) * w->dilation[i];
+    if (pooling == OXL_POOL_MEAN_WITH_PADDING &&
+        reach >= w->pad_before[i] + x.shape.dims[2 + i] + w->pad_after[i])
+      return false;
+  }
+  oxl_lean_params p;
+  if (!suits(l, &x, &x, &y) || w->rank > 2 || taps == MOST_TAPS ||
+      !describe_window(&p, &x, w, &y.shape))
+    return false;
+  p.a_type = (uint8_t)x.dtype;
+  p.pooling = (uint8_t)pooling;
+  p.epilogue.formula.result = (uint8_t)y.dtype; /* These two tell where it may overwrite x. */
+  p.epilogue.strides[0].row = p.channels;
+  *result = oxl_allocate_channels_last(l, y.dtype, y.shape);
+  oxl_view operands[] = {x, room_for(l, &p, false, false), zero, *result};
+  oxl_call_kernel(l, &(oxl_call){&oxl_kernel_lean_pool, &p,
+                                 offsetof(oxl_lean_params, epilogue.strides[1]), operands, 4, 1});
   return true;
 }

@@ -134,6 +134,15 @@ void oxl_add_formula_step(oxl_lowering *l, const oxl_formula *formula, oxl_view 
 /* Loops over views of one shape in the order of their axes, which it merges where it can. */
 oxl_nest oxl_nest_over(const oxl_lowering *l, oxl_view *views, int count, int64_t cost);
 
+/* ---- tables.c. Both give false unless the plan is for least memory. ---- */
+
+/* Does an operation now, if its arguments, which have one shape, are small and known. */
+bool oxl_work_out(oxl_lowering *l, oxl_opcode opcode, oxl_dtype compute, oxl_dtype dtype,
+                  const oxl_view *args, oxl_view *result);
+/* If x is still to be made, from nothing but `bytes`: its known value for each of their patterns.
+ */
+bool oxl_tabulate(oxl_lowering *l, oxl_view x, oxl_view *bytes, oxl_view *values);
+
 /* ---- movement.c ---- */
 
 oxl_view oxl_allocate_in_order(oxl_lowering *l, oxl_dtype dtype, oxl_shape shape, const int *order);

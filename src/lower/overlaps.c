@@ -10,7 +10,8 @@ static int64_t first_inside(const oxl_lean_axis *axis, int64_t position) {
 }
 
 /* The furthest that the result gets ahead of what is still to be read, in bytes. */
-static int64_t lead_of(const oxl_lean_params *p, int64_t input_size) {
+static int64_t lead_of(const oxl_lean_params *p) {
+  int64_t input_size = (int64_t)oxl_dtype_size(p->a_type);
   int64_t size = (int64_t)oxl_dtype_size(p->epilogue.formula.result);
   int64_t row = p->epilogue.strides[0].row, lead = 0, lowest = INT64_MAX;
   if (p->x.input_stride < 0 || p->y.input_stride < 0 || p->image_stride < 0 ||
@@ -50,15 +51,16 @@ oxl_overlap oxl_overlap_of(const oxl_step *step, int operand) {
   const oxl_operand *operands = step->operands;
   bool bytes = kernel == &oxl_kernel_lean_bytes || kernel == &oxl_kernel_lean_depthwise_bytes;
   bool floats = kernel == &oxl_kernel_lean_floats || kernel == &oxl_kernel_lean_depthwise_floats;
-  int result = bytes ? OXL_INTEGER_OWN_OPERANDS : floats ? OXL_LEAN_FLOAT_OPERANDS : 0;
+  bool is_lean = bytes || floats || kernel == &oxl_kernel_lean_pool;
+  int result = bytes ? OXL_INTEGER_OWN_OPERANDS : is_lean ? OXL_LEAN_FLOAT_OPERANDS : 0;
   for (int i = 0; i < step->operand_count; i++)
     if ((i != operand && operands[i].region == operands[operand].region) ||
         (i != result && operands[i].region == operands[result].region))
       return (oxl_overlap){OXL_APART};
   int64_t shift = (int64_t)operands[result].offset - (int64_t)operands[operand].offset;
-  if ((bytes || floats) && operand == OXL_LEAN_A)
+  if (is_lean && operand == OXL_LEAN_A)
     return (oxl_overlap){OXL_AHEAD, operands[result].region,
-                         oxl_max(0, lead_of(step->params, bytes ? 1 : 4) + shift)};
+                         oxl_max(0, lead_of(step->params) + shift)};
   bool in_place = operand != result && !shift && is_element_for_element(step, operand);
   return (oxl_overlap){in_place ? OXL_IN_PLACE : OXL_APART, operands[result].region};
 }

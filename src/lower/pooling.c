@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "lower/lowering.h"
+#include "lower/products.h"
 
 enum {
   FEW_CHANNELS = 4, /* No more than this leave most of a vector empty. */
@@ -55,7 +55,7 @@ static oxl_view pool_adjacent_channels(oxl_lowering *l, oxl_pooling pooling, oxl
   if (l->status != OXL_OK || oxl_shape_count(&shape) == 0) return operands[0];
   oxl_pool_params p = {pooling, x.dtype, .channels = shape.dims[1], .image_stride = x.strides[0]};
   for (int i = 0; i < 3; i++) p.axes[i] = oxl_window_axis_from_end(window, &x, 2 - i);
-  bool by_rows = x.dtype == OXL_F32 && p.channels <= FEW_CHANNELS &&
+  bool by_rows = !l->target.least_memory && x.dtype == OXL_F32 && p.channels <= FEW_CHANNELS &&
                  p.axes[2].input_stride == p.channels && oxl_pool_piece(&p.axes[2], p.channels);
   p.rows = oxl_split_work(l, shape.dims[0] * p.axes[0].output * p.axes[1].output,
                           window_cost(window, (p.axes[2].output + 16) * p.channels));
@@ -66,6 +66,8 @@ static oxl_view pool_adjacent_channels(oxl_lowering *l, oxl_pooling pooling, oxl
 }
 
 oxl_view oxl_pool(oxl_lowering *l, oxl_pooling pooling, oxl_view x, const oxl_window *window) {
+  oxl_view lean;
+  if (oxl_pool_leanly(l, pooling, x, (oxl_view){0}, window, &lean)) return lean;
   if (x.dtype == OXL_F64 || window->rank > 3)
     return pool_planes(l, pooling, x, window, (oxl_view){0}, false);
   bool bytes = pooling == OXL_POOL_MAX && (x.dtype == OXL_U8 || x.dtype == OXL_I8) &&
@@ -81,4 +83,16 @@ oxl_view oxl_pool(oxl_lowering *l, oxl_pooling pooling, oxl_view x, const oxl_wi
   planes.dims[1] = 1;
   return oxl_reshape(l, pool_adjacent_channels(l, pooling, oxl_reshape(l, x, planes), window),
                      pooled_shape(&x, window));
+}
+
+oxl_view oxl_pool_steps(oxl_lowering *l, oxl_pooling pooling, oxl_view x, oxl_view zero,
+                        const oxl_window *window) {
+  oxl_view lean;
+  if (oxl_pool_leanly(l, pooling, x, zero, window, &lean)) return lean;
+  /* The pool wants its channels last, and bytes move more quickly than floats. */
+  int last = x.shape.rank - 1;
+  x = oxl_move_axis(oxl_dense(l, oxl_move_axis(x, 1, last)), last, 1);
+  /* Whole steps add up exactly, in any order. */
+  return oxl_pool(l, pooling,
+                  oxl_dequantize(l, (oxl_quantized){x, oxl_scalar(l, OXL_F32, 1), zero}), window);
 }

@@ -57,6 +57,9 @@ bool oxl_multiply_leanly(oxl_lowering *l, oxl_view a, oxl_view b, const oxl_inte
                          oxl_view *result);
 bool oxl_convolve_leanly(oxl_lowering *l, oxl_view x, oxl_view weights, int64_t groups,
                          const oxl_window *w, const oxl_integer_terms *terms, oxl_view *result);
+/* For floats or bytes, which it pools at once. A mean of bytes is less their `zero`, as float32. */
+bool oxl_pool_leanly(oxl_lowering *l, oxl_pooling pooling, oxl_view x, oxl_view zero,
+                     const oxl_window *w, oxl_view *result);
 
 /* Whether making bytes of this type signed makes each of their dense zero points 0. */
 bool oxl_is_centred(oxl_lowering *l, oxl_view zero, oxl_dtype dtype);

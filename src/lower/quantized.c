@@ -5,6 +5,7 @@
 
 #include "kernels/quantized.h"
 #include "lower/lowering.h"
+#include "ops/formula.h"
 
 /* Makes x's elements adjacent, in whatever order, and gives memory for a result in the same. */
 static oxl_view compact(oxl_lowering *l, oxl_view *x, oxl_dtype result) {
@@ -76,8 +77,39 @@ static oxl_nest nest_over(const oxl_lowering *l, oxl_view *views, int count,
   return nest;
 }
 
+/* As the quantize kernel does it. This joins x's own formula, so that x takes no memory. */
+static oxl_view quantize_by_formula(oxl_lowering *l, oxl_view x, oxl_view scale, oxl_view zero,
+                                    oxl_dtype dtype) {
+  oxl_step_range range = oxl_step_range_of(dtype);
+  oxl_view low = oxl_scalar(l, OXL_F32, range.low), high = oxl_scalar(l, OXL_F32, range.high);
+  x = oxl_unary(l, OXL_ROUND, oxl_div(l, x, oxl_cast(l, scale, OXL_F32)));
+  if (oxl_is_present(&zero)) x = oxl_add(l, x, oxl_cast(l, zero, OXL_F32));
+  x = oxl_where(l, oxl_less(l, low, x), oxl_binary(l, OXL_MIN, x, high), low);
+  return oxl_cast(l, x, dtype);
+}
+
+static bool quantize_leanly(oxl_lowering *l, oxl_view x, oxl_view scale, oxl_view zero,
+                            oxl_dtype dtype, oxl_view *y) {
+  enum { FEW = 256 };
+  oxl_view bytes, values;
+  if (!l->target.least_memory) return false;
+  if (oxl_dtype_size(dtype) == 1 && !scale.shape.rank && !zero.shape.rank &&
+      oxl_tabulate(l, x, &bytes, &values)) {
+    *y = oxl_look_up(l, bytes, quantize_by_formula(l, values, scale, zero, dtype));
+    return true;
+  }
+  const oxl_recipe *recipe = oxl_recipe_of(l, &x);
+  if (oxl_shape_count(&x.shape) <= FEW ? !oxl_buffer_of(l, &x)->data
+                                       : !recipe || recipe->holds_anchor)
+    return false;
+  *y = quantize_by_formula(l, x, scale, zero, dtype);
+  return true;
+}
+
 oxl_view oxl_quantize_singles(oxl_lowering *l, oxl_view x, oxl_view scale, oxl_view zero,
                               oxl_dtype dtype) {
+  oxl_view lean;
+  if (quantize_leanly(l, x, scale, zero, dtype, &lean)) return lean;
   oxl_view operands[4] = {oxl_allocate_like(l, dtype, x.shape, x)}, views[4];
   if (l->status != OXL_OK || oxl_shape_count(&x.shape) == 0) return operands[0];
   oxl_view inputs[] = {x, scale, oxl_is_present(&zero) ? zero : oxl_scalar(l, OXL_F32, 0)};

@@ -44,6 +44,9 @@ oxl_view oxl_look_up(oxl_lowering *l, oxl_view x, oxl_view table);
 
 /* The float32 mean over the axes after the first two, which stay with size 1. */
 oxl_view oxl_mean_of_bytes(oxl_lowering *l, oxl_view x);
+/* As oxl_pool, for the float32 mean of x - zero. */
+oxl_view oxl_pool_steps(oxl_lowering *l, oxl_pooling pooling, oxl_view x, oxl_view zero,
+                        const oxl_window *window);
 
 /* ---- Floats times weights of a few bits, which stay that small in memory ---- */
 

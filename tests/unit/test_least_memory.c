@@ -47,10 +47,11 @@ static void say_quantization(network *n, const char *weight_type, int filters, i
   SAY(n, "const yz%d %s[] %d;", id, n->type, draw(n, 0, 40) + (*n->type == 'u' ? 100 : -20));
 }
 
-static int draw_axis(network *n, int *size, int *geometry) {
-  int window = draw(n, 1, 3), dilation = draw(n, 0, 3) ? 1 : 2, stride = draw(n, 0, 2) ? 1 : 2;
-  int reach = (window - 1) * dilation + 1, before = draw(n, 0, 1) ? draw(n, 0, reach) : 0;
-  int after = (int)oxl_max(before ? draw(n, 0, 2) : 0, reach - *size - before);
+static int draw_axis(network *n, int *size, int *geometry, bool pools) {
+  int window = draw(n, 1, 3), dilation = pools || draw(n, 0, 3) ? 1 : 2,
+      stride = draw(n, 0, 2) ? 1 : 2;
+  int reach = (window - 1) * dilation + 1, before = draw(n, 0, 1) ? draw(n, 0, reach - pools) : 0;
+  int after = (int)oxl_max(before ? draw(n, 0, pools ? 1 : 2) : 0, reach - *size - before);
   *size = (*size + before + after - reach) / stride + 1;
   memcpy(geometry, (int[]){dilation, stride, before, after}, 4 * sizeof(int));
   return window;
@@ -60,7 +61,7 @@ static void add_convolution(network *n) {
   int id = n->value++, kind = draw(n, 0, 3), y[4], x[4];
   int groups = kind == 0 ? n->channels : kind == 1 && n->channels % 2 == 0 ? 2 : 1;
   int filters = groups * (kind == 0 ? 1 + !draw(n, 0, 5) : draw(n, 1, draw(n, 0, 4) ? 8 : 40));
-  int rows = draw_axis(n, &n->height, y), cols = draw_axis(n, &n->width, x);
+  int rows = draw_axis(n, &n->height, y, false), cols = draw_axis(n, &n->width, x, false);
   int channels = n->channels / groups, depth = channels * rows * cols;
   const char *weight_type = is_float(n) ? "f32" : byte_type(n);
   SAY(n, "const w%d %s[%d,%d,%d,%d]", id, weight_type, filters, channels, rows, cols);
@@ -97,9 +98,32 @@ static void add_product(network *n) {
   n->width = columns;
 }
 
+/* Bytes go through floats, as they do in a quantized model. */
+static void add_pool_or_function(network *n) {
+  int id = n->value++, kind = is_float(n) ? 0 : draw(n, 0, 4), y[4], x[4];
+  const char *in = is_float(n) ? "v" : "f", *out = is_float(n) ? "v" : "g";
+  if (!is_float(n))
+    SAY(n, "const s%d f32[] 0.03; const z%d %s[] 20; f%d = DequantizeLinear(v%d s%d z%d);", id, id,
+        n->type, id, id, id, id);
+  if (kind == 4) SAY(n, "t%d = ReduceMax(f%d) axes=[1];", id, id);
+  SAY(n, "%s%d = ", out, id + 1);
+  if (kind < 2) {
+    int rows = draw_axis(n, &n->height, y, true), cols = draw_axis(n, &n->width, x, true);
+    SAY(n, "%s(%s%d) kernel_shape=[%d %d] strides=[%d %d] pads=[%d %d %d %d]",
+        kind ? "AveragePool" : "MaxPool", in, id, rows, cols, y[1], x[1], y[2], x[2], y[3], x[3]);
+    SAY(n, kind && draw(n, 0, 1) ? " count_include_pad=1;" : ";");
+  } else if (kind == 4) {
+    SAY(n, "Sub(f%d t%d);", id, id);
+  } else {
+    SAY(n, "%s(f%d);", kind == 2 ? "HardSwish" : "Tanh", id);
+  }
+  if (!is_float(n)) SAY(n, "v%d = QuantizeLinear(g%d s%d z%d);", id + 1, id + 1, id, id);
+}
+
 static void add_layer(network *n) {
-  int id = n->value, kind = draw(n, 0, 11);
-  if (kind > 4) add_convolution(n);
+  int id = n->value, kind = draw(n, 0, 14);
+  if (kind > 7) add_convolution(n);
+  if (kind > 4 && kind <= 7) add_pool_or_function(n);
   if (kind == 4) add_product(n);
   if (kind >= 4) return;
   n->value++;
@@ -120,7 +144,9 @@ static void add_layer(network *n) {
 
 static oxl_session *run(const oxl_model *model, bool least_memory, const oxl_named_datum *input,
                         oxl_program **program, oxl_observer *observer, void *context) {
-  oxl_compile_options options = {1, .unoptimized = !least_memory, .least_memory = least_memory};
+  bool has_floats = input->datum.tensor.dtype == OXL_F32; /* Winograd would round floats. */
+  oxl_compile_options options = {1, .unoptimized = has_floats && !least_memory,
+                                 .least_memory = least_memory};
   oxl_session *session;
   assert_ok(oxl_compile(model, &options, program, &test_error));
   assert_ok(oxl_session_create(*program, &session, &test_error));
@@ -141,8 +167,9 @@ static bool count(void *context, const oxl_step *step, void *const *operands, bo
   uintptr_t result =
       (uintptr_t)operands[bytes ? OXL_INTEGER_OWN_OPERANDS : OXL_LEAN_FLOAT_OPERANDS];
   c->layers++;
-  c->overwriting += (uintptr_t)operands[OXL_LEAN_A] - result <
-                    (uintptr_t)p->pixels * p->groups * p->filters * (bytes ? 1 : 4);
+  c->overwriting +=
+      (uintptr_t)operands[OXL_LEAN_A] - result <
+      (uintptr_t)p->pixels * p->groups * p->filters * oxl_dtype_size(p->epilogue.formula.result);
   return true;
 }
 
@@ -185,7 +212,7 @@ static void check_network(uint64_t seed, census *c) {
 OXL_TEST(results_are_the_same_though_layers_overwrite_their_inputs) {
   census c = {0};
   for (uint64_t seed = 0; seed < 600; seed++) check_network(seed, &c);
-  assert_true(c.layers > 1000);
+  assert_true(c.layers > 900);
   assert_true(c.overwriting > 50);
 }
 

@@ -20,7 +20,7 @@ static int32_t signed_zero(const void *zero, uint32_t flip) {
 }
 
 static layer layer_of(const oxl_lean_params *p, void *const *operands) {
-  uint32_t flip = p->a_is_signed ? 0 : ALL_SIGNS;
+  uint32_t flip = p->a_type == OXL_I8 ? 0 : ALL_SIGNS;
   int32_t zero = signed_zero(operands[OXL_INTEGER_A_ZERO], flip);
   return (layer){p, operands, flip, pair_of(-zero, -zero)};
 }
@@ -141,7 +141,7 @@ static void take_off_zeros(const layer *l, uint32_t *sums, uint32_t total, int32
   const uint8_t *zero = l->operands[OXL_INTEGER_B_ZERO];
   for (int32_t i = 0; i < count; i++)
     sums[i] -= total * (uint32_t)signed_zero(l->p->b_zero_per_column ? zero + column + i : zero,
-                                             (uint32_t)l->p->b_flip);
+                                             l->p->b_flip);
 }
 
 static void multiply_group(const layer *l, int32_t pixel, int32_t pixels, int32_t group) {
@@ -226,7 +226,7 @@ DEFINE_TAPS(add_unsigned_taps, ALL_SIGNS)
 OXL_KERNEL(lean_depthwise_bytes) {
   const oxl_lean_params *p = params;
   const layer l = layer_of(p, operands);
-  const int32_t zero = signed_zero(operands[OXL_INTEGER_B_ZERO], (uint32_t)p->b_flip);
+  const int32_t zero = signed_zero(operands[OXL_INTEGER_B_ZERO], p->b_flip);
   window w = {operands[OXL_LEAN_ROOM], NULL, l.offsets, pair_of(-zero, -zero)};
   uint32_t sums[BLOCK];
   (void)task;
@@ -238,8 +238,8 @@ OXL_KERNEL(lean_depthwise_bytes) {
       const int8_t *b = (const int8_t *)operands[OXL_LEAN_B] + column;
       const uint32_t *start = first_sums(&l, column);
       for (int32_t i = 0; i < count; i += QUAD)
-        (p->a_is_signed ? add_signed_taps : add_unsigned_taps)(&w, a + i, b + i, start + i,
-                                                               sums + i);
+        (p->a_type == OXL_I8 ? add_signed_taps : add_unsigned_taps)(&w, a + i, b + i, start + i,
+                                                                    sums + i);
       store(&l, sums, pixel, column, count);
     }
     oxl_finish_pixels(p, operands + OXL_INTEGER_OWN_OPERANDS, pixel, 1, scratch);

@@ -155,12 +155,8 @@ OXL_LOWER(lower_pool) {
   } else {
     oxl_pooling pooling =
         oxl_get_int(c, "count_include_pad") ? OXL_POOL_MEAN_WITH_PADDING : OXL_POOL_MEAN;
-    /* The pool wants its channels last, and bytes move more quickly than floats. */
-    x.values = oxl_to_channels_first(oxl_dense(l, oxl_from_channels_first(x.values, true)), true);
-    /* Whole steps add up exactly, in any order. */
-    oxl_view steps =
-        oxl_dequantize(l, (oxl_quantized){x.values, oxl_scalar(l, OXL_F32, 1), x.zero});
-    y = quantize_unary_result(l, oxl_mul(l, oxl_pool(l, pooling, steps, attrs), x.scale));
+    oxl_view steps = oxl_pool_steps(l, pooling, x.values, x.zero, attrs);
+    y = quantize_unary_result(l, oxl_mul(l, steps, x.scale));
   }
   return oxl_set_result(l, 0, oxl_from_channels_first(y, channels_last));
 }
