@@ -6,6 +6,7 @@
 #include "kernels/quantized.h"
 #include "lower/lowering.h"
 #include "ops/formula.h"
+#include "ops/reduced.h"
 
 /* Makes x's elements adjacent, in whatever order, and gives memory for a result in the same. */
 static oxl_view compact(oxl_lowering *l, oxl_view *x, oxl_dtype result) {
@@ -92,7 +93,7 @@ static bool quantize_leanly(oxl_lowering *l, oxl_view x, oxl_view scale, oxl_vie
                             oxl_dtype dtype, oxl_view *y) {
   enum { FEW = 256 };
   oxl_view bytes, values;
-  if (!l->target.least_memory) return false;
+  if (OXL_IS_REDUCED || !l->target.least_memory) return false;
   if (oxl_dtype_size(dtype) == 1 && !scale.shape.rank && !zero.shape.rank &&
       oxl_tabulate(l, x, &bytes, &values)) {
     *y = oxl_look_up(l, bytes, quantize_by_formula(l, values, scale, zero, dtype));

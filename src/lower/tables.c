@@ -4,6 +4,7 @@
 
 #include "kernels/convert.h"
 #include "lower/lowering.h"
+#include "ops/reduced.h"
 
 enum { PATTERNS = 256, MOST_VISITS = 200 };
 
@@ -12,7 +13,9 @@ bool oxl_work_out(oxl_lowering *l, oxl_opcode opcode, oxl_dtype compute, oxl_dty
   const oxl_shape *shape = &args[0].shape;
   int arity = oxl_opcode_arity(opcode);
   int64_t count = oxl_shape_count(shape);
-  if (!l->target.least_memory || l->status != OXL_OK || !count || count > PATTERNS) return false;
+  if (OXL_IS_REDUCED || !l->target.least_memory || l->status != OXL_OK || !count ||
+      count > PATTERNS)
+    return false;
   for (int i = 0; i < arity; i++)
     if (!oxl_buffer_of(l, &args[i])->data) return false;
   oxl_formula f = {(uint8_t)compute,
@@ -69,7 +72,7 @@ static bool replay(oxl_lowering *l, tabulation *t, oxl_view x, oxl_view *values)
 }
 
 bool oxl_tabulate(oxl_lowering *l, oxl_view x, oxl_view *bytes, oxl_view *values) {
-  if (!l->target.least_memory || !oxl_recipe_of(l, &x)) return false;
+  if (OXL_IS_REDUCED || !l->target.least_memory || !oxl_recipe_of(l, &x)) return false;
   uint8_t patterns[PATTERNS];
   for (int i = 0; i < PATTERNS; i++) patterns[i] = (uint8_t)i;
   tabulation t = {.patterns = oxl_literal(l, OXL_U8, OXL_SHAPE(PATTERNS), patterns)};
