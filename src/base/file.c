@@ -34,6 +34,10 @@ static void forget_mapping(oxl_bytes bytes) {
     mappings.items[i] = mappings.items[--mappings.count];
     break;
   }
+  if (!mappings.count) { /* The library holds no memory once its last model is gone. */
+    oxl_free(mappings.items);
+    memset(&mappings, 0, sizeof mappings);
+  }
   pthread_mutex_unlock(&mappings_lock);
 }
 
@@ -60,6 +64,8 @@ void oxl_file_skipped(size_t size) {
 }
 
 static oxl_status system_error(oxl_error *err, const char *action, const char *path) {
+  if (errno == ENOMEM)
+    return oxl_fail(err, OXL_NO_MEMORY, "cannot %s '%s': out of memory", action, path);
   return oxl_fail(err, OXL_IO_ERROR, "cannot %s '%s': %s", action, path, strerror(errno));
 }
 
@@ -147,7 +153,7 @@ static oxl_status open_temporary(oxl_output_file *file, const char *path, oxl_er
     file->stream = name.failed ? NULL : claim(name.data);
   } while (!file->stream && !name.failed && errno == EEXIST);
   if (!file->stream) {
-    oxl_status status = system_error(err, "write", path);
+    oxl_status status = name.failed ? oxl_no_memory(err) : system_error(err, "write", path);
     oxl_text_free(&name);
     return status;
   }

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,8 +59,10 @@ void *oxl_realloc(void *block, size_t count, size_t size) {
   size_t bytes;
   if (!multiply(count, size, &bytes)) return NULL;
   if (!bytes) bytes = 1;
-  return callers.reallocate ? callers.reallocate(callers.context, block, bytes)
-                            : realloc(block, bytes);
+  if (!callers.reallocate) return realloc(block, bytes);
+  void *moved = callers.reallocate(callers.context, block, bytes);
+  if (!moved) errno = ENOMEM;
+  return moved;
 }
 
 void oxl_free(void *block) {

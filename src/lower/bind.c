@@ -212,6 +212,7 @@ static oxl_status bind_node(oxl_lowering *l, oxl_stop *stop, int *next_node) {
     if (l->inference.wanted_inputs >> i & 1 && node->inputs[i] != OXL_NO_SLOT &&
         !fact_of(l, node->inputs[i])->tensor && !slot_plan(l, node->inputs[i])->constant)
       export_slot(l, node->inputs[i]);
+  OXL_TRY(l->status);
   if (!l->exports.count) {
     if (!node->op->lower && !holds_its_value(&l->inference.outputs[0]))
       return oxl_refuse(l, OXL_UNSUPPORTED, "this form of it is not supported");

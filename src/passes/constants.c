@@ -87,10 +87,11 @@ static void evaluate(const oxl_rewrite *r, const oxl_node *node, double room,
                      const oxl_tensor **inputs, oxl_tensor *outputs) {
   for (int i = 0; i < node->input_count; i++)
     inputs[i] = oxl_constant_tensor(r, node->inputs[i].value);
+  if (r->patch->status != OXL_OK) return;
   oxl_error ignored; /* The node stays, and fails if a run ever reaches it. */
-  if (r->patch->status != OXL_OK ||
-      r->options->evaluate(r->options->context, node, inputs, outputs, &ignored) != OXL_OK)
-    return;
+  oxl_status status = r->options->evaluate(r->options->context, node, inputs, outputs, &ignored);
+  if (status == OXL_NO_MEMORY) oxl_patch_refuse(r->patch, status, "out of memory");
+  if (status != OXL_OK) return;
   for (int i = 0; i < node->output_count; i++)
     if (node->outputs[i]) room -= size_of(r, outputs[i].dtype, &outputs[i].shape);
   for (int i = 0; room >= 0 && i < node->output_count; i++)

@@ -16,17 +16,18 @@ static const oxl_importer *importer_of(const oxl_import_source *source) {
   return NULL;
 }
 
-static const oxl_importer *importer_at(const char *path) {
+/* A file that cannot be opened is left to the ONNX reader, which says why. */
+static oxl_status find_importer(const char *path, const oxl_importer **importer, oxl_error *err) {
   oxl_import_source source = {path, .is_folder = oxl_is_folder(path)};
-  if (!source.is_folder && oxl_file_map(path, &source.bytes, &(oxl_error){0}) != OXL_OK)
-    return NULL;
-  const oxl_importer *importer = importer_of(&source);
+  oxl_status status = source.is_folder ? OXL_OK : oxl_file_map(path, &source.bytes, err);
+  *importer = status == OXL_OK ? importer_of(&source) : NULL;
   oxl_file_unmap(&source.bytes);
-  return importer;
+  return status == OXL_NO_MEMORY ? status : OXL_OK;
 }
 
 const char *oxl_foreign_format(const char *path) {
-  const oxl_importer *importer = importer_at(path);
+  const oxl_importer *importer;
+  find_importer(path, &importer, &(oxl_error){0});
   return importer ? importer->format : NULL;
 }
 
@@ -51,7 +52,8 @@ static oxl_status open_any(const char *path, oxl_bytes bytes, const char *folder
 #ifndef OXL_REDUCED
   oxl_import_source source = {path, .folder = folder, .bytes = bytes};
   source.is_folder = path && oxl_is_folder(path);
-  const oxl_importer *importer = path ? importer_at(path) : importer_of(&source);
+  const oxl_importer *importer = path ? NULL : importer_of(&source);
+  if (path) OXL_TRY(find_importer(path, &importer, err));
   if (importer) {
     oxl_status status = import(importer, source, options, model, err);
     return status == OXL_OK || !path ? status : oxl_context(err, status, "'%s'", path);

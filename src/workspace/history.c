@@ -138,6 +138,14 @@ static bool is_within_a_step(const oxl_workspace *workspace) {
          workspace->history.items[workspace->steps_done].joined;
 }
 
+static const oxl_history_step *pass_step(oxl_workspace *workspace, bool back) {
+  oxl_canvas_travel(workspace, back);
+  oxl_history_step *step =
+      &workspace->history.items[back ? --workspace->steps_done : workspace->steps_done++];
+  (back ? oxl_change_undo : oxl_change_redo)(&step->change);
+  return step;
+}
+
 static oxl_status travel(oxl_request *call, bool back) {
   oxl_workspace *workspace = call->workspace;
   size_t most = back ? count_steps(workspace, 0, workspace->steps_done)
@@ -152,11 +160,9 @@ static oxl_status travel(oxl_request *call, bool back) {
     OXL_TRY(oxl_word_integer(call->arguments, "the number of edits", 1, (int64_t)most, &count,
                              call->err));
   oxl_workspace_forget_runs(workspace);
+  size_t start = workspace->steps_done;
   while (count) {
-    oxl_canvas_travel(workspace, back);
-    oxl_history_step *step =
-        &workspace->history.items[back ? --workspace->steps_done : workspace->steps_done++];
-    (back ? oxl_change_undo : oxl_change_redo)(&step->change);
+    const oxl_history_step *step = pass_step(workspace, back);
     count -= !is_within_a_step(workspace);
     /* Behind a page, the line was a gesture's, and the user has never seen it. */
     const char *what = workspace->desk && step->said && *step->said ? step->said : step->line;
@@ -165,8 +171,12 @@ static oxl_status travel(oxl_request *call, bool back) {
         oxl_reinfer(workspace->facts, workspace->model, step->change.edits.items,
                     step->change.edits.count, NULL, call->err) != OXL_OK;
   }
-  OXL_TRY(begin(call));
-  return oxl_feeds_update(workspace, call->err);
+  oxl_status status = call->reply->failed ? oxl_no_memory(call->err) : begin(call);
+  if (status == OXL_OK) status = oxl_feeds_update(workspace, call->err);
+  if (status == OXL_OK) return OXL_OK;
+  while (workspace->steps_done != start) pass_step(workspace, !back);
+  infer_afresh(workspace, &(oxl_error){0});
+  return status;
 }
 
 oxl_status oxl_command_undo(oxl_request *call) { return travel(call, true); }

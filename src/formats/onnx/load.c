@@ -1,4 +1,5 @@
 /* ModelProto, and what to say of a file that is not one. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "formats/onnx.h"
@@ -183,9 +184,11 @@ static oxl_status read_file(oxl_reader *r, const char *path) {
   oxl_model *model = r->model;
   OXL_TRY(oxl_file_map(path, &model->file.bytes, r->err));
   model->file.path = oxl_path_real(&model->arena, path);
+  if (!model->file.path && errno == ENOMEM) return oxl_no_memory(r->err);
   r->folder = oxl_path_folder(&model->arena, path);
   if (model->file.path) r->real_folder = oxl_path_folder(&model->arena, model->file.path);
-  oxl_status status = r->folder ? read_model(r, model->file.bytes) : oxl_no_memory(r->err);
+  if (!r->folder || (model->file.path && !r->real_folder)) return oxl_no_memory(r->err);
+  oxl_status status = read_model(r, model->file.bytes);
   return status == OXL_OK ? OXL_OK : oxl_context(r->err, status, "'%s'", path);
 }
 

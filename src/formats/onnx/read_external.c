@@ -45,6 +45,7 @@ static oxl_status resolve(oxl_reader *r, const char *location, const char **path
     folder = r->real_folder;
     *path = oxl_path_real(arena, oxl_path_join(arena, folder, location));
   }
+  if (!*path && errno == ENOMEM) return oxl_no_memory(r->err);
   if (!*path && errno == ENOENT)
     return oxl_fail(r->err, OXL_IO_ERROR,
                     "its side file '%s' is missing; it belongs in the model's folder", location);

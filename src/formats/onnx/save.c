@@ -1,6 +1,7 @@
 /* Putting a model and its side file in place. No existing side file is ever written to: the data
  * goes to a name that is free, and only then does the model's file change, in one rename. So
  * whenever the process stops, the path holds a whole model, old or new. */
+#include <errno.h>
 #include <inttypes.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -100,13 +101,14 @@ static oxl_status list_old_side_files(saving *s) {
   oxl_error ignored, *err = s->writer.err;
   oxl_model *old = NULL;
   oxl_file_passed(s->writer.model->source.size); /* It may be about to be mapped a second time. */
-  if (oxl_onnx_load(s->path, &old, &ignored) != OXL_OK) {
+  oxl_status status = oxl_onnx_load(s->path, &old, &ignored);
+  if (status == OXL_NO_MEMORY) return oxl_no_memory(err);
+  if (status != OXL_OK) {
     if (!oxl_is_side_file(&s->site, s->path, s->loaded)) return OXL_OK;
     return oxl_fail(err, OXL_BAD_USAGE,
                     "cannot save over '%s': it is a side file, which holds a model's weights",
                     s->path);
   }
-  oxl_status status = OXL_OK;
   if (old->side_files.count && !s->site.journal_path) status = oxl_journal_open(&s->site, err);
   for (size_t i = 0; status == OXL_OK && i < old->side_files.count; i++) {
     const char *name = old->side_files.items[i].path;
@@ -179,6 +181,7 @@ static oxl_status check_not_foreign(const saving *s) {
 static oxl_status save(saving *s) {
   oxl_onnx_writer *w = &s->writer;
   s->real_path = oxl_path_real(&w->arena, s->path);
+  if (!s->real_path && errno == ENOMEM) return oxl_no_memory(w->err);
   if (!s->real_path) s->real_path = s->path;
   OXL_TRY(check_not_foreign(s));
   s->site =

@@ -117,6 +117,9 @@ static oxl_status stack_outputs(const oxl_body *body, int first, int64_t iterati
     int64_t bytes =
         stack->kind ? 1 : oxl_max((int64_t)oxl_tensor_bytes(&body->outputs[i + 1].tensor), 1);
     int64_t room = most <= SMALL_STACK_BYTES / bytes ? most : oxl_min(most, FIRST_CAPACITY);
+    const oxl_shape *before =
+        &e->spares[i].tensor.shape; /* As many as last time fit there again. */
+    if (before->rank && before->dims[0] && before->dims[0] <= most) room = before->dims[0];
     OXL_TRY(oxl_stack_output(body, i + 1, i, 0, room, iteration));
   }
   return OXL_OK;
@@ -157,7 +160,10 @@ static oxl_status iterate_loop(oxl_body *body) {
   body->inputs[CONDITION] =
       oxl_datum_of((oxl_tensor){OXL_BOOL, counter_shape(body->graph, CONDITION), &goes_on});
   for (int i = FIRST_CARRIED; i < body->input_count; i++)
-    OXL_TRY(oxl_datum_keep(&body->inputs[i], &e->inputs[i], e->err));
+    if (e->inputs[i].kind == OXL_TENSOR && !e->inputs[i].tensor.storage)
+      body->inputs[i] = e->inputs[i];
+    else
+      OXL_TRY(oxl_datum_keep(&body->inputs[i], &e->inputs[i], e->err));
   for (; goes_on && iteration < most; iteration++) {
     OXL_TRY(restore_optionals(body));
     OXL_TRY(oxl_run_body(body, iteration));

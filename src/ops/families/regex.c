@@ -41,6 +41,7 @@ static oxl_status compile(oxl_bytes text, uint32_t options, oxl_arena *arena, co
   const pcre2_code *pattern = pcre2_compile(
       text.data, text.size, options | PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX,
       &code, &offset, context);
+  if (!pattern && code == PCRE2_ERROR_HEAP_FAILED) return oxl_no_memory(err);
   if (!pattern)
     return oxl_fail(err, OXL_BAD_MODEL, "the pattern is not valid at byte %zu: %s", offset,
                     message_of(code).text);
@@ -73,6 +74,7 @@ static oxl_status match_all(oxl_evaluation *e, pcre2_match_context *context,
     pcre2_set_match_limit(context, steps);
     int code = pcre2_match(e->prepared, text.data, text.size, 0, 0, data, context);
     ((uint8_t *)e->outputs[0].tensor.data)[i] = code >= 0;
+    if (code == PCRE2_ERROR_NOMEMORY) return oxl_no_memory(e->err);
     if (code == PCRE2_ERROR_MATCHLIMIT)
       return oxl_fail(e->err, OXL_OVER_LIMIT,
                       "matching element %" PRId64 " is past the limit of %" PRIu32
