@@ -1,4 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
+if(SKBUILD) # Under pip. It comes first, since project() fails without a compiler.
+  execute_process(COMMAND sh ${CMAKE_SOURCE_DIR}/scripts/setup.sh advise build page
+                  RESULT_VARIABLE failed ERROR_VARIABLE advice)
+  if(failed)
+    message(FATAL_ERROR "${advice}")
+  endif()
+endif()
 project(onnxlab VERSION 0.1.0 LANGUAGES C)
 
 option(OXL_WERROR "Treat warnings as errors" OFF)
@@ -51,6 +58,7 @@ include(cmake/kernels.cmake)
 include(cmake/library.cmake)
 include(cmake/api.cmake)
 include(cmake/program.cmake OPTIONAL)
+include(cmake/python.cmake)
 if(OXL_TESTS)
   include(cmake/tests.cmake)
 endif()

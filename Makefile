@@ -6,7 +6,7 @@ PYTHON := .venv/bin/python
 PIP := $(PYTHON) -m pip install --quiet --disable-pip-version-check
 llvm_tool = $(shell command -v $(1)-14 || echo .venv/bin/$(1))
 
-C_FILES = $(shell find src tests $(wildcard include) -name '*.[ch]')
+C_FILES = $(shell find src tests python $(wildcard include) -name '*.[ch]')
 FILES = $(filter %.c,$(C_FILES))
 
 # A sanitizer's report must not pass for exit status 1 or 2. On Linux, older sanitizer runtimes
@@ -18,6 +18,7 @@ SANITIZER_LINK := $(if $(filter Linux,$(shell uname)),-DCMAKE_EXE_LINKER_FLAGS=-
 configure = cmake -S . -B build/$(1) -G Ninja -Wno-dev $(2) >/dev/null
 STRICT := -DOXL_WERROR=ON -DOXL_TESTS=ON
 RELEASE := -DOXL_PROGRAM_FOLDER="$(CURDIR)/build"
+WITH_PYTHON := -DOXL_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 PYTEST := $(PYTHON) -m pytest -q --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
 CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 
@@ -31,7 +32,7 @@ WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccach
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
-	@$(call configure,release,$(RELEASE))
+	@$(call configure,release,$(RELEASE) -DOXL_PYTHON=OFF)
 	@cmake --build build/release --parallel $(JOBS) --target onnxlab
 
 run: setup all ## Install what is missing, build, and open the workbench
@@ -74,11 +75,12 @@ format: setup-test ## Rewrite the code in the house format
 	if [ -d web/node_modules ]; then cd web && npm run --silent format >/dev/null; fi
 
 build-strict: setup-test
-	@$(call configure,release,$(RELEASE) $(STRICT))
+	@$(call configure,release,$(RELEASE) $(STRICT) $(WITH_PYTHON))
 	cmake --build build/release --parallel $(JOBS)
 
 configure-sanitized: setup-test
-	@$(call configure,sanitized,$(STRICT) -DCMAKE_C_COMPILER=clang -DOXL_SANITIZE=ON $(SANITIZER_LINK))
+	@$(call configure,sanitized,$(STRICT) $(WITH_PYTHON) \
+	  -DCMAKE_C_COMPILER=clang -DOXL_SANITIZE=ON $(SANITIZER_LINK))
 
 test-c: build-strict ## The C tests, built with warnings as errors
 	ctest --test-dir build/release $(CTEST)
@@ -128,8 +130,17 @@ test-models: setup all ## Trained models against ONNX Runtime; downloads about 2
 	$(PIP) -r scripts/requirements-models.txt
 	$(PYTHON) -m pytest -q tests/trained $(ARGS)
 
-bench: setup all ## Time models beside ONNX Runtime, OpenVINO and LiteRT; ARGS=--help tells more
+.PHONY: python wheel
+python: setup ## Build the Python package for PYTHONPATH=build/python, as the tests use it
 	@$(SETUP) install python
+	@$(call configure,release,$(RELEASE) $(WITH_PYTHON))
+	@cmake --build build/release --parallel $(JOBS) --target onnxlab python_extension
+
+wheel: ## Build a wheel with all the libraries that it needs, into build/packages
+	@$(SETUP) install build page wheel
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) sh scripts/make_wheel.sh build/packages
+
+bench: python ## Time models beside ONNX Runtime, OpenVINO and LiteRT; ARGS=--help tells more
 	$(PIP) -r scripts/requirements-models.txt
 	$(PIP) --no-deps -r scripts/requirements-bench.txt
 	$(if $(findstring page,$(ARGS)),$(PIP) --upgrade -r scripts/requirements-page.txt)

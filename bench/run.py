@@ -16,6 +16,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before it is imported.
 
 import latency
 import startup
+from calls import time_python
 from chart import draw
 from comparers import time_comparers
 from contenders import Onnxlab
@@ -65,6 +66,7 @@ USUAL: dict[str, Part] = {
     "decoding": (time_decoding, "tokens per second; names pick rows; downloads 270 MB"),
     "start": (startup.time_starts, "load plus first result"),
     "large": (startup.time_large_graph, "a graph of 20,000 nodes"),
+    "python": (time_python, "InferenceSession.run from Python, on one node and on the graphs"),
     "memory": (startup.measure_memory, "peak memory"),
 }
 ON_REQUEST: dict[str, Part] = {

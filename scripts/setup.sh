@@ -1,10 +1,11 @@
 #!/bin/sh
 # Finds what is missing, and installs it or says how to. The Makefile calls it.
 #
-#   setup.sh check|install GROUP...
+#   setup.sh check|advise|install GROUP...
 #
 # build: the program.  page: the workbench's page.  python: .venv.  test: all other test tools.
 # site, emscripten: the WebAssembly build, and its compiler.
+# wheel: Python, without .venv.
 # arm: the cross compiler and emulator.
 set -eu
 cd "$(dirname "$0")/.."
@@ -54,6 +55,10 @@ has_node() {
 
 has_python() { python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; }
 
+has_python_headers() {
+  [ -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ]
+}
+
 has_chromium() {
   command -v chromium || command -v chromium-browser || command -v google-chrome ||
     [ -d "/Applications/Google Chrome.app" ] || [ -d /Applications/Chromium.app ]
@@ -90,8 +95,9 @@ survey() {
   if wants page; then
     need "Node.js 18 or later with npm" "nodejs npm ca-certificates" node has_node
   fi
-  if wants python; then
+  if wants python || wants wheel; then
     need "Python 3.11 or later with venv" "python3 python3-venv ca-certificates" python has_python
+    need "Python's headers" python3-dev "" has_python_headers
   fi
   if wants arm; then
     [ "$manager" = apt ] || fail "Cross-compiling takes Debian. On an Arm machine, run 'make test'."
@@ -166,6 +172,16 @@ install_llvm_tools() {
 }
 
 survey
+if [ "$action" = advise ]; then # For pip, whose user has no source folder.
+  case $manager in
+    apt) how="  sudo apt-get install$packages" ;;
+    brew) how="  xcode-select --install; brew install$packages" ;;
+    *) how="  (the development packages; Debian calls them$packages)" ;;
+  esac
+  [ -z "$missing" ] || fail "Building onnxlab takes what this machine lacks:" "  $missing" \
+    "Install that, and run pip again:" "$how"
+  exit 0
+fi
 if [ "$action" = check ]; then
   [ -z "$missing" ] || fail "Cannot build without: $missing" \
     "Run 'make setup' to install what is missing, or 'make run' to also build and start onnxlab."

@@ -1,0 +1,3 @@
+from onnxlab_command import main
+
+main()
