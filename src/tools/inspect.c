@@ -54,9 +54,26 @@ static bool is_complete(const oxl_type *type) {
   return type && type->kind && (type->kind != OXL_TENSOR || (type->dtype && type->rank >= 0));
 }
 
+/* Exporters often leave an output's axis open although it can have only one size. */
+static const oxl_type *fill_in_axes(inspector *in, const oxl_value *port) {
+  const oxl_type *declared = port->declared;
+  if (!in->facts || port->is_input || declared->kind != OXL_TENSOR) return declared;
+  oxl_type_draft draft;
+  const oxl_type *found =
+      oxl_draft_type(&draft, oxl_facts_symbols(in->facts), oxl_facts_of(in->facts, port));
+  if (!found || found->kind != OXL_TENSOR || found->rank != declared->rank) return declared;
+  oxl_declared_dim dims[OXL_MAX_RANK];
+  for (int i = 0; i < found->rank; i++) {
+    oxl_declared_dim dim = declared->dims[i];
+    dims[i] = dim.size < 0 && (found->dims[i].size >= 0 || !dim.name) ? found->dims[i] : dim;
+  }
+  return copy_type(in, &(oxl_type){OXL_TENSOR, declared->dtype, declared->rank, dims});
+}
+
 static const oxl_type *find_type(inspector *in, const oxl_value *value, bool is_port) {
   const oxl_weight *weight = value->initializer;
-  if (is_complete(value->declared) && (is_port || (!weight && value->declared->kind != OXL_TENSOR)))
+  if (is_complete(value->declared) && is_port) return fill_in_axes(in, value);
+  if (is_complete(value->declared) && !weight && value->declared->kind != OXL_TENSOR)
     return value->declared;
   oxl_type_draft draft;
   const oxl_type *found = NULL;
