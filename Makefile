@@ -1,12 +1,13 @@
 # `make help` lists the targets. CMake does the building.
 
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 SETUP := sh scripts/setup.sh
 PYTHON := .venv/bin/python
 PIP := $(PYTHON) -m pip install --quiet --disable-pip-version-check
 llvm_tool = $(shell command -v $(1)-14 || echo .venv/bin/$(1))
 
-C_FILES = $(shell find src tests python $(wildcard include) -name '*.[ch]')
+C_FILES = $(shell find src tests python include examples -name '*.[ch]')
 FILES = $(filter %.c,$(C_FILES))
 
 # A sanitizer's report must not pass for exit status 1 or 2. On Linux, older sanitizer runtimes
@@ -26,6 +27,7 @@ WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccach
 
 .NOTPARALLEL:
 .PHONY: site test-site
+.PHONY: distribution install deb test-packages
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
         screenshots operator-table bench-page test-web test-arm test-reduced test-models bench-quantize
@@ -37,6 +39,19 @@ all: ## Build an optimized build/onnxlab, and install nothing on the system
 
 run: setup all ## Install what is missing, build, and open the workbench
 	build/onnxlab open $(ARGS)
+
+distribution: ## Build the program, the libraries, the man page and the completions
+	@$(SETUP) check build page
+	@$(call configure,release,$(RELEASE))
+	@cmake --build build/release --parallel $(JOBS)
+
+install: distribution ## Install all that under PREFIX, which is /usr/local unless given
+	cmake --install build/release --prefix "$(PREFIX)"
+
+deb: ## Make build/onnxlab_VERSION_ARCH.deb; needs Debian or Ubuntu
+	@$(SETUP) install build page deb
+	@$(MAKE) --no-print-directory distribution
+	cpack --config build/release/CPackConfig.cmake
 
 test: lint test-c test-e2e test-sanitized test-web ## Install what is missing, and run every check
 	@echo "All checks passed."
@@ -107,6 +122,10 @@ test-arm: ## Cross-compile for 64-bit Arm and test under qemu; needs Debian
 
 test-reduced: build-strict ## Build a dozen reduced runtimes, and compare them with the full one
 	$(PYTHON) -m pytest -q tests/reduced $(ARGS)
+
+test-packages: deb ## Try the packages, the man page and the completions outside the checkout
+	@$(SETUP) install python shells
+	$(PYTHON) -m pytest -q tests/packages $(ARGS)
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent

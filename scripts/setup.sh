@@ -6,6 +6,7 @@
 # build: the program.  page: the workbench's page.  python: .venv.  test: all other test tools.
 # site, emscripten: the WebAssembly build, and its compiler.
 # wheel: Python, without .venv.
+# deb: making the Debian package.  shells: those whose completions are tested, and man.
 # arm: the cross compiler and emulator.
 set -eu
 cd "$(dirname "$0")/.."
@@ -98,6 +99,16 @@ survey() {
   if wants python || wants wheel; then
     need "Python 3.11 or later with venv" "python3 python3-venv ca-certificates" python has_python
     need "Python's headers" python3-dev "" has_python_headers
+  fi
+  if wants deb; then
+    [ "$manager" = apt ] || fail "Making a .deb takes Debian or Ubuntu. Elsewhere, run 'make install'."
+    need dpkg-shlibdeps dpkg-dev "" command -v dpkg-shlibdeps
+    need file file "" command -v file
+  fi
+  if wants shells; then
+    need zsh zsh zsh command -v zsh
+    need fish fish fish command -v fish
+    need groff groff-base groff command -v groff
   fi
   if wants arm; then
     [ "$manager" = apt ] || fail "Cross-compiling takes Debian. On an Arm machine, run 'make test'."

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "apps/cli/loading.h"
+#include "apps/cli/reference.h"
 #include "kernels/kernel.h"
 
 const cli_option cli_help = {"--help", NULL, "Show this help", "-h", true};
@@ -113,19 +114,29 @@ static void print_option(const cli_option *option) {
   printf("%*s%s\n", (int)oxl_max(1, 26 - width), "", option->help);
 }
 
+const cli_option *cli_option_at(const cli_command *command, size_t index) {
+  const cli_option *const *lists[] = {command->options, CLI_OPTIONS(&cli_help),
+                                      cli_import_options(command)};
+  for (size_t i = 0; i < OXL_COUNT(lists); i++) {
+    for (const cli_option *const *option = lists[i]; *option; option++) {
+      const cli_option *meant;
+      find_option(command, (*option)->name, &meant, &(oxl_error){0});
+      if (meant == *option && !index--) return meant;
+    }
+  }
+  return NULL;
+}
+
 void cli_print_help(const cli_command *command) {
   printf("Usage: onnxlab %s %s [options]\n\n%s.\n", command->name, command->operands,
          command->summary);
   if (command->details) printf("\n%s\n", command->details);
   printf("\nOptions:\n");
-  for (const cli_option *const *option = command->options; *option; option++) print_option(*option);
-  print_option(&cli_help);
-  if (*cli_import_options(command)) printf("\nFor a TFLite or Caffe2 model:\n");
-  for (const cli_option *const *option = cli_import_options(command); *option; option++) {
-    const cli_option *meant;
-    if (find_option(command, (*option)->name, &meant, &(oxl_error){0}) == OXL_OK &&
-        meant == *option)
-      print_option(meant);
+  const cli_option *option;
+  for (size_t i = 0; (option = cli_option_at(command, i)); i++) {
+    print_option(option);
+    if (option == &cli_help && cli_option_at(command, i + 1))
+      printf("\nFor a TFLite or Caffe2 model:\n");
   }
   printf("\nExample:\n");
   for (const char *line = command->example; *line; line += strspn(line, "\n")) {

@@ -6,23 +6,26 @@
 
 #include "apps/cli/command.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/reference.h"
 #include "apps/cli/terminal.h"
 #include "backends/backend.h"
 #include "base/cpu.h"
 
 /* In the order of the help. */
 static const cli_command *const commands[] = {
-    &cli_open,     &cli_info,     &cli_check,    &cli_run,  &cli_test,  &cli_bench,
-    &cli_profile,  &cli_classify, &cli_convert,  &cli_edit, &cli_debug, &cli_optimize,
-    &cli_quantize, &cli_extract,  &cli_merge,    &cli_diff, &cli_draw,  &cli_compare,
-    &cli_reduce,   &cli_ops,      &cli_backends, NULL,
+    &cli_open,     &cli_info,     &cli_check,    &cli_run,         &cli_test,  &cli_bench,
+    &cli_profile,  &cli_classify, &cli_convert,  &cli_edit,        &cli_debug, &cli_optimize,
+    &cli_quantize, &cli_extract,  &cli_merge,    &cli_diff,        &cli_draw,  &cli_compare,
+    &cli_reduce,   &cli_ops,      &cli_backends, &cli_completions, NULL,
 };
+
+const cli_command *const *cli_commands(void) { return commands; }
 
 static void print_overview(void) {
   printf(
       "onnxlab: look at, run and time ONNX models.\n\nUsage: onnxlab COMMAND ...\n\nCommands:\n");
   for (const cli_command *const *command = commands; *command; command++)
-    printf("  %-9s %s\n", (*command)->name, (*command)->summary);
+    printf("  %-12s %s\n", (*command)->name, (*command)->summary);
   printf(
       "\n'onnxlab COMMAND --help' tells more, and 'onnxlab --version' shows the version.\n"
       "The exit status is 0 when done, 1 when a check or test finds a fault, 2 on a failure.\n"
@@ -41,8 +44,8 @@ static oxl_status print_version(oxl_error *err) {
 
 static oxl_status find_command(const char *word, const cli_command **found, oxl_error *err) {
   oxl_guess guess = {word};
-  *found = &cli_registry;
-  if (strcmp(word, cli_registry.name) == 0) return OXL_OK;
+  *found = strcmp(word, cli_manual.name) == 0 ? &cli_manual : &cli_registry;
+  if (strcmp(word, (*found)->name) == 0) return OXL_OK;
   for (const cli_command *const *command = commands; *command; command++) {
     *found = *command;
     if (strcmp(word, (*command)->name) == 0) return OXL_OK;
