@@ -24,6 +24,7 @@ add_compile_definitions(OXL_REDUCED NDEBUG)
 if(NOT APPLE AND NOT OXL_SANITIZE)
   add_compile_options(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 endif()
+set(for_size $<IF:$<C_COMPILER_ID:GNU>,-Os,-Oz>)
 include(cmake/reduced/kernels.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS src/base/*.c src/graph/*.c src/formats/onnx/*.c src/ops/*.c
@@ -31,7 +32,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/base/*.c src/graph/*.c src/formats/onnx/
 list(FILTER sources EXCLUDE REGEX "/onnx/(amend|pb|save|scratch|side_files|write_[a-z]*)\\.c$")
 add_library(oxl STATIC ${sources} ${families} src/formats/sniff.c src/formats/wire.c
                        src/formats/wire_writer.c src/tools/inspect.c src/tools/load.c)
-target_compile_options(oxl PRIVATE -Os) # The kernels do the work.
+target_compile_options(oxl PRIVATE ${for_size}) # The kernels do the work.
 set_source_files_properties(${families} src/ops/signature.c PROPERTIES COMPILE_OPTIONS -Wno-unused)
 target_link_libraries(oxl PUBLIC oxl_kernels Threads::Threads m)
 

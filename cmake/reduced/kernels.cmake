@@ -1,4 +1,5 @@
 # The kernels of a reduced runtime: those of the full one, for fewer instruction sets.
+add_compile_options($<$<NOT:$<C_COMPILER_ID:GNU>>:-fno-unroll-loops>) # As gcc has it.
 include(cmake/kernels.cmake)
 
 # ---- Instruction sets ----
@@ -51,7 +52,7 @@ if(TARGET oxl_kernels_avx2)
   get_target_property(objects oxl_kernels SOURCES)
   foreach(build ${unwanted})
     if(build STREQUAL "portable") # It still holds the tables, and what loading a model calls.
-      target_compile_options(oxl_kernels_portable PRIVATE -Os -Wno-missing-prototypes)
+      target_compile_options(oxl_kernels_portable PRIVATE ${for_size} -Wno-missing-prototypes)
     else()
       list(REMOVE_ITEM objects $<TARGET_OBJECTS:oxl_kernels_${build}>)
       set_target_properties(oxl_kernels_${build} PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -68,7 +69,7 @@ if(NOT wide_depthwise IN_LIST extras)
 endif()
 if(NOT all_types IN_LIST extras)
   set_property(SOURCE src/kernels/vector/convert.c src/kernels/vector/apply_scalar.c APPEND
-               PROPERTY COMPILE_OPTIONS -Os)
+               PROPERTY COMPILE_OPTIONS ${for_size})
 endif()
 
 # ---- Opcodes. A formula can only come to hold one that some source names. ----
