@@ -162,7 +162,8 @@ wheel: ## Build a wheel with all the libraries that it needs, into build/package
 bench: python ## Time models beside ONNX Runtime, OpenVINO and LiteRT; ARGS=--help tells more
 	$(PIP) -r scripts/requirements-models.txt
 	$(PIP) --no-deps -r scripts/requirements-bench.txt
-	$(if $(findstring page,$(ARGS)),$(PIP) --upgrade -r scripts/requirements-page.txt)
+	$(if $(findstring browser,$(ARGS)),@$(MAKE) --no-print-directory site)
+	$(if $(findstring page,$(ARGS))$(findstring browser,$(ARGS)),$(PIP) --upgrade -r scripts/requirements-page.txt)
 	$(PYTHON) bench/run.py $(ARGS)
 
 bench-quantize: ## Quantize trained models beside ONNX Runtime; downloads about 300 MB

@@ -47,6 +47,12 @@ def time_debugger(bench: Bench) -> None:
     time_scale(bench.ours)
 
 
+def time_in_browser(bench: Bench) -> None:
+    import browser  # Only this part has Playwright installed for it.
+
+    browser.time_in_browser(bench)
+
+
 def run_script(name: str, words: Callable[[Bench], list[object]], bench: Bench) -> None:
     command = [sys.executable, Path(__file__).with_name(name), *words(bench)]
     bench.report.all_match &= not subprocess.run([str(word) for word in command]).returncode
@@ -84,6 +90,7 @@ ON_REQUEST: dict[str, Part] = {
         partial(run_script, "page.py", lambda b: [*b.wanted, "--binary", b.ours.binary]),
         "the workbench beside Netron, in Chromium",
     ),
+    "browser": (time_in_browser, "the WebAssembly engine beside onnxruntime-web, in Chromium"),
 }
 PARTS = USUAL | ON_REQUEST
 

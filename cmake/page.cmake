@@ -24,7 +24,7 @@ endfunction()
 
 file(GLOB_RECURSE sources ${SOURCE}/src/* ${SOURCE}/public/*)
 set(wanted "")
-foreach(source ${sources} ${SOURCE}/index.html ${SOURCE}/package-lock.json ${SOURCE}/tsconfig.json
+foreach(source ${sources} ${SOURCE}/index.html ${SOURCE}/toolkit.html ${SOURCE}/package-lock.json ${SOURCE}/tsconfig.json
                ${SOURCE}/vite.config.ts)
   file(SHA1 ${source} hash)
   string(APPEND wanted "${hash} ${source}\n")

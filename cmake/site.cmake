@@ -17,6 +17,7 @@ if(old)
   file(REMOVE ${old})
 endif()
 file(COPY ${MODULES}/page/ DESTINATION ${OUTPUT})
+run(${CMAKE_COMMAND} -DSOURCE=${root}/web -DOUTPUT=${OUTPUT}/runtimes -P ${root}/cmake/runtimes.cmake)
 
 foreach(name onnxlab onnxlab-relaxed)
   if(NOT EXISTS ${MODULES}/${name}.wasm)

@@ -16,11 +16,14 @@ if(OXL_PAGE)
     page
     COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/web -DOUTPUT=${page_folder} -P
             ${page_script}
+    COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/web -DOUTPUT=${OXL_PROGRAM_FOLDER}/runtimes
+            -P ${PROJECT_SOURCE_DIR}/cmake/runtimes.cmake
     BYPRODUCTS ${page_folder}.stamp
     COMMENT "Checking the page"
     VERBATIM)
   add_dependencies(onnxlab page)
   embed(onnxlab page ${page_folder} "*" ${page_folder}.stamp)
+  install(DIRECTORY ${OXL_PROGRAM_FOLDER}/runtimes DESTINATION share/onnxlab OPTIONAL)
 else()
   embed(onnxlab page ${page_folder} "")
 endif()

@@ -175,22 +175,23 @@ oxl_value_error oxl_measure_error(const oxl_datum *got, const oxl_datum *want) {
   return error;
 }
 
-int64_t oxl_worst_element(const oxl_tensor *got, const oxl_tensor *want) {
+double oxl_element_gap(const oxl_tensor *got, const oxl_tensor *want, int64_t index) {
   element_class class = class_of(want->dtype);
+  if (class == TEXT) return texts_differ(got, want, index);
+  if (class == WHOLE) return integer_gap(oxl_tensor_int(got, index), oxl_tensor_int(want, index));
+  if (class == COMPLEX)
+    return memcmp(part_at(got, 2 * index), part_at(want, 2 * index),
+                  (size_t)oxl_min((int64_t)oxl_dtype_size(got->dtype),
+                                  (int64_t)oxl_dtype_size(want->dtype))) != 0;
+  double a = oxl_tensor_double(got, index), b = oxl_tensor_double(want, index);
+  return a == b || (isnan(a) && isnan(b)) ? 0 : isnan(a - b) ? INFINITY : fabs(a - b);
+}
+
+int64_t oxl_worst_element(const oxl_tensor *got, const oxl_tensor *want) {
   int64_t worst = 0;
   double largest = 0;
   for (int64_t i = 0, count = oxl_tensor_count(want); i < count && largest < INFINITY; i++) {
-    double gap = 0;
-    if (class == TEXT) gap = texts_differ(got, want, i);
-    if (class == WHOLE) gap = integer_gap(oxl_tensor_int(got, i), oxl_tensor_int(want, i));
-    if (class == COMPLEX)
-      gap = memcmp(part_at(got, 2 * i), part_at(want, 2 * i),
-                   (size_t)oxl_min((int64_t)oxl_dtype_size(got->dtype),
-                                   (int64_t)oxl_dtype_size(want->dtype))) != 0;
-    if (class == REAL) {
-      double a = oxl_tensor_double(got, i), b = oxl_tensor_double(want, i);
-      gap = a == b || (isnan(a) && isnan(b)) ? 0 : isnan(a - b) ? INFINITY : fabs(a - b);
-    }
+    double gap = oxl_element_gap(got, want, i);
     if (gap > largest) largest = gap, worst = i;
   }
   return worst;

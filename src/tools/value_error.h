@@ -26,6 +26,8 @@ typedef struct {
  * their items. */
 oxl_value_error oxl_measure_error(const oxl_datum *got, const oxl_datum *want);
 
+/* How far two like tensors differ at a flat index. Texts and complex numbers give 0 or 1. */
+double oxl_element_gap(const oxl_tensor *got, const oxl_tensor *want, int64_t index);
 /* The flat index at which two like tensors differ most; NaN and infinity come first. */
 int64_t oxl_worst_element(const oxl_tensor *got, const oxl_tensor *want);
 

@@ -11,6 +11,7 @@
 #include "workspace/picture/canvas.h"
 #include "workspace/profiling.h"
 #include "workspace/quantizing.h"
+#include "workspace/toolkit/toolkit.h"
 
 enum { ANY = OXL_MAX_WORDS, LOOKS = false, EDITS = true };
 
@@ -221,6 +222,8 @@ static const oxl_workspace_command commands[] = {
     {"reduce", "[-o FOLDER] [the options of compare]", 0, ANY, oxl_command_reduce, LOOKS,
      "Shrinks a difference or a failure to a few nodes"},
     {"comparing", "", 0, 0, oxl_command_comparing, LOOKS, "Tells how far compare or reduce has come"},
+    {"toolkit", "prepare | run | profile | judge | stop", 1, 1, oxl_command_toolkit, LOOKS,
+     "Carries out the toolkit page's order, which is attached"},
 
     /* Cutting and joining. */
     {"extract", "[--from VALUE...] --to VALUE... [--keep-inputs]", 2, ANY, oxl_command_extract, EDITS,

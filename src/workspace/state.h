@@ -79,6 +79,7 @@ struct oxl_workspace {
   json_t *class_names;         /* From the user's labels file, or NULL. */
   bool inputs_changed;         /* Since the last run began. */
   atomic_int profile_progress; /* 0 unless it is profiling that is running. */
+  _Atomic(int64_t) stopped_toolkit_job;
   int64_t run_count;
   double run_seconds;
 

@@ -11,6 +11,7 @@
 
 #include "apps/server/embedded.h"
 #include "apps/server/guards.h"
+#include "apps/server/runtimes.h"
 
 enum { NEARBY_PORTS = 20, MOST_CONNECTIONS = 128, IDLE_SECONDS = 120, THREAD_STACK = 8 << 20 };
 
@@ -24,21 +25,32 @@ struct server {
 
 typedef struct MHD_Connection connection;
 
+static const char strict_policy[] =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+/* The rest is in the toolkit's page, which needs it on a static host too. */
+static const char toolkit_policy[] = "frame-ancestors 'none'";
+/* A script's own policy counts only when it is a worker. */
+static const char worker_policy[] =
+    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self'";
+
 static const char *const safety_headers[][2] = {
-    {"Content-Security-Policy",
-     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
     {"X-Content-Type-Options", "nosniff"},
     {"X-Frame-Options", "DENY"},
     {"Referrer-Policy", "no-referrer"},
     {"Cross-Origin-Resource-Policy", "same-origin"},
     {"Cross-Origin-Opener-Policy", "same-origin"},
+    {"Cross-Origin-Embedder-Policy", "require-corp"}, /* Lets WebAssembly have threads. */
     {"Cache-Control", "no-store"},
 };
 
-static const char *const content_types[][2] = {
+/* An ending, its type and its policy. */
+static const char *const content_types[][3] = {
     {".html", "text/html; charset=utf-8"},
-    {".js", "text/javascript; charset=utf-8"},
+    {".js", "text/javascript; charset=utf-8", worker_policy},
+    {".mjs", "text/javascript; charset=utf-8", worker_policy},
+    {".wasm", "application/wasm"},
+    {".onnx", "application/octet-stream"},
     {".css", "text/css; charset=utf-8"},
     {".svg", "image/svg+xml"},
 };
@@ -48,6 +60,9 @@ static enum MHD_Result respond(connection *c, unsigned status, struct MHD_Respon
                                const char *header, const char *value) {
   if (!response) return MHD_NO;
   bool whole = MHD_add_response_header(response, header, value);
+  if (!MHD_get_response_header(response, MHD_HTTP_HEADER_CONTENT_SECURITY_POLICY))
+    whole &=
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_SECURITY_POLICY, strict_policy);
   for (size_t i = 0; i < OXL_COUNT(safety_headers); i++)
     whole &= MHD_add_response_header(response, safety_headers[i][0], safety_headers[i][1]);
   enum MHD_Result result = whole ? MHD_queue_response(c, status, response) : MHD_NO;
@@ -73,20 +88,41 @@ static const char *header_of(connection *c, const char *name) {
   return MHD_lookup_connection_value(c, MHD_HEADER_KIND, name);
 }
 
+/* Or NULL. */
+static struct MHD_Response *contents_of(const char *name) {
+  const embedded_file *built_in = embedded_find(embedded_page, name);
+  if (built_in) return lasting(built_in->contents.data, built_in->contents.size);
+  uint64_t size;
+  int file = runtime_open(name, &size);
+  struct MHD_Response *response = file < 0 ? NULL : MHD_create_response_from_fd64(size, file);
+  if (file >= 0 && !response) close(file);
+  return response;
+}
+
 static enum MHD_Result send_file(connection *c, const char *name) {
-  const embedded_file *file = embedded_find(embedded_page, name);
   const char *ending = strrchr(name, '.');
-  for (size_t i = 0; file && ending && i < OXL_COUNT(content_types); i++)
-    if (strcmp(ending, content_types[i][0]) == 0)
-      return respond(c, MHD_HTTP_OK, lasting(file->contents.data, file->contents.size),
-                     "Content-Type", content_types[i][1]);
+  for (size_t i = 0; ending && i < OXL_COUNT(content_types); i++) {
+    struct MHD_Response *response = strcmp(ending, content_types[i][0]) ? NULL : contents_of(name);
+    if (!response) continue;
+    const char *policy = strcmp(name, "toolkit.html") ? content_types[i][2] : toolkit_policy;
+    if (policy) MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_SECURITY_POLICY, policy);
+    return respond(c, MHD_HTTP_OK, response, "Content-Type", content_types[i][1]);
+  }
   return refuse(c, MHD_HTTP_NOT_FOUND, "There is no such file.\n");
 }
 
-static enum MHD_Result send_page(server *s, connection *c) {
+/* Asking for a file that is missing would put an error on the browser's console. */
+static enum MHD_Result tell_if_there(connection *c, const char *name) {
+  struct MHD_Response *contents = contents_of(name);
+  const char *answer = contents ? "true" : "false";
+  if (contents) MHD_destroy_response(contents);
+  return respond(c, MHD_HTTP_OK, lasting(answer, strlen(answer)), "Content-Type", "text/plain");
+}
+
+static enum MHD_Result send_page(server *s, connection *c, const char *name) {
   const char *token = MHD_lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "token");
   const char *ticket = MHD_lookup_connection_value(c, MHD_GET_ARGUMENT_KIND, "ticket");
-  if (guard_secret_matches(&s->token, token)) return send_file(c, "index.html");
+  if (guard_secret_matches(&s->token, token)) return send_file(c, name);
   if (!guard_secret_matches(&s->ticket, ticket) || atomic_exchange(&s->ticket_used, true))
     return refuse_stranger(c);
   oxl_label url = server_url(s);
@@ -147,7 +183,11 @@ static enum MHD_Result handle(void *context, connection *c, const char *path, co
     return begin_command(s, c, body);
   if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
     return refuse(c, MHD_HTTP_NOT_FOUND, "Commands are posted to /command.\n");
-  if (path[0] != '/' || !path[1] || strcmp(path, "/index.html") == 0) return send_page(s, c);
+  if (path[0] != '/' || !path[1] || strcmp(path, "/index.html") == 0)
+    return send_page(s, c, "index.html");
+  if (strcmp(path, "/toolkit.html") == 0 || strcmp(path, "/toolkit") == 0)
+    return send_page(s, c, "toolkit.html");
+  if (strncmp(path, "/has/", 5) == 0) return tell_if_there(c, path + 5);
   return send_file(c, path + 1);
 }
 

@@ -1,7 +1,9 @@
 /* Serves the page and a workspace over HTTP, on the loopback address only.
  *
  *   GET /?token=TOKEN   the page
+ *   GET /toolkit.html?token=TOKEN
  *   GET /FILE           its script, styles and icon, which are the same for everyone
+ *   GET /has/FILE       "true" or "false", for those of runtimes.h
  *   POST /command       one request of oxl_workspace_answer, with "Authorization: Bearer TOKEN" */
 #ifndef OXL_APPS_SERVER_SERVER_H
 #define OXL_APPS_SERVER_SERVER_H

@@ -96,6 +96,7 @@ static const oxl_workspace_command commands[] = {
     {"discard-draft", "DRAFT", 1, 1, oxl_command_discard_draft, false, "Throws them away"},
     {"upload", "model|part BATCH NAME OFFSET", 4, 4, oxl_command_upload, false,
      "Takes a piece of a file from the browser"},
+    {"discard-upload", "BATCH", 1, 1, oxl_command_discard_upload, false, "Removes an uploaded model that is not open"},
     {"outbox", "NAME", 1, 1, oxl_command_outbox, false, "Gives a path at which to write a download"},
     {"fetch", "PATH [OFFSET]", 1, 2, oxl_command_fetch, false,
      "Lists the files that were written there, or gives a piece of one"},

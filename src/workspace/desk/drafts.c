@@ -53,7 +53,7 @@ oxl_status oxl_draft_claim(const oxl_desk *desk, const char *id, oxl_draft *draf
 }
 
 /* Links are removed, not followed. */
-static void remove_tree(const char *path) {
+void oxl_remove_tree(const char *path) {
   struct stat info;
   if (lstat(path, &info) || !S_ISDIR(info.st_mode)) {
     unlink(path);
@@ -61,14 +61,14 @@ static void remove_tree(const char *path) {
   }
   oxl_folder folder = {0};
   if (oxl_folder_list(path, &folder, &(oxl_error){0}) == OXL_OK)
-    for (size_t i = 0; i < folder.count; i++) remove_tree(folder.items[i].path);
+    for (size_t i = 0; i < folder.count; i++) oxl_remove_tree(folder.items[i].path);
   oxl_folder_free(&folder);
   rmdir(path);
 }
 
 void oxl_draft_close(oxl_draft *draft, bool removes) {
   if (!*draft->id.text) return;
-  if (removes) remove_tree(draft->folder);
+  if (removes) oxl_remove_tree(draft->folder);
   close(draft->journal);
   *draft = (oxl_draft){0};
 }

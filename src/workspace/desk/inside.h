@@ -64,7 +64,8 @@ struct oxl_desk {
 oxl_status oxl_run_quietly(const oxl_request *call, oxl_bytes request);
 
 /* transfers.c */
-oxl_command_fn oxl_command_upload, oxl_command_outbox, oxl_command_fetch;
+oxl_command_fn oxl_command_upload, oxl_command_discard_upload, oxl_command_outbox,
+    oxl_command_fetch;
 
 /* places.c */
 oxl_command_fn oxl_command_browse;
@@ -110,6 +111,7 @@ void oxl_keep_source(oxl_workspace *workspace, size_t largest);
 oxl_status oxl_draft_make(const oxl_desk *desk, oxl_draft *draft, oxl_error *err); /* If need be. */
 oxl_status oxl_draft_claim(const oxl_desk *desk, const char *id, oxl_draft *draft, oxl_error *err);
 void oxl_draft_close(oxl_draft *draft, bool removes);
+void oxl_remove_tree(const char *path);
 oxl_status oxl_state_path(const oxl_desk *desk, const char *name, char path[PATH_MAX],
                           oxl_error *err);
 

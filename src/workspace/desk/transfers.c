@@ -41,6 +41,17 @@ oxl_status oxl_command_upload(oxl_request *call) {
                : oxl_fail(call->err, OXL_IO_ERROR, "cannot write '%s': %s", path, strerror(errno));
 }
 
+oxl_status oxl_command_discard_upload(oxl_request *call) {
+  int64_t batch;
+  OXL_TRY(oxl_word_integer(call->arguments, "the batch", 0, INT64_MAX, &batch, call->err));
+  const oxl_draft *inbox = &call->workspace->desk->inbox;
+  oxl_text folder = {0};
+  if (*inbox->id.text) oxl_text_printf(&folder, "%s/in-%lld", inbox->folder, (long long)batch);
+  if (folder.size && !folder.failed) oxl_remove_tree(folder.data);
+  oxl_text_free(&folder);
+  return OXL_OK;
+}
+
 oxl_status oxl_command_outbox(oxl_request *call) {
   oxl_desk *desk = call->workspace->desk;
   oxl_label folder;

@@ -28,6 +28,21 @@ export function saveBlob(name: string, blob: Blob): void {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
+/** Gives the core's path for the file. Those of one batch go in one folder. */
+export async function uploadFile(
+  core: Core,
+  role: "model" | "part",
+  batch: number,
+  file: File,
+): Promise<string> {
+  let path = "";
+  for (let offset = 0; !offset || offset < file.size; offset += pieceSize) {
+    const words = `${role} ${batch} ${quote(file.name)} ${offset}`;
+    ({ path } = await core.ask("upload", words, file.slice(offset, offset + pieceSize)));
+  }
+  return path;
+}
+
 /** For a core that is a program with a desk (src/workspace/desk). */
 export function deskFiles(core: Core): Files {
   return {
@@ -36,11 +51,7 @@ export function deskFiles(core: Core): Files {
     async upload(files, role) {
       const batch = Date.now();
       let path = "";
-      for (const file of [...files].reverse())
-        for (let offset = 0; !offset || offset < file.size; offset += pieceSize) {
-          const words = `${role} ${batch} ${quote(file.name)} ${offset}`;
-          ({ path } = await core.ask("upload", words, file.slice(offset, offset + pieceSize)));
-        }
+      for (const file of [...files].reverse()) path = await uploadFile(core, role, batch, file);
       return path;
     },
     async download(name, write) {

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { DebugBar, useDebugging } from "../debug/DebugBar";
 import { spellKeys, useActions, type Action } from "../shell/actions";
+import { openToolkit } from "../toolkit/handover";
 import { Icon } from "../ui/controls";
 import { useStored } from "../ui/stored";
 import { useWorkbench } from "../workbench";
@@ -80,6 +81,7 @@ export function Running(): JSX.Element {
     { id: "backend", label: "Back end…", menu: "Run", run: () => openDialog(<BackendDialog />) },
     report("profile", "Profile"),
     report("compare", "Compare"),
+    { ...report("toolkit", "Toolkit: check and time in the browser"), run: openToolkit },
     { ...report("quantize", "Quantize"), menu: "Model" },
     {
       id: "previews",

@@ -3,18 +3,13 @@ import { useDesk } from "../desk";
 import { Finder } from "../panels/Finder";
 import { LiveSwitch, RunButton } from "../run/Running";
 import { IconButton } from "../ui/controls";
+import { ThemeSwitch } from "../ui/ThemeSwitch";
 import { useWorkbench } from "../workbench";
 import { MenuBar } from "./menus";
 
 export function ThemeButton(): JSX.Element {
   const { theme, toggleTheme } = useDesk();
-  return (
-    <IconButton
-      icon={theme === "dark" ? "sun" : "moon"}
-      label={`Switch to the ${theme === "dark" ? "light" : "dark"} theme`}
-      onClick={toggleTheme}
-    />
-  );
+  return <ThemeSwitch theme={theme} onToggle={toggleTheme} />;
 }
 
 export function TopBar(): JSX.Element {

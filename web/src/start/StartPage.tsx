@@ -8,6 +8,7 @@ import { OpenDialog, UploadButton } from "../files/FileDialog";
 import { openingLine } from "../files/files";
 import { ShapesDialog } from "../files/ShapesDialog";
 import { ThemeButton } from "../shell/TopBar";
+import { openToolkit } from "../toolkit/handover";
 import { Icon, Section, type IconName } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
 import { counted, formatBytes, formatTime } from "../ui/format";
@@ -127,6 +128,13 @@ export function StartPage(): JSX.Element {
             <h1>onnxlab</h1>
             <p class="muted">Build, run and look inside neural networks.</p>
           </div>
+          <button
+            class="quiet"
+            title="Check and time a model on WebAssembly, WebGPU and WebNN"
+            onClick={openToolkit}
+          >
+            Toolkit
+          </button>
           <ThemeButton />
         </header>
         <div class="tiles">

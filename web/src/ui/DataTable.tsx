@@ -16,8 +16,12 @@ export interface Column<Row> {
   unit?: string;
   /** In pixels. Columns without one share the rest, of which the first gets double. */
   width?: number;
+  /** In place of that share. */
+  share?: number;
   /** Draws a bar behind each number. */
   bar?: boolean;
+  /** Is added up in a last row. */
+  sums?: boolean;
 }
 
 interface Props<Row> {
@@ -66,10 +70,20 @@ function csvCell(value: string | number | null): string {
   return `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
 }
 
+/** The last row's cells, if any column sums. */
+function sumsOf<Row>(rows: Row[], columns: Column<Row>[]): (string | number | null)[] | undefined {
+  if (!columns.some(({ sums }) => sums)) return undefined;
+  return columns.map(({ sums, value }, index) =>
+    sums ? rows.reduce((sum, row) => sum + Number(value(row)), 0) : index ? null : "Sum",
+  );
+}
+
 function csvOf<Row>(rows: Row[], columns: Column<Row>[]): Blob {
+  const sums = sumsOf(rows, columns);
   const lines = [
     columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title)),
     ...rows.map((row) => columns.map(({ value }) => value(row))),
+    ...(sums ? [sums] : []),
   ];
   return new Blob(lines.map((cells) => `${cells.map(csvCell).join()}\r\n`));
 }
@@ -124,6 +138,7 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
       bar ? rows.reduce((most, row) => Math.max(most, finite(value(row))), 0) : 0,
     );
   }, [rows, columns]);
+  const sums = useMemo(() => sumsOf(shown, columns), [shown, columns]);
   const markedAt = useMemo(() => (marked ? shown.indexOf(marked.row) : -1), [shown, marked]);
 
   const measure = (): void =>
@@ -143,9 +158,9 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
     const element = scroller.current;
     if (!element || markedAt < 0 || scrolledFor.current === marked) return;
     scrolledFor.current = marked;
-    const lowest = (markedAt + 2) * rowHeight - element.clientHeight;
+    const lowest = (markedAt + (sums ? 3 : 2)) * rowHeight - element.clientHeight;
     element.scrollTop = Math.min(Math.max(element.scrollTop, lowest), markedAt * rowHeight);
-  }, [marked, markedAt]);
+  }, [marked, markedAt, sums]);
 
   const choose = (row: Row): void => {
     setMarked({ row });
@@ -170,8 +185,8 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
 
   const first = Math.max(0, Math.floor(view.top / rowHeight) - spareRows);
   const inView = shown.slice(first, first + Math.ceil(view.height / rowHeight) + 2 * spareRows);
-  const tracks = columns.map(({ width }, index) =>
-    width ? `${width}px` : `minmax(0, ${index ? 1 : 2}fr)`,
+  const tracks = columns.map(({ width, share }, index) =>
+    width ? `${width}px` : `minmax(0, ${share ?? (index ? 1 : 2)}fr)`,
   );
   const minWidth = columns.reduce((sum, { width }) => sum + (width ?? leastShared), leastShared);
   const direction = order?.descends ? "descending" : "ascending";
@@ -199,7 +214,7 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
         role="grid"
         tabIndex={0}
         aria-label={props.label}
-        aria-rowcount={shown.length + 1}
+        aria-rowcount={shown.length + (sums ? 2 : 1)}
         aria-activedescendant={markedAt < 0 ? undefined : `${id}-${markedAt}`}
         style={{ "--tracks": tracks.join(" "), "--least": `${minWidth}px` }}
         onScroll={measure}
@@ -242,6 +257,18 @@ export function DataTable<Row>(props: Props<Row>): JSX.Element {
             </div>
           ))}
         </div>
+        {sums && (
+          <div role="row" class="sums" aria-rowindex={shown.length + 2}>
+            {columns.map(({ title, format }, index) => (
+              <Cell
+                key={index}
+                row={sums[index]}
+                column={{ title, format, value: (sum) => sum }}
+                greatest={0}
+              />
+            ))}
+          </div>
+        )}
       </div>
     </div>
   );

@@ -1,0 +1,18 @@
+# Copies onnxruntime-web from the packages of the page in SOURCE to the folder OUTPUT, where the
+# toolkit looks for it. It is too large to be built into the program.
+cmake_minimum_required(VERSION 3.20)
+
+set(dist ${SOURCE}/node_modules/onnxruntime-web/dist)
+if(NOT EXISTS ${dist})
+  return()
+endif()
+foreach(name ort.wasm.min.js ort-wasm-simd-threaded.mjs ort-wasm-simd-threaded.wasm
+             ort.webgpu.min.js ort-wasm-simd-threaded.asyncify.mjs
+             ort-wasm-simd-threaded.asyncify.wasm)
+  # Not every host knows that an .mjs file is a script.
+  string(REPLACE ".mjs" ".js" copy ${name})
+  if(${dist}/${name} IS_NEWER_THAN ${OUTPUT}/${copy})
+    configure_file(${dist}/${name} ${OUTPUT}/${copy} COPYONLY)
+    file(TOUCH ${OUTPUT}/${copy})
+  endif()
+endforeach()
