@@ -1,4 +1,7 @@
 # CPack runs this on the staged files: where Debian differs from a plain install.
+if(NOT EXISTS ${CPACK_OXL_PAGE})
+  message(FATAL_ERROR "The workbench's page was not built, so the package would lack it. See above.")
+endif()
 set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
 file(RENAME ${share}/doc/onnxlab/LICENSE ${share}/doc/onnxlab/copyright)
 if(EXISTS ${share}/man)

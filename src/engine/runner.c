@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/plain_numbers.h"
 #include "engine/feedback.h"
 #include "engine/trace.h"
 #include "ops/evaluation.h"
@@ -320,7 +321,9 @@ static oxl_status evaluate_node(oxl_runner *r, size_t index, oxl_error *err) {
       {node->node, node->op, node->prepared, inputs, outputs, err, run_graph, captures, spares},
       r,
       node};
+  void *locale = oxl_plain_numbers_begin();
   oxl_status status = node->op->evaluate(&frame.evaluation);
+  oxl_plain_numbers_end(locale);
   for (int i = 0; i < segment->result_count; i++) {
     if (status == OXL_OK && node->outputs[i] != OXL_NO_SLOT && !outputs[i].kind)
       status = oxl_fail(err, OXL_BAD_MODEL, "it does not make its output %d", i);

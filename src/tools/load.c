@@ -1,6 +1,7 @@
 #include "tools/load.h"
 
 #include "base/folder.h"
+#include "base/plain_numbers.h"
 #include "formats/onnx.h"
 #include "formats/onnx/paths.h"
 #include "formats/onnx/supplied.h"
@@ -41,7 +42,9 @@ static oxl_status import(const oxl_importer *importer, oxl_import_source source,
     oxl_patch_has_memory(&b.patch, source.folder);
     if (!source.is_folder) source.bytes = oxl_build_map(&b, source.path);
   }
+  void *locale = oxl_plain_numbers_begin();
   if (oxl_build_ok(&b)) importer->import(&b, &source, options ? options : &defaults);
+  oxl_plain_numbers_end(locale);
   return oxl_build_end(&b, model);
 }
 

@@ -1,3 +1,4 @@
+#include "base/plain_numbers.h"
 #include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/picture/canvas.h"
@@ -118,7 +119,9 @@ oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_b
                                  oxl_reply *reply, oxl_error *err) {
   oxl_arena scratch = {0};
   oxl_request call = {workspace, NULL, 0, attachment, &scratch, reply, err};
+  void *locale = oxl_plain_numbers_begin();
   oxl_status status = workspace->desk ? oxl_desk_dispatch(&call, line) : dispatch(&call, line);
+  oxl_plain_numbers_end(locale);
   oxl_datum_release(&call.shown);
   oxl_arena_free(&scratch);
   return status;

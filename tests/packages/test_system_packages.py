@@ -78,7 +78,7 @@ def test_pkg_config(prefix, examples, static):
         flags = flags.replace("-lonnxlab", "-l:libonnxlab.a")
     else:
         env["LD_LIBRARY_PATH"] = str(prefix / "lib")
-    strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+    strict = ["-std=c11", "-Wall", "-Wextra", "-pedantic", "-Werror"]
     output_of("cc", *strict, "c/run.c", *flags.split(), "-o", "run", cwd=examples)
     assert "It is a 7" in output_of(examples / "run", examples / DIGITS, env=env)
 

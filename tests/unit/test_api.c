@@ -1,6 +1,9 @@
 /* The public API, as a program that embeds the library uses it. */
+#include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "counting_heap.h"
 #include "model_text.h"
@@ -538,6 +541,68 @@ OXL_TEST(weights_come_apart_or_on_demand) {
   assert_refused(oxl_parse_model(bytes, NULL, &options, &model, err), "the model has float32[2]");
 }
 
+static oxl_status read_side_file(void *path, const oxl_weight_request *request, oxl_error *why) {
+  (void)why;
+  assert_string_equal(request->location, "model.onnx.data");
+  FILE *file = fopen(path, "rb");
+  assert_non_null(file);
+  assert_int_equal(fseek(file, (long)request->offset, SEEK_SET), 0);
+  assert_int_equal(fread(request->data, 1, request->size, file), request->size);
+  return fclose(file) ? OXL_IO_ERROR : OXL_OK;
+}
+
+OXL_TEST(a_side_file_can_be_anywhere) {
+  char folder[] = "/tmp/onnxlab-test-XXXXXX", path[64], side[64], moved[64];
+  assert_non_null(mkdtemp(folder));
+  snprintf(path, sizeof path, "%s/model.onnx", folder);
+  snprintf(side, sizeof side, "%s/model.onnx.data", folder);
+  snprintf(moved, sizeof moved, "%s/elsewhere", folder);
+  oxl_workspace *w =
+      BUILT("add-input x float32[1]", "weight a float32[512] 2", "weight b float32[512] 3",
+            "add Sum x a b -> s", "add ReduceMax s -> y", "add-output y", "storage external");
+  assert_ok(oxl_save_model(oxl_workspace_model(w), path, err));
+  oxl_workspace_close(w);
+  assert_int_equal(rename(side, moved), 0);
+
+  static float zeros[512];
+  oxl_named_datum weights[] = {{"a", FLOATS(zeros, 512)}, {"b", FLOATS(zeros, 512)}};
+  const struct {
+    oxl_load_options options;
+    float y;
+  } cases[] = {{{.fetch_weight = read_side_file, moved}, 6},
+               {{.weights = weights, 1, read_side_file, moved}, 4},
+               {{.weights = weights, 2}, 1}};
+  oxl_model *model;
+  assert_refused(oxl_load_model(path, &(oxl_load_options){.weights = weights, 1}, &model, err),
+                 "tensor 'b': its side file 'model.onnx.data' is missing");
+  for (size_t i = 0; i < OXL_COUNT(cases); i++) {
+    assert_ok(oxl_load_model(path, &cases[i].options, &model, err));
+    oxl_session *s = session_for(model, (oxl_compile_options){1});
+    assert_ok(run_x(s, FLOATS((float[]){1}, 1)));
+    assert_floats(output(s, 0), cases[i].y);
+    oxl_session_free(s);
+  }
+  assert_int_equal(unlink(path) + unlink(moved) + rmdir(folder), 0);
+}
+
+OXL_TEST(the_programs_locale_changes_no_number) {
+  if (!setlocale(LC_NUMERIC, "de_DE.UTF-8")) {
+    print_message("the locale de_DE.UTF-8 is not installed\n");
+    skip();
+  }
+  oxl_workspace *w =
+      BUILT("add-input x float32[1]", "add Mul x 0.5 -> half", "add Cast half to=string -> text",
+            "add Cast text to=float32 -> y", "add-output text", "add-output y");
+  oxl_session *s = session_in(w);
+  assert_ok(run_x(s, FLOATS((float[]){3}, 1)));
+  assert_string_equal((const char *)oxl_tensor_string(&output(s, 0)->tensor, 0).data, "1.5");
+  assert_floats(output(s, 1), 1.5F);
+  assert_string_equal(localeconv()->decimal_point, ",");
+  setlocale(LC_NUMERIC, "C");
+  oxl_session_free(s);
+  oxl_workspace_close(w);
+}
+
 static int expect_no_leak(void **state) { return free_test_bytes(state) || heap.live; }
 
 #define TEST(name) cmocka_unit_test_teardown(name, expect_no_leak)
@@ -562,6 +627,8 @@ int main(void) {
       TEST(edits_leave_programs_and_descriptions_as_they_were),
       TEST(inspecting_infers_outputs_and_enters_subgraphs),
       TEST(weights_come_apart_or_on_demand),
+      TEST(a_side_file_can_be_anywhere),
+      TEST(the_programs_locale_changes_no_number),
   };
   return cmocka_run_group_tests(tests, register_operators, NULL);
 }

@@ -44,7 +44,8 @@ static void print_command(const cli_command *command) {
 
 static oxl_status manual(cli_call *call, oxl_error *err) {
   (void)call, (void)err;
-  printf(".TH ONNXLAB 1 \"\" \"onnxlab %s\" \"User Commands\"\n.nh\n.ad l\n", oxl_version());
+  printf(".TH ONNXLAB 1 \"\" \"onnxlab %s\" \"User Commands\"\n.nr HY 0\n.nh\n.ad l\n",
+         oxl_version());
   printf(
       ".SH NAME\nonnxlab \\- build, inspect, run and debug ONNX models\n"
       ".SH SYNOPSIS\n\\fBonnxlab\\fR \\fICOMMAND\\fR [\\fIOPERAND\\fR...] "
