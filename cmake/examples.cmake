@@ -15,6 +15,7 @@ example_test(threads onnxlab_shared "4 threads ran 400 times" ${digits})
 example_test(edit onnxlab_shared "Saved edited.onnx" ${digits} edited.onnx)
 example_test(custom_operator onnxlab_shared "y = 0 2 6 12")
 example_test(decode onnxlab_shared "The cache holds 4 tokens")
+example_test(devices onnxlab_shared "20 requests gave 200 scores" ${digits})
 
 add_test(NAME library_exports
          COMMAND sh ${PROJECT_SOURCE_DIR}/tests/check_exports.sh ${CMAKE_NM}

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/formats/*.c src/ops/*.c src/passes/*.c src/lower/*.c
-     src/engine/*.c src/backends/*.c src/tools/*.c src/workspace/*.c)
+     src/engine/*.c src/host/*.c src/backends/*.c src/tools/*.c src/workspace/*.c)
 
 add_library(oxl STATIC ${library_sources})
 target_link_libraries(oxl PUBLIC oxl_kernels)

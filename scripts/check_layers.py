@@ -11,8 +11,8 @@ from pathlib import Path
 
 # Lowest first, as in docs/architecture.md.
 LAYERS = (
-    "kernels", "base", "graph", "formats", "ops", "passes", "lower", "engine", "emit", "backends",
-    "tools", "workspace", "apps",
+    "kernels", "base", "graph", "formats", "ops", "passes", "lower", "engine", "host", "emit",
+    "backends", "tools", "workspace", "apps",
 )  # fmt: skip
 
 # Kernels are copied into standalone bundles, for targets that may have no C library to speak of.

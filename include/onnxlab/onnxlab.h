@@ -8,6 +8,8 @@
 
 #include "data.h"
 #include "edit.h"
+#include "hooks.h"
+#include "host.h"
 #include "model.h"
 #include "operator.h"
 #include "run.h"

@@ -76,6 +76,17 @@ oxl_status oxl_datum_keep(oxl_datum *out, const oxl_datum *in, oxl_error *err) {
   return status;
 }
 
+oxl_status oxl_datum_copy(oxl_datum *out, const oxl_datum *in, oxl_error *err) {
+  *out = (oxl_datum){in->kind};
+  oxl_status status = in->kind == OXL_TENSOR
+                          ? oxl_tensor_convert(&out->tensor, &in->tensor, in->tensor.dtype, err)
+                          : oxl_datum_create(out, in->kind, in->count, err);
+  for (size_t i = 0; status == OXL_OK && i < out->count; i++)
+    status = oxl_datum_copy(&out->items[i], &in->items[i], err);
+  if (status != OXL_OK) oxl_datum_release(out);
+  return status;
+}
+
 static void release_items(oxl_datum *items, size_t count) {
   for (size_t i = 0; i < count; i++) oxl_datum_release(&items[i]);
 }

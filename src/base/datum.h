@@ -10,5 +10,7 @@ static inline oxl_datum oxl_datum_of(oxl_tensor tensor) { return (oxl_datum){OXL
  * Adding at the back, or removing at either end, takes constant time on average. */
 oxl_status oxl_datum_splice(oxl_datum *out, const oxl_datum *in, size_t at, size_t removed,
                             const oxl_datum *added, oxl_error *err);
+/* A datum that shares no memory with `in`. */
+oxl_status oxl_datum_copy(oxl_datum *out, const oxl_datum *in, oxl_error *err);
 
 #endif

@@ -54,8 +54,10 @@ static oxl_status run_tasks(oxl_machine *machine, step_call *call, int64_t tasks
     for (int64_t task = 0; task < tasks; task++) run_task(call, task, 0);
     return OXL_OK;
   }
-  if (!machine->pool) OXL_TRY(oxl_thread_pool_create(machine->target.threads, &machine->pool, err));
-  oxl_thread_pool_run(machine->pool, tasks, run_task, call);
+  if (!machine->pool && !machine->borrowed_pool)
+    OXL_TRY(oxl_thread_pool_create(machine->target.threads, &machine->pool, err));
+  oxl_thread_pool_run(machine->borrowed_pool ? machine->borrowed_pool : machine->pool, tasks,
+                      run_task, call);
   return OXL_OK;
 }
 

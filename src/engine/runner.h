@@ -6,10 +6,15 @@
 #include "engine/watch.h"
 #include "lower/binding.h"
 
+/* Between runs. The session uses this pool, which has as many threads as the program was compiled
+ * for, in place of one of its own. NULL ends that. */
+void oxl_session_borrow_threads(oxl_session *session, oxl_thread_pool *pool);
+
 /* What a graph's runner shares with those of its subgraphs. */
 typedef struct {
   oxl_target target;
-  oxl_thread_pool *pool; /* Started by the first step that has use for it. */
+  oxl_thread_pool *pool;          /* Started by the first step that has use for it. */
+  oxl_thread_pool *borrowed_pool; /* If set, it serves instead. */
   char *scratch;
   size_t scratch_bytes; /* For each thread. */
   oxl_observer *observer;

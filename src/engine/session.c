@@ -247,18 +247,6 @@ oxl_status oxl_session_run(oxl_session *session, const oxl_named_datum *inputs, 
   return oxl_session_run_into(session, inputs, input_count, NULL, 0, err);
 }
 
-/* Release `copy` also on failure. */
-static oxl_status copy_deeply(oxl_datum *copy, const oxl_datum *datum, oxl_error *err) {
-  if (datum->kind == OXL_TENSOR) {
-    copy->kind = OXL_TENSOR;
-    return oxl_tensor_convert(&copy->tensor, &datum->tensor, datum->tensor.dtype, err);
-  }
-  OXL_TRY(oxl_datum_create(copy, datum->kind, datum->count, err));
-  for (size_t i = 0; i < datum->count; i++)
-    OXL_TRY(copy_deeply(&copy->items[i], &datum->items[i], err));
-  return OXL_OK;
-}
-
 oxl_status oxl_session_take_output(oxl_session *s, size_t index, oxl_datum *output,
                                    oxl_error *err) {
   *output = (oxl_datum){0};
@@ -270,12 +258,13 @@ oxl_status oxl_session_take_output(oxl_session *s, size_t index, oxl_datum *outp
     *listed = *oxl_runner_output(s->runner, (int)index) = (oxl_datum){0};
     return OXL_OK;
   }
-  oxl_status status = copy_deeply(output, listed, err);
-  if (status == OXL_OK)
-    *listed = (oxl_datum){0};
-  else
-    oxl_datum_release(output);
-  return status;
+  OXL_TRY(oxl_datum_copy(output, listed, err));
+  *listed = (oxl_datum){0};
+  return OXL_OK;
+}
+
+void oxl_session_borrow_threads(oxl_session *session, oxl_thread_pool *pool) {
+  session->machine.borrowed_pool = pool;
 }
 
 void oxl_session_stop_when(oxl_session *session, bool (*should_stop)(void *context),
