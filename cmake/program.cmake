@@ -1,7 +1,9 @@
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/apps/*.c)
-list(FILTER program_sources EXCLUDE REGEX /src/apps/wasm/)
+list(FILTER program_sources EXCLUDE REGEX "/src/apps/(wasm|onnxifi)/")
 
-add_executable(onnxlab ${program_sources})
+# Plug-ins call the C API, so the program holds all of it and exports it.
+add_executable(onnxlab ${program_sources} $<TARGET_OBJECTS:oxl>)
+set_target_properties(onnxlab PROPERTIES ENABLE_EXPORTS ON)
 target_compile_definitions(onnxlab PRIVATE OXL_VERSION="${PROJECT_VERSION}")
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 target_link_libraries(onnxlab PRIVATE PkgConfig::EDIT oxl)

@@ -9,6 +9,11 @@
 
 static const char DIGITS[] = "0123456789";
 
+bool oxl_is_same_file(const char *a, const char *b) {
+  struct stat x, y;
+  return b && !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 bool oxl_is_folder(const char *path) {
   struct stat info;
   return stat(path, &info) == 0 && S_ISDIR(info.st_mode);

@@ -16,6 +16,7 @@ typedef struct {
 } oxl_folder;
 
 bool oxl_is_folder(const char *path);
+bool oxl_is_same_file(const char *a, const char *b); /* Or folder. `b` may be NULL. */
 /* Makes the folder and those above it, where they are missing. */
 oxl_status oxl_folder_create(const char *path, oxl_error *err);
 oxl_status oxl_folder_list(const char *path, oxl_folder *folder, oxl_error *err);

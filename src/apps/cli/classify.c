@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "apps/cli/runner.h"
+#include "apps/cli/devices.h"
 #include "apps/cli/terminal.h"
 #include "base/file.h"
 #include "base/folder.h"
@@ -35,6 +35,7 @@ static const cli_option trace = {"--trace", "FILE",
 typedef struct {
   const cli_call *call;
   cli_runner runner;
+  cli_devices devices;
   oxl_classify_options options;
   oxl_images images;
   oxl_arena arena;
@@ -107,15 +108,16 @@ static oxl_status gather_images(classifying *c, oxl_error *err) {
 static oxl_status read_options(classifying *c, oxl_error *err) {
   const cli_call *call = c->call;
   oxl_classify_options *o = &c->options;
-  const char *backend = cli_has(call, &cli_backend) ? cli_value(call, &cli_backend) : "native";
-  OXL_TRY(cli_backend_options(call, &backend, 1, &c->arena, &o->backend, err));
+  OXL_TRY(cli_devices_begin(&c->devices, call, err));
+  o->backend = c->devices.backend;
+  o->devices = c->devices.options;
   OXL_TRY(cli_integer(call, &top, 1, INT32_MAX, &o->top, err));
   OXL_TRY(cli_integer(call, &batch, 1, OXL_LARGEST_BATCH, &o->batch, err));
   OXL_TRY(cli_integer(call, &label_offset, -INT32_MAX, INT32_MAX, &o->label_offset, err));
   o->has_offset = cli_has(call, &label_offset);
   o->softmax = cli_has(call, &softmax);
   o->output = cli_value(call, &scores);
-  OXL_TRY(cli_runner_load(&c->runner, call->operands.items[0], err));
+  OXL_TRY(cli_devices_load(&c->devices, &c->runner, err));
   OXL_TRY(cli_input_reader(call, c->runner.model, &c->arena, &o->reader, err));
   OXL_TRY(gather_images(c, err));
   if (cli_has(call, &labels)) OXL_TRY(read_file(c, &labels, cli_value(call, &labels), err));
@@ -176,6 +178,11 @@ static void warn(void *context, const char *warning) {
   cli_report("warning", warning);
 }
 
+static void differ(void *context, const char *difference) {
+  (void)context;
+  cli_report("difference", difference);
+}
+
 static void show_accuracy(int64_t k, int64_t right, int64_t count) {
   cli_line("Top-%lld accuracy: %.2f%% (%lld of %lld)", (long long)k,
            100.0 * (double)right / (double)count, (long long)right, (long long)count);
@@ -198,16 +205,18 @@ static void show_totals(const classifying *c, const oxl_classify_totals *t) {
              cli_count_label(t->classified - t->expected).text);
   if (t->expected) show_accuracy(1, t->right_first, t->expected);
   if (t->expected && t->top > 1) show_accuracy(t->top, t->right_in_top, t->expected);
+  if (t->compared) cli_show_agreement(&c->devices, t->differing, t->compared, "mini-batches");
   if (cli_has(c->call, &timing) && t->classified) {
     double each = 1e3 / (double)t->classified;
+    double share = t->compared ? each / (double)t->devices : each;
     cli_line("Time: %.3f s, after %.3f s to prepare, with %s", t->seconds, t->prepare_seconds,
              t->backend.text);
     cli_line("Per picture: %.3g ms, or %.1f a second", each * t->seconds,
              (double)t->classified / t->seconds);
     cli_line(
-        "On each of %lld lane%s: %.3g ms to read one and %.3g ms to run it, in batches of %lld",
-        (long long)t->lanes, cli_plural(t->lanes), each * t->read_seconds, each * t->run_seconds,
-        (long long)t->batch);
+        "On each of %lld device%s: %.3g ms to read one and %.3g ms to run it, in batches of %lld",
+        (long long)t->devices, cli_plural(t->devices), share * t->read_seconds,
+        share * t->run_seconds, (long long)t->batch);
   }
   if (c->options.trace) cli_line("Saved the trace to %s", cli_value(c->call, &trace));
 }
@@ -223,9 +232,9 @@ static oxl_status classify_and_show(classifying *c, cli_call *call, oxl_error *e
   }
   OXL_TRY(status);
   int64_t right = cli_has(call, &top) ? totals.right_in_top : totals.right_first;
-  call->exit_status = totals.failed             ? CLI_FAILED
-                      : right < totals.expected ? CLI_DIFFERENT
-                                                : CLI_DONE;
+  call->exit_status = totals.failed                                 ? CLI_FAILED
+                      : right < totals.expected || totals.differing ? CLI_DIFFERENT
+                                                                    : CLI_DONE;
   if (!cli_has(call, &cli_json)) {
     show_totals(c, &totals);
     return OXL_OK;
@@ -237,13 +246,15 @@ static oxl_status classify_and_show(classifying *c, cli_call *call, oxl_error *e
 }
 
 static oxl_status classify(cli_call *call, oxl_error *err) {
-  classifying c = {call, .options = {.report = report, .warn = warn, .context = &c}};
+  classifying c = {call,
+                   .options = {.report = report, .warn = warn, .differ = differ, .context = &c}};
   oxl_status status = classify_and_show(&c, call, err);
   oxl_output_discard(&c.trace);
   json_decref(c.labels);
   oxl_text_free(&c.text);
   oxl_images_free(&c.images);
   cli_runner_free(&c.runner);
+  cli_devices_end(&c.devices);
   oxl_arena_free(&c.arena);
   return status;
 }
@@ -261,9 +272,9 @@ const cli_command cli_classify = {
     .example =
         "onnxlab classify examples/digits/model.onnx examples/digits/seven.jpg --top 3\n"
         "onnxlab classify resnet.onnx photos --preset imagenet --labels names.txt --softmax",
-    .options = CLI_OPTIONS(&list, &top, &labels, &label_offset, &softmax, &expected, &by_folder,
-                           &batch, &scores, &more_inputs, &cli_shape, &timing, &quiet, &trace,
-                           CLI_ENGINE_OPTIONS, &cli_json, READ(PRESET), READ(RESIZE), READ(CROP),
-                           READ(FILTER), READ(LAYOUT), READ(CHANNELS), READ(BACKGROUND),
-                           READ(RANGE), READ(MEAN), READ(DEVIATION), READ(ENCODING)),
+    .options = CLI_OPTIONS(
+        &list, &top, &labels, &label_offset, &softmax, &expected, &by_folder, &batch, &scores,
+        &more_inputs, &cli_shape, &timing, &quiet, &trace, CLI_DEVICE_OPTIONS, CLI_ENGINE_OPTIONS,
+        &cli_json, READ(PRESET), READ(RESIZE), READ(CROP), READ(FILTER), READ(LAYOUT),
+        READ(CHANNELS), READ(BACKGROUND), READ(RANGE), READ(MEAN), READ(DEVIATION), READ(ENCODING)),
     .run = classify};

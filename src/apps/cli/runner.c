@@ -26,7 +26,8 @@ const cli_option cli_read_options[] = {
 #undef X
 };
 
-static void warn(const cli_runner *runner, const char *text) {
+void cli_runner_warn(const cli_runner *runner, const char *text) {
+  if (!text) return;
   oxl_error warning;
   oxl_error_set(&warning, "'%s': %s", runner->path, text);
   cli_report("warning", warning.message);
@@ -36,7 +37,7 @@ oxl_status cli_runner_load(cli_runner *runner, const char *path, oxl_error *err)
   runner->path = path;
   OXL_TRY(cli_load_model(path, &runner->model, err));
   for (size_t i = 0; i < runner->model->warnings.count; i++)
-    warn(runner, runner->model->warnings.items[i]);
+    cli_runner_warn(runner, runner->model->warnings.items[i]);
   return OXL_OK;
 }
 
@@ -91,9 +92,9 @@ static oxl_status read_files(cli_runner *runner, const cli_call *call, oxl_input
   for (size_t i = 0; i < call->given.count; i++)
     if (call->given.items[i].option == &cli_input)
       OXL_TRY(read_input(runner, &reader, call->given.items[i].value, arena, err));
-  const char *all = cli_value(call, &cli_inputs);
+  const char *all = runner->input_set ? runner->input_set : cli_value(call, &cli_inputs);
   if (all) OXL_TRY(oxl_load_inputs(&reader, all, &runner->inputs, err));
-  return oxl_options_check_used(reader.options, err);
+  return runner->is_quiet ? OXL_OK : oxl_options_check_used(reader.options, err);
 }
 
 static oxl_status read_shapes(const cli_call *call, oxl_arena *arena, oxl_input_reader *reader,
@@ -132,7 +133,7 @@ static oxl_status make_up_rest(cli_runner *runner, const cli_call *call,
                   (long long)seed);
   size_t before = runner->inputs.count;
   oxl_status status = oxl_make_up_inputs(runner->model, &options, &runner->inputs, &notes, err);
-  if (status == OXL_OK && runner->inputs.count > before)
+  if (status == OXL_OK && runner->inputs.count > before && !runner->is_quiet)
     cli_report("note", oxl_text_string(&notes));
   oxl_text_free(&notes);
   return status;
@@ -164,7 +165,7 @@ static oxl_status require_the_rest(cli_runner *runner, oxl_error *err) {
 
 oxl_status cli_runner_gather(cli_runner *runner, const cli_call *call, bool make_up,
                              oxl_error *err) {
-  bool from_files = cli_has(call, &cli_input) || cli_has(call, &cli_inputs);
+  bool from_files = cli_has(call, &cli_input) || cli_has(call, &cli_inputs) || runner->input_set;
   make_up = (make_up && !from_files) || cli_has(call, &cli_random_inputs);
   if (!make_up && (cli_has(call, &cli_seed) || (cli_has(call, &cli_shape) && !from_files)))
     return oxl_fail(err, OXL_BAD_USAGE,
@@ -172,10 +173,22 @@ oxl_status cli_runner_gather(cli_runner *runner, const cli_call *call, bool make
   oxl_arena arena = {0};
   oxl_input_reader reader;
   oxl_status status = cli_input_reader(call, runner->model, &arena, &reader, err);
+  if (runner->is_quiet) reader.note = NULL;
   if (status == OXL_OK) status = read_files(runner, call, reader, &arena, err);
   if (status == OXL_OK && make_up) status = make_up_rest(runner, call, &reader, err);
   oxl_arena_free(&arena);
   return status == OXL_OK ? require_the_rest(runner, err) : status;
+}
+
+oxl_status cli_runner_name_inputs(const cli_runner *runner, oxl_prepare_options *options,
+                                  oxl_error *err) {
+  const char **names = OXL_NEW(&runner->model->arena, const char *, runner->inputs.count);
+  if (!names) return oxl_no_memory(err);
+  for (size_t i = 0; i < runner->inputs.count; i++)
+    names[i] = oxl_input_named(runner->model, runner->inputs.items[i].name)->name;
+  options->given_inputs = names;
+  options->given_input_count = runner->inputs.count;
+  return OXL_OK;
 }
 
 oxl_status cli_runner_prepare(cli_runner *runner, oxl_backend *backend, oxl_prepare_options options,
@@ -183,16 +196,10 @@ oxl_status cli_runner_prepare(cli_runner *runner, oxl_backend *backend, oxl_prep
   bool is_first = !runner->prepared;
   oxl_prepared_free(runner->prepared);
   runner->prepared = NULL;
-  const char **names = OXL_NEW(&runner->model->arena, const char *, runner->inputs.count);
-  if (!names) return oxl_no_memory(err);
-  for (size_t i = 0; i < runner->inputs.count; i++)
-    names[i] = oxl_input_named(runner->model, runner->inputs.items[i].name)->name;
-  options.given_inputs = names;
-  options.given_input_count = runner->inputs.count;
+  OXL_TRY(cli_runner_name_inputs(runner, &options, err));
   oxl_status status = oxl_backend_prepare(backend, runner->model, &options, &runner->prepared, err);
   if (status != OXL_OK) return oxl_context(err, status, "cannot run '%s'", runner->path);
-  if (is_first && oxl_prepared_warning(runner->prepared))
-    warn(runner, oxl_prepared_warning(runner->prepared));
+  if (is_first) cli_runner_warn(runner, oxl_prepared_warning(runner->prepared));
   return OXL_OK;
 }
 
@@ -203,6 +210,10 @@ oxl_status cli_runner_run(cli_runner *runner, oxl_error *err) {
 oxl_status cli_runner_time(cli_runner *runner, size_t runs, double *seconds, oxl_error *err) {
   oxl_status status = oxl_prepared_time(runner->prepared, runner->inputs.items,
                                         runner->inputs.count, runs, seconds, err);
+  return cli_blame_model(runner, status, err);
+}
+
+oxl_status cli_blame_model(const cli_runner *runner, oxl_status status, oxl_error *err) {
   return status == OXL_OK ? OXL_OK : oxl_context(err, status, "cannot run '%s'", runner->path);
 }
 

@@ -25,7 +25,9 @@ typedef struct {
   const char *path;
   oxl_model *model;
   oxl_data_set inputs;
-  bool both_signs; /* For the inputs that are made up. */
+  bool both_signs;       /* For the inputs that are made up. */
+  const char *input_set; /* If set, it takes the place of --inputs. */
+  bool is_quiet;         /* Gathering prints no notes. */
   oxl_prepared *prepared;
 } cli_runner;
 
@@ -47,11 +49,17 @@ oxl_status cli_runner_load(cli_runner *runner, const char *path, oxl_error *err)
  * --random-inputs. */
 oxl_status cli_runner_gather(cli_runner *runner, const cli_call *call, bool make_up,
                              oxl_error *err);
+/* Lists the inputs that the runner has in the options. */
+oxl_status cli_runner_name_inputs(const cli_runner *runner, oxl_prepare_options *options,
+                                  oxl_error *err);
+void cli_runner_warn(const cli_runner *runner, const char *text); /* Accepts NULL. */
 /* For the inputs that the runner has, in place of any earlier one. The back end outlives it. */
 oxl_status cli_runner_prepare(cli_runner *runner, oxl_backend *backend, oxl_prepare_options options,
                               oxl_error *err);
 oxl_status cli_runner_run(cli_runner *runner, oxl_error *err);
 oxl_status cli_runner_time(cli_runner *runner, size_t runs, double *seconds, oxl_error *err);
+/* Gives `status` back, and on a failure adds that the model cannot be run. */
+oxl_status cli_blame_model(const cli_runner *runner, oxl_status status, oxl_error *err);
 void cli_runner_free(cli_runner *runner);
 
 #endif

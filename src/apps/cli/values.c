@@ -165,3 +165,9 @@ static json_t *datum_json(json_t *object, const oxl_datum *datum) {
 json_t *cli_value_json(const oxl_named_datum *value) {
   return datum_json(json_pack("{so}", "name", oxl_json_string(value->name)), &value->datum);
 }
+
+json_t *cli_values_json(const oxl_named_datum *values, size_t count) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < count; i++) oxl_json_append(&list, cli_value_json(&values[i]));
+  return list;
+}

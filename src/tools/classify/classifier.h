@@ -1,10 +1,8 @@
-/* The inside of classifying. Each lane is a thread that takes the next mini-batch, reads its
- * pictures, runs them and ranks the scores. So reading and running overlap, and memory does not
- * grow with the number of pictures. */
+/* The inside of classifying. A device takes the next mini-batch, reads its pictures, runs them and
+ * ranks the scores. So reading and running overlap, and memory does not grow with the number of
+ * pictures. */
 #ifndef OXL_TOOLS_CLASSIFY_CLASSIFIER_H
 #define OXL_TOOLS_CLASSIFY_CLASSIFIER_H
-
-#include <pthread.h>
 
 #include "tools/classify/classify.h"
 
@@ -22,13 +20,12 @@ typedef struct {
   size_t output;
 } oxl_ends;
 
-/* A mini-batch, from when a lane takes it until it has been reported. */
+/* A mini-batch, from when a device takes it until it has been reported. */
 typedef struct {
   size_t first, count;
   oxl_verdict *verdicts;
   oxl_arena arena;
   int64_t classes; /* How many the output had; 0 if that does not show. */
-  bool is_done;
 } oxl_batch;
 
 /* ---- ends.c ---- */

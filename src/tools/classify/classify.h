@@ -2,9 +2,9 @@
 #ifndef OXL_TOOLS_CLASSIFY_CLASSIFY_H
 #define OXL_TOOLS_CLASSIFY_CLASSIFY_H
 
-#include "backends/backend.h"
 #include "formats/json.h"
 #include "tools/input_files.h"
+#include "tools/replicas.h"
 
 enum { OXL_CLASSIFY_VERSION = 1, OXL_LARGEST_BATCH = 65536 };
 #define OXL_NO_CLASS INT64_MIN
@@ -62,26 +62,29 @@ typedef struct {
   oxl_input_reader reader;         /* Its note is for the first picture only. */
   const oxl_data_set *more_inputs; /* The same for each run. The picture goes to the one left. */
   oxl_backend_options backend;
-  const char *output;   /* That has the scores. */
-  const json_t *labels; /* See formats/class_names.h. By default those of the model. */
+  oxl_device_options devices; /* With no number, the back end's threads are shared out. */
+  const char *output;         /* That has the scores. */
+  const json_t *labels;       /* See formats/class_names.h. By default those of the model. */
   int64_t batch, top, label_offset;
   bool has_offset; /* Then labels need not be as many as classes. */
   bool softmax;
   FILE *trace; /* Gets a Chrome trace. The caller checks it for errors. */
 
-  /* These are called one at a time, from any thread. Pictures are reported in their order. */
+  /* These are called on the caller's thread. Pictures are reported in their order. */
   oxl_status (*report)(void *context, const oxl_verdict *verdict, oxl_error *err);
   void (*warn)(void *context, const char *warning);
+  void (*differ)(void *context, const char *difference); /* Between devices. */
   void *context;
 } oxl_classify_options;
 
 typedef struct {
   oxl_label backend;
-  int64_t batch, top, lanes;
+  int64_t batch, top, devices;
   int64_t classified, failed, runs;
+  int64_t compared, differing; /* Mini-batches that ran on every device. */
   int64_t expected, right_first, right_in_top;
   double prepare_seconds, seconds;  /* By the clock: before the first picture, and from it on. */
-  double read_seconds, run_seconds; /* Summed over the lanes. */
+  double read_seconds, run_seconds; /* Summed over the devices. */
 } oxl_classify_totals;
 
 /* A picture that cannot be read is reported with its problem, and is no failure. */

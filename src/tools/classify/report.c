@@ -38,9 +38,10 @@ json_t *oxl_classify_totals_json(const oxl_classify_totals *t) {
       json_pack("{s:f, s:f, s:f, s:f, s:o}", "prepare_ms", 1e3 * t->prepare_seconds, "total_ms",
                 1e3 * t->seconds, "read_ms", 1e3 * t->read_seconds, "run_ms", 1e3 * t->run_seconds,
                 "images_per_second", oxl_json_number((double)t->classified / t->seconds));
-  return json_pack("{s:i, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:o}", "version", OXL_CLASSIFY_VERSION,
-                   "backend", oxl_json_string(t->backend.text), "batch", (json_int_t)t->batch,
-                   "lanes", (json_int_t)t->lanes, "runs", (json_int_t)t->runs, "classified",
-                   (json_int_t)t->classified, "failed", (json_int_t)t->failed, "accuracy",
-                   accuracy_json(t), "time", time);
+  return json_pack("{s:i, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:o, s:o}", "version",
+                   OXL_CLASSIFY_VERSION, "backend", oxl_json_string(t->backend.text), "batch",
+                   (json_int_t)t->batch, "devices", (json_int_t)t->devices, "runs",
+                   (json_int_t)t->runs, "classified", (json_int_t)t->classified, "failed",
+                   (json_int_t)t->failed, "accuracy", accuracy_json(t), "time", time,
+                   "devices_match", t->compared ? json_boolean(!t->differing) : json_null());
 }

@@ -53,11 +53,6 @@ static bool add_path(oxl_samples *s, const char *path) {
   return kept && OXL_PUSH(&s->paths, kept);
 }
 
-static bool is_same_file(const char *a, const char *b) {
-  struct stat x, y;
-  return b && !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 static oxl_status list_folder(oxl_samples *s, const char *path, const char *labels, int depth,
                               oxl_error *err) {
   if (depth > DEEPEST_FOLDER)
@@ -73,7 +68,7 @@ static oxl_status list_folder(oxl_samples *s, const char *path, const char *labe
   if (whole && !add_path(s, path)) status = oxl_no_memory(err);
   for (size_t i = 0; status == OXL_OK && !whole && i < folder.count; i++) {
     const oxl_folder_entry *entry = &folder.items[i];
-    if (*entry->name == '.' || is_same_file(entry->path, labels)) continue;
+    if (*entry->name == '.' || oxl_is_same_file(entry->path, labels)) continue;
     if (oxl_is_folder(entry->path))
       status = list_folder(s, entry->path, labels, depth + 1, err);
     else if (!oxl_is_tensor_file_name(entry->name) || !strcmp(entry->name, "labels.npy"))
