@@ -10,6 +10,7 @@ project(onnxlab VERSION 0.1.0 LANGUAGES C)
 
 option(OXL_WERROR "Treat warnings as errors" OFF)
 option(OXL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(OXL_SANITIZE_THREADS "Build with ThreadSanitizer, and only the portable kernels" OFF)
 option(OXL_TESTS "Build the C tests (needs cmocka)" OFF)
 set(OXL_OPS_CONFIG "" CACHE FILEPATH "Build only a small libonnxlab, for this file of onnxlab ops")
 
@@ -37,6 +38,9 @@ if(OXL_SANITIZE)
                       -fno-omit-frame-pointer -g1 -O1)
   add_compile_definitions(OXL_SANITIZED)
   add_link_options(-fsanitize=address,undefined)
+elseif(OXL_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread -g1 -O1)
+  add_link_options(-fsanitize=thread)
 endif()
 
 set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
@@ -64,3 +68,4 @@ if(OXL_TESTS)
   include(cmake/tests.cmake)
   include(cmake/examples.cmake)
 endif()
+include(cmake/onnxifi.cmake)

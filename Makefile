@@ -26,7 +26,7 @@ CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 
 .NOTPARALLEL:
-.PHONY: site test-site
+.PHONY: site test-site test-threads
 .PHONY: distribution install deb test-packages
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
@@ -126,6 +126,17 @@ test-reduced: build-strict ## Build a dozen reduced runtimes, and compare them w
 test-packages: deb ## Try the packages, the man page and the completions outside the checkout
 	@$(SETUP) install python shells
 	$(PYTHON) -m pytest -q tests/packages $(ARGS)
+
+# Older runtimes of the sanitizer crash where addresses are very random.
+THREAD_TESTS := test_stress test_host test_onnxifi test_foxi test_threads
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+test-threads: ## Concurrent runs, timeouts, cancellations and releases under ThreadSanitizer
+	@$(SETUP) install build threads
+	@$(call configure,threads,$(STRICT) -DCMAKE_C_COMPILER=clang -DOXL_SANITIZE_THREADS=ON \
+	  -DOXL_PAGE=OFF $(SANITIZER_LINK))
+	cmake --build build/threads --parallel $(JOBS) --target $(THREAD_TESTS)
+	for test in $(THREAD_TESTS); do \
+	  TSAN_OPTIONS=halt_on_error=1 $(FIXED_ADDRESSES) build/threads/$$test $(ARGS) || exit 1; done
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent

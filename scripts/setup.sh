@@ -7,6 +7,7 @@
 # site, emscripten: the WebAssembly build, and its compiler.
 # wheel: Python, without .venv.
 # deb: making the Debian package.  shells: those whose completions are tested, and man.
+# threads: what ThreadSanitizer's tests take.
 # arm: the cross compiler and emulator.
 set -eu
 cd "$(dirname "$0")/.."
@@ -116,11 +117,17 @@ survey() {
       compiles aarch64-linux-gnu-gcc
     need qemu qemu-user "" command -v qemu-aarch64
   fi
-  if wants test; then
+  if wants test || wants threads; then
     need cmocka libcmocka-dev cmocka pkg-config --exists cmocka
-    if [ "$manager" = apt ]; then need strace strace "" command -v strace; fi
     need "clang with its sanitizers" "clang libclang-rt-dev" "" \
       compiles clang -fsanitize=address,undefined
+  fi
+  if wants test; then
+    if apt_offers libonnxifi; then # Only until Debian 12.
+      need "ONNX's ONNXIFI" "libonnx-dev libonnxifi" "" \
+        test -f /usr/include/onnx/onnxifi_loader.h -a -f /usr/lib/libonnxifi.so
+    fi
+    if [ "$manager" = apt ]; then need strace strace "" command -v strace; fi
     if apt_offers chromium; then browser=chromium; else browser=chromium-browser; fi
     need Chromium $browser google-chrome has_chromium
     for tool in clang-format-14 clang-tidy-14; do
