@@ -124,7 +124,8 @@ static oxl_status list_outputs(oxl_program *p, bool all_values, oxl_error *err) 
 }
 
 static oxl_status compile(oxl_program *p, const oxl_model *model,
-                          const oxl_compile_options *options, oxl_error *err) {
+                          const oxl_compile_options *options, const oxl_target *other,
+                          oxl_error *err) {
   if (options->threads < 0 || options->threads > OXL_MAX_THREADS)
     return oxl_fail(err, OXL_BAD_USAGE, "the number of threads can be from 1 to %d",
                     OXL_MAX_THREADS);
@@ -150,23 +151,29 @@ static oxl_status compile(oxl_program *p, const oxl_model *model,
   const oxl_graph *graph = p->model->graph;
   oxl_plan_source source = {graph->first,     graph->last,     p->inputs.items,
                             p->outputs.items, p->inputs.count, p->outputs.count};
-  return oxl_plan_create(&source, &(oxl_plan_options){target, optimize, p->constants, &p->arena},
-                         &p->plan, err);
+  return oxl_plan_create(
+      &source, &(oxl_plan_options){other ? *other : target, optimize, p->constants, &p->arena},
+      &p->plan, err);
 }
 
-oxl_status oxl_compile(const oxl_model *model, const oxl_compile_options *options,
-                       oxl_program **program, oxl_error *err) {
+oxl_status oxl_compile_for(const oxl_model *model, const oxl_compile_options *options,
+                           const oxl_target *target, oxl_program **program, oxl_error *err) {
   static const oxl_compile_options defaults;
   *program = NULL;
   oxl_program *made = oxl_alloc(1, sizeof *made);
   if (!made) return oxl_no_memory(err);
   oxl_model_retain(made->source = model);
-  oxl_status status = compile(made, model, options ? options : &defaults, err);
+  oxl_status status = compile(made, model, options ? options : &defaults, target, err);
   if (status == OXL_OK)
     *program = made;
   else
     oxl_program_free(made);
   return status;
+}
+
+oxl_status oxl_compile(const oxl_model *model, const oxl_compile_options *options,
+                       oxl_program **program, oxl_error *err) {
+  return oxl_compile_for(model, options, NULL, program, err);
 }
 
 oxl_status oxl_check_support(const oxl_model *model, oxl_error *err) {

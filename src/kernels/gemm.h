@@ -26,12 +26,13 @@ typedef struct {
 
 /* Packs a batch of K x N float32 matrices into panels of `width` columns, each K rows long. The
  * last panel is only as many whole vectors wide as it needs, and is filled up with zeros.
- * Operands: the panels, then the matrices, at any alignment. */
+ * Operands: the panels, then the matrices, at any alignment.
+ * Like all that pack, a build with fewer lanes gives the same bytes, so any machine can plan. */
 typedef struct {
   oxl_batch batch;
   int64_t batch_strides[OXL_MAX_BATCH_RANK];
   oxl_grid k;
-  int64_t n, n_stride, width;
+  int64_t n, n_stride, width, lanes;
   oxl_split panels; /* Of all matrices. */
 } oxl_pack_params;
 
@@ -81,7 +82,8 @@ OXL_INLINE void oxl_locate_rows(const oxl_gemm_params *p, const oxl_gemm_part *p
   }
 }
 
-enum { OXL_GEMM_OWN_OPERANDS = 3, OXL_GEMM_OWN_SCRATCH = OXL_GEMM_MAX_TASK_ROWS * sizeof(void *) };
+/* The scratch holds a pointer to each row, on any target. */
+enum { OXL_GEMM_OWN_OPERANDS = 3, OXL_GEMM_OWN_SCRATCH = OXL_GEMM_MAX_TASK_ROWS * 8 };
 
 extern const oxl_kernel oxl_kernel_pack, oxl_kernel_gemm;
 /* For a few columns. K is made of runs that are adjacent in A, each with one offset, and B is

@@ -7,7 +7,7 @@
 /* Makes the panels of oxl_pack_params with 16 bits to a weight. Operands: the panels, and a K x N
  * matrix at any alignment whose elements `type` holds exactly. */
 typedef struct {
-  int64_t k, n, k_stride, n_stride, given_type, type;
+  int64_t k, n, k_stride, n_stride, given_type, type, width, lanes;
   oxl_split panels;
 } oxl_pack_halves_params;
 

@@ -11,7 +11,7 @@
  * Operands: the panels, then the matrices. */
 typedef struct {
   int64_t batch_rank, batch_dims[OXL_MAX_BATCH_RANK], batch_strides[OXL_MAX_BATCH_RANK];
-  int64_t runs, run_stride, run, k_stride, n, n_stride, width;
+  int64_t runs, run_stride, run, k_stride, n, n_stride, width, lanes;
   int64_t period; /* The matrices have so many columns, which repeat until there are n. */
   int64_t flip;   /* 0x80 makes unsigned bytes signed. */
   oxl_split panels;

@@ -19,7 +19,7 @@ static inline int64_t oxl_winograd_points(oxl_winograd_tile tile) {
  * [filters, channels, window], at any alignment. A task is a panel. */
 typedef struct {
   oxl_winograd_tile tile;
-  int64_t filters, channels, dtype;
+  int64_t filters, channels, dtype, width, lanes;
 } oxl_winograd_weights_params;
 
 /* Operands: the input, with adjacent channels and no border; the weights; then the epilogue's,

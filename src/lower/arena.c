@@ -16,7 +16,9 @@ typedef OXL_ARRAY(gap) gap_list;
 size_t oxl_footprint(const oxl_lowering *l, const oxl_buffer *buffer) {
   if (l->target.least_memory)
     return (size_t)oxl_round_up(oxl_max(1, (int64_t)buffer->bytes), OXL_TIGHT_ALIGNMENT);
-  return (buffer->bytes / OXL_ALIGNMENT + 1) * OXL_ALIGNMENT;
+  size_t unit = OXL_ALIGNMENT;
+  while (buffer->is_rounded && 16 * unit <= buffer->bytes) unit *= 2;
+  return (buffer->bytes / unit + 1) * unit;
 }
 
 static void remove_gap(gap_list *gaps, size_t at) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/convert.h"
+#include "lower/ahead.h"
 #include "lower/lowering.h"
 
 /* The state at a segment's end, from which the next can be bound any number of times. */
@@ -141,7 +142,7 @@ static bool is_being_counted(const oxl_lowering *l, int slot) {
   return false;
 }
 
-static bool holds_its_value(const oxl_fact *fact) {
+bool oxl_holds_its_value(const oxl_fact *fact) {
   if (fact->kind != OXL_TENSOR || !fact->dtype || !oxl_shape_is_numeric(&fact->shape)) return false;
   int64_t count = oxl_shape_count(&fact->shape);
   if (fact->weight || fact->tensor || count == 0) return true;
@@ -156,7 +157,7 @@ static oxl_status lower_node(oxl_lowering *l) {
   for (int i = 0; i < node->node->output_count; i++) {
     if (node->outputs[i] == OXL_NO_SLOT) continue;
     l->slots[node->outputs[i]] = (oxl_slot_state){l->inference.outputs[i]};
-    all_known &= holds_its_value(&l->inference.outputs[i]);
+    all_known &= oxl_holds_its_value(&l->inference.outputs[i]);
   }
   if (!all_known) {
     oxl_status status = node->op->lower(l, l->inference.attrs);
@@ -165,7 +166,7 @@ static oxl_status lower_node(oxl_lowering *l) {
   for (int i = 0; i < node->node->output_count; i++) {
     int slot = node->outputs[i];
     if (slot == OXL_NO_SLOT) continue;
-    if (!l->slots[slot].view && !holds_its_value(&l->slots[slot].fact))
+    if (!l->slots[slot].view && !oxl_holds_its_value(&l->slots[slot].fact))
       return oxl_refuse(l, OXL_UNSUPPORTED, "its output %d is not supported", i);
     if (!is_being_counted(l, slot)) settle(l, slot);
   }
@@ -214,7 +215,7 @@ static oxl_status bind_node(oxl_lowering *l, oxl_stop *stop, int *next_node) {
       export_slot(l, node->inputs[i]);
   OXL_TRY(l->status);
   if (!l->exports.count) {
-    if (!node->op->lower && !holds_its_value(&l->inference.outputs[0]))
+    if (!node->op->lower && !oxl_holds_its_value(&l->inference.outputs[0]))
       return oxl_refuse(l, OXL_UNSUPPORTED, "this form of it is not supported");
     OXL_TRY(lower_node(l));
     ++*next_node;
@@ -347,10 +348,16 @@ static oxl_status bind_segment(oxl_lowering *l) {
   return end_segment(l, &segment, next_node, resume);
 }
 
-oxl_status oxl_bind_segment(oxl_binding *binding, oxl_error *err) {
+oxl_status oxl_try_segment(oxl_binding *binding, oxl_error *err) {
   binding->lowering->err = err;
   binding->lowering->status = OXL_OK;
   oxl_status status = bind_segment(binding->lowering);
+  if (status != OXL_OK) oxl_binding_truncate(binding, binding->segments.count);
+  return status;
+}
+
+oxl_status oxl_bind_segment(oxl_binding *binding, oxl_error *err) {
+  oxl_status status = oxl_try_segment(binding, err);
   if (status != OXL_OK) oxl_binding_truncate(binding, 0);
   return status;
 }
@@ -378,6 +385,11 @@ void oxl_binding_truncate(oxl_binding *binding, size_t count) {
   oxl_arena_rewind(&l->arena, resume->mark);
 }
 
+int oxl_next_node(const oxl_binding *binding) {
+  size_t count = binding->segments.count;
+  return count ? binding->segments.items[count - 1].resume->next_node : 0;
+}
+
 bool oxl_binds_alike(const oxl_datum *a, const oxl_datum *b) {
   return a->kind == b->kind && a->tensor.dtype == b->tensor.dtype &&
          oxl_shape_equal(&a->tensor.shape, &b->tensor.shape);
@@ -394,7 +406,7 @@ oxl_status oxl_binding_create(const oxl_plan *plan, oxl_binding **binding, oxl_e
   made->inputs = oxl_alloc((size_t)plan->input_count, sizeof *made->inputs);
   oxl_lowering *l = made->lowering = oxl_alloc(1, sizeof *l);
   if (l)
-    *l = (oxl_lowering){made, plan->target,
+    *l = (oxl_lowering){made, plan->target, plan->target.isa,
                         .slots = oxl_alloc((size_t)plan->slot_count, sizeof *l->slots)};
   if (!l || !l->slots || !made->inputs || !OXL_PUSH(&l->buffers, (oxl_buffer){0}) ||
       !OXL_RESERVE(&made->regions, OXL_FIXED_REGIONS)) {

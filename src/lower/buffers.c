@@ -78,6 +78,7 @@ oxl_view oxl_allocate(oxl_lowering *l, oxl_dtype dtype, oxl_shape shape) {
   if (l->status != OXL_OK) return view;
   oxl_make_dense(&view);
   oxl_buffer buffer = {OXL_REGION_ARENA, (size_t)oxl_shape_count(&shape) * oxl_dtype_size(dtype)};
+  buffer.is_rounded = l->rounds_sizes;
   if (OXL_PUSH(&l->buffers, buffer))
     view.buffer = (int)l->buffers.count - 1;
   else

@@ -44,7 +44,7 @@ oxl_view oxl_derive(oxl_lowering *l, oxl_call call) {
     key->operands[i] =
         (char *)buffer->data + (size_t)operands[i].offset * oxl_dtype_size(operands[i].dtype);
   }
-  key->kernel = call.kernel->run[l->target.isa];
+  key->kernel = call.kernel->run[l->packing_isa];
   key->tasks = call.tasks;
   memcpy(key + 1, call.params, call.params_size);
   const void *data = oxl_constants_get(l->binding->plan->constants, key, key_size,

@@ -72,6 +72,8 @@ bool oxl_multiply_by_halves(oxl_lowering *l, oxl_view a, oxl_view b, oxl_view *r
                                  b.strides[1],
                                  b.dtype,
                                  type,
+                                 width,
+                                 oxl_isa_lanes(l->target.isa),
                                  oxl_split_work(l, oxl_ceil_div(n, width), k * width)};
   oxl_view packing[] = {
       {type, .shape = OXL_SHAPE(oxl_round_up(n, oxl_isa_lanes(l->target.isa)), k)}, b};

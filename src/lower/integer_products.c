@@ -50,6 +50,7 @@ static oxl_view pack_quads(oxl_lowering *l, oxl_view b, int64_t width, int64_t t
                              .n = dims[2] * times,
                              .n_stride = strides[2],
                              .width = width,
+                             .lanes = oxl_isa_lanes(l->target.isa),
                              .period = dims[2],
                              .flip = b.dtype == OXL_U8 ? SIGN : 0};
   memcpy(p.batch_dims, b.shape.dims, (size_t)rank * sizeof(int64_t));

@@ -18,7 +18,8 @@ typedef struct {
   bool is_weight;     /* The data lasts as long as the program. */
   bool is_repeat;     /* Its recipe copies out a broadcast. */
   bool is_placed;
-  bool is_used; /* By steps, between these two moments: see usage.h. */
+  bool is_rounded; /* It takes up to an eighth more room, so that many sizes lay out alike. */
+  bool is_used;    /* By steps, between these two moments: see usage.h. */
   size_t first_moment, last_moment;
   bool is_fleeting; /* It passes between the stages of a chain, and is never whole. */
   int64_t last_step;
@@ -37,6 +38,8 @@ typedef struct {
 struct oxl_lowering {
   oxl_binding *binding;
   oxl_target target;
+  oxl_isa packing_isa; /* The target's, unless this machine lacks it. */
+  bool rounds_sizes;   /* See oxl_bind_ahead. */
   oxl_arena arena;
   OXL_ARRAY(oxl_buffer)
   buffers; /* Buffer 0 stands for the absent view, and for all after a failure. */
@@ -52,6 +55,12 @@ struct oxl_lowering {
   oxl_status status;
   oxl_error *err;
 };
+
+/* ---- bind.c ---- */
+
+/* As oxl_bind_segment, but a failure drops only this segment. */
+oxl_status oxl_try_segment(oxl_binding *binding, oxl_error *err);
+bool oxl_holds_its_value(const oxl_fact *fact);
 
 /* ---- buffers.c ---- */
 

@@ -54,6 +54,7 @@ static void describe(const oxl_lowering *l, oxl_pack_params *params, const oxl_v
   params->n = b->shape.dims[last];
   params->n_stride = b->strides[last];
   params->width = width;
+  params->lanes = oxl_isa_lanes(l->target.isa);
   params->panels =
       oxl_split_work(l, oxl_shape_span(&b->shape, 0, batch_rank) * oxl_ceil_div(params->n, width),
                      oxl_shape_span(&b->shape, batch_rank, last) * width);
@@ -75,7 +76,7 @@ oxl_view oxl_pack(oxl_lowering *l, oxl_view b, int batch_rank, int64_t width) {
     job.bytes = source->bytes;
     job.offset = b.offset;
     job.dtype = b.dtype;
-    job.isa = l->target.isa;
+    job.isa = l->packing_isa;
     describe(l, &job.params, &b, batch_rank, width);
   }
   oxl_constants *constants = l->binding->plan->constants;

@@ -1,19 +1,8 @@
 /* Tells where each value lies in memory, and when, without any effect on the steps. */
 #include <stdlib.h>
 
-#include "kernels/convert.h"
+#include "lower/ahead.h"
 #include "lower/lowering.h"
-
-static const void *known_elements(oxl_lowering *l, const oxl_fact *fact) {
-  const oxl_tensor *tensor = fact->tensor;
-  if (fact->weight && l->status == OXL_OK)
-    l->status = oxl_weight_tensor(fact->weight, &tensor, l->err);
-  if (tensor) return tensor->data;
-  int64_t count = oxl_shape_count(&fact->shape);
-  void *data = oxl_lowering_alloc(l, (size_t)count + 1, oxl_dtype_size(fact->dtype));
-  if (data && count) oxl_convert(fact->dtype, data, OXL_I64, fact->elements, count);
-  return data;
-}
 
 void oxl_note_value(oxl_lowering *l, int slot) {
   if (!l->binding->tells_whereabouts || slot == OXL_NO_SLOT || !l->node) return;
@@ -28,7 +17,10 @@ void oxl_note_value(oxl_lowering *l, int slot) {
   } else if (!state->given) {
     noted.view = (oxl_view){state->fact.dtype, .shape = state->fact.shape};
     oxl_make_dense(&noted.view);
-    noted.known = known_elements(l, &state->fact);
+    oxl_tensor known = {0};
+    if (l->status == OXL_OK)
+      l->status = oxl_settled_value(l->binding, slot, &l->arena, &known, l->err);
+    noted.known = known.data;
   }
   if (!OXL_PUSH(&l->binding->whereabouts, noted)) oxl_lowering_no_memory(l);
 }

@@ -64,13 +64,17 @@ static bool suits(const oxl_window_axis *axis) {
 }
 
 static oxl_view transformed(oxl_lowering *l, oxl_view weights, const oxl_winograd_params *p) {
-  oxl_winograd_weights_params params = {p->tile, p->filters.count, p->channels, weights.dtype};
-  int64_t columns = oxl_round_up(params.filters, oxl_isa_lanes(l->target.isa));
+  oxl_winograd_weights_params params = {p->tile,
+                                        p->filters.count,
+                                        p->channels,
+                                        weights.dtype,
+                                        oxl_isa_panel_width(l->target.isa),
+                                        oxl_isa_lanes(l->target.isa)};
+  int64_t columns = oxl_round_up(params.filters, params.lanes);
   oxl_view operands[] = {
       {OXL_F32, .shape = OXL_SHAPE(oxl_winograd_points(p->tile) * p->channels * columns)}, weights};
-  return oxl_derive(l,
-                    (oxl_call){&oxl_kernel_winograd_weights, &params, sizeof params, operands, 2,
-                               oxl_ceil_div(params.filters, oxl_isa_panel_width(l->target.isa))});
+  return oxl_derive(l, (oxl_call){&oxl_kernel_winograd_weights, &params, sizeof params, operands, 2,
+                                  oxl_ceil_div(params.filters, params.width)});
 }
 
 bool oxl_convolve_by_winograd(oxl_lowering *l, oxl_view x, oxl_view weights, const oxl_window *w,

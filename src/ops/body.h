@@ -22,6 +22,12 @@ static inline const oxl_fact *oxl_subgraph_fact(const oxl_inference *c, const ox
   return oxl_facts_of(c->facts, graph->outputs[output].value);
 }
 
+/* Some exporters declare a Loop's iteration number and the condition as vectors of one element. */
+static inline oxl_shape oxl_counter_shape(const oxl_graph *body, int index) {
+  const oxl_type *type = body->inputs[index]->declared;
+  return type && type->kind == OXL_TENSOR && type->rank == 1 ? OXL_SHAPE(1) : (oxl_shape){0};
+}
+
 /* The graph in the attribute `body`, during one evaluation. Both lists start zeroed, and what they
  * hold at the end is released. */
 typedef struct {

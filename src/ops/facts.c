@@ -330,7 +330,7 @@ static oxl_status set_captures(oxl_facts *facts, const oxl_value_list *values,
     OXL_TRY(make_slot(facts, values->items[i], err));
     oxl_fact *fact = slot(facts, values->items[i]);
     *fact = oxl_fact_of_datum(captures);
-    if (captures->kind == OXL_TENSOR)
+    if (captures->kind == OXL_TENSOR && captures->tensor.data)
       OXL_TRY(oxl_fact_of_tensor(fact, &captures->tensor, &facts->arena, err));
     captures++;
   }

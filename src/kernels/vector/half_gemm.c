@@ -3,7 +3,7 @@
 #include "kernels/convert.h"
 #include "kernels/expanded_gemm.h"
 
-enum { PACKED_ROWS = 32, SETS = 4, HALVES_PER_LINE = 32 };
+enum { PACKED_ROWS = 32, WIDEST_PANEL = 64, SETS = 4, HALVES_PER_LINE = 32 };
 
 typedef uint16_t vu16_narrow __attribute__((vector_size(VF32_LANES * 2)));
 
@@ -13,9 +13,9 @@ OXL_KERNEL(pack_halves) {
   int64_t size = given == OXL_F32 ? 4 : 2;
   oxl_plane from = {operands[1], p->k_stride, p->n_stride};
   for (int64_t i = oxl_split_begin(p->panels, task); i < oxl_split_end(p->panels, task); i++) {
-    int64_t col = i * PANEL_WIDTH, cols = oxl_min(PANEL_WIDTH, p->n - col);
-    int64_t pitch = oxl_round_up(cols, VF32_LANES);
-    float tile[PACKED_ROWS * PANEL_WIDTH] = {0};
+    int64_t col = i * p->width, cols = oxl_min(p->width, p->n - col);
+    int64_t pitch = oxl_round_up(cols, p->lanes);
+    float tile[PACKED_ROWS * WIDEST_PANEL] = {0};
     for (int64_t k = 0; k < p->k; k += PACKED_ROWS) {
       int64_t rows = oxl_min(PACKED_ROWS, p->k - k);
       oxl_copy_plane((oxl_plane){(char *)tile, pitch, 1}, oxl_plane_at(from, k, col, size), rows,

@@ -24,7 +24,7 @@ OXL_INLINE vu32 load_quads(const oxl_pack_quads_params *p, const uint8_t *row, i
 
 static void pack_panel(const oxl_pack_quads_params *p, vu32 *panel, vu32 *sums, const uint8_t *from,
                        int64_t first, int64_t cols) {
-  int64_t vectors = oxl_ceil_div(cols, VF32_LANES);
+  int64_t vectors = oxl_round_up(cols, p->lanes) / VF32_LANES;
   memset(sums, 0, (size_t)vectors * sizeof *sums);
   for (int64_t run = 0; run < p->runs; run++)
     for (int64_t k = 0; k < p->run; k += 4) {
@@ -32,7 +32,10 @@ static void pack_panel(const oxl_pack_quads_params *p, vu32 *panel, vu32 *sums, 
       uint32_t flip = (uint32_t)p->flip * 0x01010101 >> 8 * (4 - count);
       const uint8_t *row = from + run * p->run_stride + k * p->k_stride;
       for (int64_t v = 0, col = 0; v < vectors; v++, col += VF32_LANES) {
-        vu32 quads = load_quads(p, row, first + col, count, oxl_min(VF32_LANES, cols - col)) ^ flip;
+        vu32 quads = {0};
+        if (col < cols)
+          quads = load_quads(p, row, first + col, count, oxl_min(VF32_LANES, cols - col));
+        quads ^= flip;
         OXL_UNROLL for (int i = 0; i < 4; i++) sums[v] += vu32_signed_byte(quads, i);
         *panel++ = quads;
       }
@@ -47,8 +50,8 @@ OXL_KERNEL(pack_quads) {
     int64_t cols = oxl_min(p->width, p->n - col);
     int64_t start = oxl_grid_offset(matrix, (int)p->batch_rank, p->batch_dims, p->batch_strides);
     vu32 *panel = (vu32 *)operands[0] +
-                  (matrix * oxl_ceil_div(p->n, VF32_LANES) + col / VF32_LANES) * (quads + 1);
-    pack_panel(p, panel, panel + quads * oxl_ceil_div(cols, VF32_LANES),
+                  (matrix * oxl_round_up(p->n, p->lanes) + col) / VF32_LANES * (quads + 1);
+    pack_panel(p, panel, panel + quads * oxl_round_up(cols, p->lanes) / VF32_LANES,
                (const uint8_t *)operands[1] + start, col, cols);
   }
 }

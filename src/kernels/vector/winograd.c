@@ -21,11 +21,12 @@ OXL_INLINE void spread_weights(vf32 *g, const int64_t step, const int outputs) {
     g[step] = (first + last + middle) * 0.5F;
     g[2 * step] = (first + last - middle) * 0.5F;
   } else {
-    vf32 near = plus_times(first, 0.5F, last), far = plus_times(first, 2, last);
-    g[step] = plus_times(near, A, middle) * (-1 / 1.5F);
-    g[2 * step] = plus_times(near, -A, middle) * (-1 / 1.5F);
-    g[3 * step] = plus_times(far, B, middle) * (1 / 6.0F);
-    g[4 * step] = plus_times(far, -B, middle) * (1 / 6.0F);
+    /* Nothing is fused, so that every instruction set gives the same weights. */
+    vf32 near = first + 0.5F * last, far = first + 2 * last;
+    g[step] = (near + A * middle) * (-1 / 1.5F);
+    g[2 * step] = (near - A * middle) * (-1 / 1.5F);
+    g[3 * step] = (far + B * middle) * (1 / 6.0F);
+    g[4 * step] = (far - B * middle) * (1 / 6.0F);
   }
   g[(outputs + 1) * step] = last;
 }
@@ -90,12 +91,12 @@ OXL_INLINE void transform_filters(float *out, int64_t point_pitch, const vf32 *w
 OXL_KERNEL(winograd_weights) {
   enum { CHUNK = 16, LONGEST = CHUNK * 9 };
   const oxl_winograd_weights_params *p = params;
-  int64_t first = task * PANEL_WIDTH, count = oxl_min(PANEL_WIDTH, p->filters - first);
-  int64_t pitch = oxl_round_up(count, VF32_LANES), taps = 9;
+  int64_t first = task * p->width, count = oxl_min(p->width, p->filters - first);
+  int64_t pitch = oxl_round_up(count, p->lanes), taps = 9;
   int64_t size = (int64_t)oxl_dtype_size((oxl_dtype)p->dtype);
   float *panel = (float *)operands[0] + first * oxl_winograd_points(p->tile) * p->channels;
   for (int64_t channel = 0; channel < p->channels; channel += CHUNK)
-    for (int64_t col = 0; col < count; col += VF32_LANES) {
+    for (int64_t col = 0; col < pitch; col += VF32_LANES) {
       float by_filter[VF32_LANES][LONGEST];
       vf32 by_tap[LONGEST];
       int64_t channels = oxl_min(CHUNK, p->channels - channel);

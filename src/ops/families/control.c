@@ -58,12 +58,6 @@ static oxl_carried carried_by(const oxl_node *loop) {
   return (oxl_carried){FIRST_CARRIED, 1, (int)oxl_max(loop->input_count - FIRST_CARRIED, 0)};
 }
 
-/* Some exporters declare the iteration number and the condition as vectors of one element. */
-static oxl_shape counter_shape(const oxl_graph *body, int index) {
-  const oxl_type *type = body->inputs[index]->declared;
-  return type && type->kind == OXL_TENSOR && type->rank == 1 ? OXL_SHAPE(1) : (oxl_shape){0};
-}
-
 static oxl_dim count_iterations(const oxl_inference *c, const oxl_graph *body) {
   int starts = oxl_has_input(c, CONDITION) ? oxl_fact_truth(c->inputs[CONDITION]) : 1;
   if (starts == 0) return 0;
@@ -76,8 +70,9 @@ static oxl_status infer_iterations(oxl_inference *c, const oxl_graph *body, oxl_
   static const oxl_dim goes_on = 1;
   oxl_fact *inputs = OXL_NEW(c->arena, oxl_fact, (size_t)carried.count + FIRST_CARRIED);
   if (!inputs) return oxl_no_memory(c->err);
-  inputs[TRIP_COUNT] = (oxl_fact){OXL_TENSOR, OXL_I64, counter_shape(body, TRIP_COUNT)};
-  inputs[CONDITION] = (oxl_fact){OXL_TENSOR, OXL_BOOL, counter_shape(body, CONDITION), &goes_on};
+  inputs[TRIP_COUNT] = (oxl_fact){OXL_TENSOR, OXL_I64, oxl_counter_shape(body, TRIP_COUNT)};
+  inputs[CONDITION] =
+      (oxl_fact){OXL_TENSOR, OXL_BOOL, oxl_counter_shape(body, CONDITION), &goes_on};
   for (int i = FIRST_CARRIED; i < c->node->input_count; i++) inputs[i] = *c->inputs[i];
   oxl_dim inherited = oxl_symbols_newest(c->symbols);
   OXL_TRY(oxl_infer_subgraph(c->facts, body, inputs, carried, c->err));
@@ -156,9 +151,9 @@ static oxl_status iterate_loop(oxl_body *body) {
   int64_t most = trips ? oxl_tensor_int(&trips->tensor, 0) : INT64_MAX, iteration = 0;
   bool goes_on = !starts || oxl_tensor_int(&starts->tensor, 0);
   body->inputs[TRIP_COUNT] =
-      oxl_datum_of((oxl_tensor){OXL_I64, counter_shape(body->graph, TRIP_COUNT), &iteration});
+      oxl_datum_of((oxl_tensor){OXL_I64, oxl_counter_shape(body->graph, TRIP_COUNT), &iteration});
   body->inputs[CONDITION] =
-      oxl_datum_of((oxl_tensor){OXL_BOOL, counter_shape(body->graph, CONDITION), &goes_on});
+      oxl_datum_of((oxl_tensor){OXL_BOOL, oxl_counter_shape(body->graph, CONDITION), &goes_on});
   for (int i = FIRST_CARRIED; i < body->input_count; i++)
     if (e->inputs[i].kind == OXL_TENSOR && !e->inputs[i].tensor.storage)
       body->inputs[i] = e->inputs[i];

@@ -2,32 +2,7 @@
  * stack). In opset 8 everything has a batch axis in front, and each row is scanned apart. */
 #include "ops/body.h"
 #include "ops/kit.h"
-
-typedef struct {
-  bool batched;
-  int first; /* The slot of the first state. */
-  int states, scanned;
-  const oxl_attr *input_axes, *input_directions, *output_axes, *output_directions;
-} scan_layout;
-
-static scan_layout layout_of(const oxl_node *node) {
-  bool batched = node->opset < 9;
-  int64_t scanned = oxl_attr_int(node, "num_scan_inputs", 0);
-  if (scanned < 1 || scanned > node->input_count - batched) scanned = 0;
-  return (scan_layout){
-      batched,
-      batched,
-      node->input_count - batched - (int)scanned,
-      (int)scanned,
-      oxl_attr_find(node, "scan_input_axes", OXL_ATTR_INTS),
-      oxl_attr_find(node, batched ? "directions" : "scan_input_directions", OXL_ATTR_INTS),
-      oxl_attr_find(node, "scan_output_axes", OXL_ATTR_INTS),
-      oxl_attr_find(node, "scan_output_directions", OXL_ATTR_INTS)};
-}
-
-static int64_t item_of(const oxl_attr *list, int index) {
-  return list && list->count ? list->ints[index] : 0;
-}
+#include "ops/scan_layout.h"
 
 /* ---- Shapes ---- */
 
@@ -43,7 +18,7 @@ static oxl_status check_list(const oxl_inference *c, const oxl_attr *list, int c
   return OXL_OK;
 }
 
-static oxl_status check_layout(const oxl_inference *c, const scan_layout *s) {
+static oxl_status check_layout(const oxl_inference *c, const oxl_scan_layout *s) {
   if (!s->scanned)
     return oxl_fail(c->err, OXL_BAD_MODEL,
                     "num_scan_inputs is %" PRId64 ", but must be from 1 to %d",
@@ -71,7 +46,7 @@ static oxl_status take_axis(const oxl_inference *c, oxl_shape *shape, int64_t nu
   return OXL_OK;
 }
 
-static oxl_status infer_outputs(oxl_inference *c, const scan_layout *s, oxl_fact *inputs,
+static oxl_status infer_outputs(oxl_inference *c, const oxl_scan_layout *s, oxl_fact *inputs,
                                 oxl_dim batch, oxl_dim length) {
   const oxl_graph *body = oxl_subgraph_named(c->node, "body");
   if (batch == -1) batch = oxl_dim_unknown(c->symbols);
@@ -83,7 +58,7 @@ static oxl_status infer_outputs(oxl_inference *c, const scan_layout *s, oxl_fact
       c->outputs[i] = inputs[i];
     else
       OXL_TRY(oxl_infer_stacked(c, i, oxl_subgraph_fact(c, body, i), inherited,
-                                item_of(s->output_axes, i - s->states), length));
+                                oxl_scan_item(s->output_axes, i - s->states), length));
     oxl_fact row = c->outputs[i];
     if (s->batched) OXL_TRY(oxl_infer_stacked(c, i, &row, INT64_MAX, 0, batch));
   }
@@ -91,7 +66,7 @@ static oxl_status infer_outputs(oxl_inference *c, const scan_layout *s, oxl_fact
 }
 
 OXL_INFER(infer_scan) {
-  scan_layout s = layout_of(c->node);
+  oxl_scan_layout s = oxl_scan_layout_of(c->node);
   OXL_TRY(check_layout(c, &s));
   oxl_fact *inputs = OXL_NEW(c->arena, oxl_fact, (size_t)(s.states + s.scanned));
   if (!inputs) return oxl_no_memory(c->err);
@@ -100,8 +75,8 @@ OXL_INFER(infer_scan) {
     inputs[i] = oxl_fact_type(c->inputs[s.first + i]);
     if (s.batched) OXL_TRY(take_axis(c, &inputs[i].shape, 0, "batch size", &batch));
     if (i >= s.states)
-      OXL_TRY(take_axis(c, &inputs[i].shape, item_of(s.input_axes, i - s.states), "length to scan",
-                        &length));
+      OXL_TRY(take_axis(c, &inputs[i].shape, oxl_scan_item(s.input_axes, i - s.states),
+                        "length to scan", &length));
   }
   if (s.batched && batch != -1) OXL_TRY(oxl_expect_shape(c, 0, OXL_SHAPE(batch)));
   return c->facts ? infer_outputs(c, &s, inputs, batch, length) : OXL_OK;
@@ -117,13 +92,13 @@ static oxl_tensor row_of(const oxl_tensor *batch, int64_t row) {
   return part;
 }
 
-static oxl_tensor input_of(const oxl_body *body, const scan_layout *s, int index, int64_t row) {
+static oxl_tensor input_of(const oxl_body *body, const oxl_scan_layout *s, int index, int64_t row) {
   const oxl_tensor *given = &body->e->inputs[s->first + index].tensor;
   return s->batched ? row_of(given, row) : (oxl_tensor){given->dtype, given->shape, given->data};
 }
 
-static int scanned_axis(const scan_layout *s, int index, const oxl_tensor *input) {
-  int64_t axis = item_of(s->input_axes, index);
+static int scanned_axis(const oxl_scan_layout *s, int index, const oxl_tensor *input) {
+  int64_t axis = oxl_scan_item(s->input_axes, index);
   return (int)(axis < 0 ? axis + input->shape.rank : axis);
 }
 
@@ -145,17 +120,18 @@ static oxl_status set_slice(oxl_datum *slice, const oxl_tensor *input, int axis,
   return oxl_take_piece(&slice->tensor, input, axis, at, err);
 }
 
-static oxl_status set_slices(oxl_body *body, const scan_layout *s, int64_t row, int64_t step,
+static oxl_status set_slices(oxl_body *body, const oxl_scan_layout *s, int64_t row, int64_t step,
                              int64_t steps) {
   for (int i = 0; i < s->scanned; i++) {
     oxl_tensor input = input_of(body, s, s->states + i, row);
     OXL_TRY(set_slice(&body->inputs[s->states + i], &input, scanned_axis(s, i, &input),
-                      item_of(s->input_directions, i) ? steps - 1 - step : step, body->e->err));
+                      oxl_scan_item(s->input_directions, i) ? steps - 1 - step : step,
+                      body->e->err));
   }
   return OXL_OK;
 }
 
-static void set_states(oxl_body *body, const scan_layout *s, int64_t row) {
+static void set_states(oxl_body *body, const oxl_scan_layout *s, int64_t row) {
   for (int i = 0; i < s->states; i++) {
     oxl_datum_release(&body->inputs[i]);
     body->inputs[i] = oxl_datum_of(input_of(body, s, i, row));
@@ -163,16 +139,16 @@ static void set_states(oxl_body *body, const scan_layout *s, int64_t row) {
 }
 
 /* The stacks have `room` positions, of which this row's begin at `start`. */
-static oxl_status scan_row(oxl_body *body, const scan_layout *s, int64_t row, int64_t steps,
+static oxl_status scan_row(oxl_body *body, const oxl_scan_layout *s, int64_t row, int64_t steps,
                            int64_t start, int64_t room) {
   set_states(body, s, row);
   for (int64_t step = 0; step < steps; step++) {
     OXL_TRY(set_slices(body, s, row, step, steps));
     OXL_TRY(oxl_run_body(body, step));
     for (int i = s->states; i < body->output_count; i++) {
-      int64_t at = item_of(s->output_directions, i - s->states) ? steps - 1 - step : step;
-      OXL_TRY(
-          oxl_stack_output(body, i, i, item_of(s->output_axes, i - s->states), room, start + at));
+      int64_t at = oxl_scan_item(s->output_directions, i - s->states) ? steps - 1 - step : step;
+      OXL_TRY(oxl_stack_output(body, i, i, oxl_scan_item(s->output_axes, i - s->states), room,
+                               start + at));
     }
     oxl_carry_over(body, (oxl_carried){0, 0, s->states});
   }
@@ -180,13 +156,13 @@ static oxl_status scan_row(oxl_body *body, const scan_layout *s, int64_t row, in
 }
 
 /* Makes the stacks if no step has. */
-static oxl_status foresee_stacks(oxl_body *body, const scan_layout *s, int64_t room) {
+static oxl_status foresee_stacks(oxl_body *body, const oxl_scan_layout *s, int64_t room) {
   if (s->states == body->output_count || body->e->outputs[s->states].kind) return OXL_OK;
   set_states(body, s, 0);
   OXL_TRY(set_slices(body, s, 0, 0, 0));
   OXL_TRY(oxl_foresee_body(body, s->states));
   for (int i = s->states; i < body->output_count; i++)
-    OXL_TRY(oxl_stack_output(body, i, i, item_of(s->output_axes, i - s->states), room, 0));
+    OXL_TRY(oxl_stack_output(body, i, i, oxl_scan_item(s->output_axes, i - s->states), room, 0));
   return OXL_OK;
 }
 
@@ -209,7 +185,7 @@ static oxl_status finish_batch(const oxl_evaluation *e, oxl_tensor *stack, int64
   return oxl_shape_check(&stack->shape, e->err);
 }
 
-static oxl_status scan_batch(oxl_body *body, const scan_layout *s, int64_t length) {
+static oxl_status scan_batch(oxl_body *body, const oxl_scan_layout *s, int64_t length) {
   oxl_evaluation *e = body->e;
   int64_t rows = e->inputs[s->first].tensor.shape.dims[0];
   for (int64_t row = 0; row < rows; row++) {
@@ -236,7 +212,7 @@ static oxl_status scan_batch(oxl_body *body, const scan_layout *s, int64_t lengt
 
 static oxl_status iterate_scan(oxl_body *body) {
   oxl_evaluation *e = body->e;
-  scan_layout s = layout_of(e->node);
+  oxl_scan_layout s = oxl_scan_layout_of(e->node);
   oxl_tensor first = input_of(body, &s, s.states, 0);
   int64_t length = first.shape.dims[scanned_axis(&s, 0, &first)];
   if (s.batched) return scan_batch(body, &s, length);
