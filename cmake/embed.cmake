@@ -13,5 +13,5 @@ foreach(pattern ${patterns})
     math(EXPR number "${number} + 1")
   endforeach()
 endforeach()
-file(WRITE ${OUTPUT} "#include \"apps/server/embedded.h\"\n${arrays}"
+file(WRITE ${OUTPUT} "#include \"base/embedded.h\"\n${arrays}"
                      "const embedded_file ${NAME}[] = {\n${entries}  {NULL}};\n")

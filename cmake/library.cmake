@@ -6,6 +6,7 @@ add_library(oxl STATIC ${library_sources})
 target_link_libraries(oxl PUBLIC oxl_kernels)
 if(NOT EMSCRIPTEN)
   include(cmake/edges.cmake)
+  include(cmake/emit.cmake)
 endif()
 
 # Adding a family of operators takes nothing but its file.

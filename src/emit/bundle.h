@@ -11,13 +11,15 @@
 
 typedef struct {
   const char *name, *summary;
+  const char *aliases;  /* Separated by spaces. */
   oxl_target plan;      /* Its threads are the default; 0 stands for the cores of this machine. */
   const char *macros;   /* What the kernels are built with, separated by spaces. */
   const char *flags;    /* For the compiler, beside oxl_bundle_flags. */
   const char *features; /* The same as a `target` attribute, for a build without them; or NULL. */
   const char *requirement; /* A condition for #if that a fitting compiler meets; or NULL. */
-  const char *make;        /* Lines for the Makefile, which may set CC, AR, RUN and EXE; or NULL. */
-  size_t alignment;        /* Of the weights and the workspace. */
+  const char *make;   /* Lines for the Makefile, which may set CC, AR, RUN and LDFLAGS; or NULL. */
+  const char *extras; /* A folder of templates/ whose files join or replace the others; or NULL. */
+  size_t alignment;   /* Of the weights and the workspace. */
 } oxl_bundle_target;
 
 /* "host" and NULL give the one for the engine's instruction set here. */
@@ -77,6 +79,7 @@ typedef struct {
   size_t step_count;
   OXL_ARRAY(const char *) kernels; /* Their names. */
   OXL_ARRAY(const char *) notes;   /* Bounds and fixed values, as sentences. */
+  bool embeds_weights;
   bool is_exact; /* The self-test's values are the engine's on this very target. */
 
   oxl_arena arena;
@@ -93,8 +96,8 @@ const char *oxl_bundle_name(const char *text, oxl_arena *arena);
 /* Adds a copy, or replaces the file of that path. */
 oxl_status oxl_bundle_add_file(oxl_bundle *bundle, oxl_bundle_file file, oxl_error *err);
 
-/* The folder appears whole or not at all. It may be new or empty, or hold an earlier bundle: other
- * files in that stay, and one of the bundle's own that was edited is an error. */
+/* The folder appears whole or not at all. An earlier bundle in it is replaced, and other files
+ * stay. It is an error if that would overwrite a file that someone else has written or edited. */
 oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_error *err);
 
 #endif

@@ -51,7 +51,7 @@ extern const cli_command cli_draw;
 extern const cli_command cli_compare, cli_reduce;
 extern const cli_command cli_debug;
 extern const cli_command cli_quantize, cli_classify;
-extern const cli_command cli_ops;
+extern const cli_command cli_compile, cli_ops;
 extern const cli_command cli_registry; /* Not in the help. */
 extern const cli_option cli_help, cli_json;
 

@@ -13,10 +13,10 @@
 
 /* In the order of the help. */
 static const cli_command *const commands[] = {
-    &cli_open,     &cli_info,     &cli_check,    &cli_run,         &cli_test,  &cli_bench,
-    &cli_profile,  &cli_classify, &cli_convert,  &cli_edit,        &cli_debug, &cli_optimize,
-    &cli_quantize, &cli_extract,  &cli_merge,    &cli_diff,        &cli_draw,  &cli_compare,
-    &cli_reduce,   &cli_ops,      &cli_backends, &cli_completions, NULL,
+    &cli_open,     &cli_info,     &cli_check,   &cli_run,      &cli_test,        &cli_bench,
+    &cli_profile,  &cli_classify, &cli_convert, &cli_edit,     &cli_debug,       &cli_optimize,
+    &cli_quantize, &cli_extract,  &cli_merge,   &cli_diff,     &cli_draw,        &cli_compare,
+    &cli_reduce,   &cli_compile,  &cli_ops,     &cli_backends, &cli_completions, NULL,
 };
 
 const cli_command *const *cli_commands(void) { return commands; }

@@ -133,7 +133,8 @@ static oxl_status make_up_rest(cli_runner *runner, const cli_call *call,
                   (long long)seed);
   size_t before = runner->inputs.count;
   oxl_status status = oxl_make_up_inputs(runner->model, &options, &runner->inputs, &notes, err);
-  if (status == OXL_OK && runner->inputs.count > before && !runner->is_quiet)
+  runner->made_up_count = runner->inputs.count - before;
+  if (status == OXL_OK && runner->made_up_count && !runner->is_quiet)
     cli_report("note", oxl_text_string(&notes));
   oxl_text_free(&notes);
   return status;
@@ -166,7 +167,7 @@ static oxl_status require_the_rest(cli_runner *runner, oxl_error *err) {
 oxl_status cli_runner_gather(cli_runner *runner, const cli_call *call, bool make_up,
                              oxl_error *err) {
   bool from_files = cli_has(call, &cli_input) || cli_has(call, &cli_inputs) || runner->input_set;
-  make_up = (make_up && !from_files) || cli_has(call, &cli_random_inputs);
+  make_up = (make_up && !from_files) || runner->fills_gaps || cli_has(call, &cli_random_inputs);
   if (!make_up && (cli_has(call, &cli_seed) || (cli_has(call, &cli_shape) && !from_files)))
     return oxl_fail(err, OXL_BAD_USAGE,
                     "--seed and --shape describe made-up inputs, so they need --random-inputs");

@@ -28,6 +28,8 @@ typedef struct {
   bool both_signs;       /* For the inputs that are made up. */
   const char *input_set; /* If set, it takes the place of --inputs. */
   bool is_quiet;         /* Gathering prints no notes. */
+  bool fills_gaps;       /* Inputs that are not given are made up, also beside those that are. */
+  size_t made_up_count;  /* They come last. */
   oxl_prepared *prepared;
 } cli_runner;
 

@@ -7,36 +7,14 @@
 #include "formats/npy.h"
 #include "formats/picture.h"
 #include "formats/sniff.h"
+#include "graph/scale.h"
 #include "tools/classify/classifier.h"
 
-static bool read_scalar(const oxl_value *value, double *number) {
-  const oxl_tensor *tensor;
-  if (!value || !value->initializer || oxl_shape_count(&value->initializer->shape) != 1 ||
-      oxl_weight_tensor(value->initializer, &tensor, &(oxl_error){0}) != OXL_OK ||
-      !oxl_dtype_is_numeric(tensor->dtype))
-    return false;
-  *number = oxl_tensor_double(tensor, 0);
-  return true;
-}
-
-/* From what an importer has noted, or from the node that converts the value. */
 static oxl_scaling scaling_of(const oxl_model *model, const oxl_value *value, const oxl_node *node,
                               const char *op_type) {
-  static const char key[] = "quantization.", zero[] = " zero_point=";
-  oxl_scaling scaling = {0};
-  for (const oxl_property *p = model->metadata; p && p < model->metadata + model->metadata_count;
-       p++) {
-    if (!p->key || !p->value || strncmp(p->key, key, strlen(key)) != 0 ||
-        strcmp(p->key + strlen(key), value->name) != 0 || strncmp(p->value, "scale=", 6) != 0)
-      continue;
-    char *end;
-    scaling.scale = strtod(p->value + 6, &end);
-    if (!strncmp(end, zero, strlen(zero))) scaling.zero = strtod(end + strlen(zero), NULL);
-  }
-  if (node && !strcmp(node->op_type, op_type) &&
-      read_scalar(oxl_node_input(node, 1), &scaling.scale))
-    read_scalar(oxl_node_input(node, 2), &scaling.zero);
-  return scaling.scale > 0 ? scaling : (oxl_scaling){0};
+  oxl_real_scale found =
+      oxl_scale_of(model, value, node && !strcmp(node->op_type, op_type) ? node : NULL, 1);
+  return (oxl_scaling){.scale = found.scale, .zero = found.zero};
 }
 
 static oxl_status find_input(const oxl_classify_options *options, const oxl_value **input,

@@ -1,0 +1,193 @@
+/* The cases of a segment that ends at a value which shapes depend on. One that is known ahead is
+ * checked in the run. A count, or any other single integer, has a case for each number. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "emit/explorer.h"
+
+enum { MOST_SHOWN = 8 };
+
+static bool is_named(const char *name, const char *wanted) { return name && !strcmp(name, wanted); }
+
+static bool names_node(const oxl_node *node, const char *name) {
+  for (int i = 0; i < node->output_count; i++)
+    if (node->outputs[i] && is_named(node->outputs[i]->name, name)) return true;
+  return is_named(node->name, name);
+}
+
+int64_t oxl_given_bound(oxl_explorer *e, const oxl_node *node, const oxl_value *value,
+                        bool by_name) {
+  int64_t most = -1;
+  for (size_t i = 0; i < e->options->bound_count; i++) {
+    const oxl_bound *bound = &e->options->bounds[i];
+    if (!bound->name) {
+      if (!by_name) most = bound->most;
+    } else if (names_node(node, bound->name) || (value && is_named(value->name, bound->name))) {
+      e->used_bounds[i] = true;
+      return bound->most;
+    }
+  }
+  return most;
+}
+
+int64_t oxl_open_bound(oxl_explorer *e, int64_t most) {
+  most = oxl_min(most, e->cap);
+  e->largest_open = oxl_max(e->largest_open, most);
+  return most;
+}
+
+void oxl_note_limit(oxl_explorer *e, const void *subject, int64_t most, const char *format, ...) {
+  size_t at = 0;
+  while (at < e->notes.count && e->notes.items[at].subject != subject) at++;
+  if (at < e->notes.count && e->notes.items[at].most >= most) return;
+  char text[600];
+  va_list args;
+  va_start(args, format);
+  vsnprintf(text, sizeof text, format, args);
+  va_end(args);
+  const char *kept = oxl_arena_string(&e->bundle->arena, text, strlen(text));
+  if (at == e->notes.count) {
+    OXL_ADD(e->assembly, &e->notes, (struct oxl_noted){subject});
+    OXL_ADD(e->assembly, &e->bundle->notes, kept);
+  }
+  e->assembly->failed |= !kept;
+  if (e->assembly->failed) return;
+  e->notes.items[at].most = most;
+  e->bundle->notes.items[at] = kept;
+}
+
+static const oxl_value *value_of(const oxl_plan_node *node, const oxl_export *item) {
+  bool is_output = item->counted_axis >= 0;
+  int index = 0;
+  while ((is_output ? node->outputs : node->inputs)[index] != item->slot) index++;
+  return is_output ? node->node->outputs[index] : node->node->inputs[index].value;
+}
+
+static oxl_label label_of_numbers(const oxl_tensor *tensor) {
+  oxl_label label = {"["};
+  int64_t count = oxl_tensor_count(tensor);
+  int size = tensor->shape.rank > 0;
+  for (int64_t i = 0; i < count && i < MOST_SHOWN; i++)
+    size += snprintf(label.text + size, 24, "%s%.9g", i ? ", " : "", oxl_tensor_double(tensor, i));
+  snprintf(label.text + size, 8, "%s%s", count > MOST_SHOWN ? ", ..." : "",
+           tensor->shape.rank ? "]" : "");
+  return label;
+}
+
+static void write_expectation(oxl_unit *u, const oxl_export *item, const oxl_tensor *value,
+                              bool is_fixed) {
+  oxl_assembly *a = u->explorer->assembly;
+  const oxl_value *read = value_of(oxl_last_segment(u)->node, item);
+  size_t bytes = oxl_tensor_bytes(value);
+  if (is_fixed)
+    oxl_note_limit(u->explorer, read, 0, "'%.100s' decides a shape, so it is fixed at %s",
+                   read->name, label_of_numbers(value).text);
+  int64_t message = oxl_add_message(a, ONNXLAB_PAST_BOUND,
+                                    "'%.80s' decides a shape, and must have the value that it was "
+                                    "compiled with",
+                                    read->name);
+  if (bytes)
+    OXL_WRITE(a, OXL_DO_EXPECT, oxl_place_of_export(u, item),
+              OXL_PLACE(OXL_WEIGHTS, oxl_add_weights(a, value->data, bytes, false)), (int64_t)bytes,
+              message);
+}
+
+static int64_t bound_of_count(oxl_unit *u, const oxl_export *item, const oxl_value *counted) {
+  oxl_explorer *e = u->explorer;
+  int64_t room = oxl_bound_fact(u->binding, item->slot)->shape.dims[item->counted_axis];
+  int64_t most = oxl_given_bound(e, counted->producer, NULL, false);
+  most = most < 0 ? oxl_open_bound(e, room) : oxl_min(most, room);
+  if (most < room)
+    oxl_note_limit(e, counted, most,
+                   "'%.100s' holds at most %" PRId64
+                   " results, though data could give more; --bound "
+                   "sets that",
+                   counted->name, most);
+  return most;
+}
+
+static int64_t bound_of_number(oxl_unit *u, const oxl_plan_node *node, const oxl_value *read) {
+  oxl_explorer *e = u->explorer;
+  int64_t most = oxl_given_bound(e, node->node, read, false), longest = 0;
+  for (int i = 0; i < node->input_count; i++) {
+    const oxl_fact *fact =
+        node->inputs[i] == OXL_NO_SLOT ? NULL : oxl_bound_fact(u->binding, node->inputs[i]);
+    for (int axis = 0; fact && axis < fact->shape.rank; axis++)
+      longest = oxl_max(longest, fact->shape.dims[axis]);
+  }
+  if (most < 0) most = oxl_open_bound(e, longest > 1 ? longest : OXL_USUAL_BOUND);
+  oxl_note_limit(e, read, most,
+                 "'%.100s' decides a shape, and may be from 0 to %" PRId64 "; --bound sets that",
+                 read->name, most);
+  return most;
+}
+
+/* Leaves the value without data if it is to have cases. */
+static oxl_status settle_read(oxl_unit *u, const oxl_export *item, oxl_tensor *value) {
+  oxl_explorer *e = u->explorer;
+  const oxl_plan_node *node = oxl_last_segment(u)->node;
+  const oxl_value *read = value_of(node, item);
+  OXL_TRY(oxl_foresee_slot(u, item->slot, OXL_ON_COUNTERS, value));
+  bool is_fixed = !value->data;
+  bool is_number =
+      oxl_tensor_count(value) == 1 && (value->dtype == OXL_I64 || value->dtype == OXL_I32);
+  if (is_fixed && !(is_number && oxl_given_bound(e, node->node, read, true) >= 0))
+    OXL_TRY(oxl_foresee_slot(u, item->slot, is_number ? OXL_ON_SETTINGS : OXL_ON_INPUTS, value));
+  if (value->data) write_expectation(u, item, value, is_fixed);
+  if (value->data || is_number) return OXL_OK;
+  if (read->is_input && !read->graph->owner)
+    return oxl_fail(e->err, OXL_UNSUPPORTED,
+                    "it needs the value of input '%s' when it is compiled; give that with -i",
+                    read->name);
+  return oxl_fail(e->err, OXL_UNSUPPORTED,
+                  "it needs the value of '%s' when it is compiled, and that depends on data. If it "
+                  "comes from small inputs alone, give those with -i",
+                  read->name);
+}
+
+oxl_status oxl_write_reads(oxl_unit *u, oxl_cases *cases) {
+  oxl_explorer *e = u->explorer;
+  oxl_assembly *a = e->assembly;
+  const oxl_segment *segment = oxl_last_segment(u);
+  size_t count = (size_t)segment->export_count;
+  cases->values = oxl_assembly_alloc(a, count, sizeof *cases->values);
+  cases->digits = oxl_assembly_alloc(a, count, sizeof *cases->digits);
+  cases->count = 1;
+  OXL_TRY(oxl_explorer_status(e));
+  for (size_t i = 0; i < count; i++) {
+    const oxl_export *item = &segment->exports[i];
+    oxl_tensor *value = &cases->values[i];
+    int64_t place = oxl_place_of_export(u, item);
+    size_t same = 0;
+    while (same < i &&
+           !(cases->digits[same].count && oxl_place_of_export(u, &segment->exports[same]) == place))
+      same++;
+    if (item->counted_axis >= 0)
+      *value = (oxl_tensor){item->dtype, item->shape};
+    else
+      OXL_TRY(settle_read(u, item, value));
+    if (value->data) continue;
+    value->data = oxl_assembly_alloc(a, 1, sizeof(int64_t));
+    if (same < i) {
+      cases->digits[i] = cases->digits[same];
+      continue;
+    }
+    const oxl_value *read = value_of(segment->node, item);
+    int64_t most = item->counted_axis >= 0 ? bound_of_count(u, item, read)
+                                           : bound_of_number(u, segment->node, read);
+    if (most >= e->most_work / cases->count) return oxl_refuse_work(e);
+    for (size_t k = 0; k < i; k++) cases->digits[k].unit *= most + 1;
+    cases->digits[i] = (struct oxl_digit){1, most + 1};
+    cases->count *= most + 1;
+    OXL_WRITE(
+        a, OXL_DO_PICK, place, (int64_t)oxl_dtype_size(value->dtype), 0, most + 1,
+        oxl_add_message(a, ONNXLAB_PAST_BOUND,
+                        item->counted_axis >= 0
+                            ? "'%.80s' has " OXL_VALUE_MARK " results, which is past its bound"
+                            : "'%.80s' is " OXL_VALUE_MARK ", which is negative or past its bound",
+                        read->name));
+  }
+  OXL_WRITE(a, OXL_DO_JUMP, cases->family->id, cases->family->count);
+  return OXL_OK;
+}

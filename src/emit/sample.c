@@ -1,0 +1,113 @@
+/* The self-test's data. The plan is tried on it here too, since it may have bounds. */
+#include "emit/build.h"
+#include "emit/trial.h"
+
+enum { PIECE_ALIGNMENT = 16, MOST_BYTES_TO_COPY = 16 << 20 };
+
+typedef struct {
+  const oxl_build *build;
+  const oxl_bundle *bundle;
+  oxl_session *session;
+  oxl_named_datum *inputs;
+  void **ports;
+  onnxlab_shape *shapes;
+  oxl_arena arena;
+  oxl_error *err;
+} sampler;
+
+static onnxlab_shape shape_of(const oxl_tensor *tensor) {
+  onnxlab_shape shape = {tensor->shape.rank};
+  memcpy(shape.dims, tensor->shape.dims, (size_t)shape.rank * sizeof(int64_t));
+  return shape;
+}
+
+static oxl_status run_plan(sampler *s) {
+  onnxlab_call call = {(const void *const *)s->ports, s->ports + s->bundle->input_count,
+                       .shapes = s->shapes};
+  int status = oxl_try_plan(&s->build->assembly, &s->build->plan,
+                            s->build->program->plan->target.isa, &call);
+  if (status < 0) return oxl_no_memory(s->err);
+  return status == ONNXLAB_OK ? OXL_OK : oxl_fail(s->err, OXL_BAD_INPUT, "%s", call.error);
+}
+
+static oxl_status run_both(sampler *s) {
+  const oxl_assembly *a = &s->build->assembly;
+  bool is_tried = a->branches || a->weights.size <= MOST_BYTES_TO_COPY;
+  if (is_tried) OXL_TRY(run_plan(s));
+  OXL_TRY(oxl_session_run(s->session, s->inputs, s->bundle->input_count, s->err));
+  size_t count;
+  const oxl_named_datum *outputs = oxl_session_outputs(s->session, &count);
+  for (size_t i = 0; is_tried && !a->seeds.count && i < count; i++) {
+    const oxl_tensor *wanted = &outputs[i].datum.tensor;
+    onnxlab_shape shape = shape_of(wanted);
+    if (memcmp(&shape, &s->shapes[i], sizeof shape) != 0 ||
+        !oxl_same_bytes(
+            (oxl_bytes){wanted->data, oxl_tensor_bytes(wanted)},
+            (oxl_bytes){s->ports[s->bundle->input_count + i], oxl_tensor_bytes(wanted)}))
+      return oxl_fail(s->err, OXL_UNSUPPORTED,
+                      "internal fault: the bundle's '%s' would differ from the engine's",
+                      outputs[i].name);
+  }
+  return OXL_OK;
+}
+
+static void add_piece(oxl_text *sample, const void *data, size_t size) {
+  static const char zeros[PIECE_ALIGNMENT];
+  if (size) oxl_text_append(sample, data, size);
+  oxl_text_append(sample, zeros, (0 - size) % PIECE_ALIGNMENT);
+}
+
+static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl_text *sample) {
+  const oxl_bundle *bundle = s->bundle;
+  size_t count = bundle->input_count + bundle->output_count;
+  s->inputs = OXL_NEW(&s->arena, oxl_named_datum, bundle->input_count);
+  s->ports = OXL_NEW(&s->arena, void *, count);
+  s->shapes = OXL_NEW(&s->arena, onnxlab_shape, bundle->output_count);
+  if (!s->inputs || !s->ports || !s->shapes) return oxl_no_memory(s->err);
+  for (size_t i = 0; i < count; i++) {
+    size_t bytes = bundle->inputs[i].bytes;
+    s->ports[i] = oxl_arena_alloc(&s->arena, bytes + 1, 1);
+    if (!s->ports[i]) return oxl_no_memory(s->err);
+    if (i >= bundle->input_count) continue;
+    const oxl_tensor *given = &s->build->inputs[i]->tensor;
+    if (bytes) memcpy(s->ports[i], given->data, bytes);
+    s->inputs[i] =
+        (oxl_named_datum){bundle->inputs[i].name,
+                          oxl_datum_of((oxl_tensor){given->dtype, given->shape, s->ports[i]})};
+  }
+  OXL_TRY(oxl_session_create(s->build->program, &s->session, s->err));
+  oxl_status status = run_both(s);
+  if (status != OXL_OK && status != OXL_UNSUPPORTED &&
+      options->made_up_count) { /* Zeros may suit. */
+    oxl_error first = *s->err;
+    for (size_t i = 0; i < bundle->input_count; i++)
+      if (oxl_is_made_up(options, s->build->inputs[i]))
+        memset(s->ports[i], 0, bundle->inputs[i].bytes);
+    if (run_both(s) != OXL_OK)
+      return oxl_fail(s->err, status,
+                      "the self-test needs inputs that the model can take, with -i or --inputs. On "
+                      "made-up ones: %.1800s",
+                      first.message);
+  } else if (status != OXL_OK) {
+    return oxl_context(s->err, status, "on these inputs");
+  }
+  for (size_t i = 0; i < bundle->input_count; i++)
+    add_piece(sample, s->ports[i], bundle->inputs[i].bytes);
+  const oxl_named_datum *outputs = oxl_session_outputs(s->session, &count);
+  for (size_t i = 0; i < count; i++) {
+    const oxl_tensor *output = &outputs[i].datum.tensor;
+    onnxlab_shape shape = shape_of(output);
+    add_piece(sample, &shape, sizeof shape);
+    add_piece(sample, output->data, oxl_tensor_bytes(output));
+  }
+  return sample->failed ? oxl_no_memory(s->err) : OXL_OK;
+}
+
+oxl_status oxl_make_sample(const oxl_build *build, const oxl_bundle *bundle,
+                           const oxl_bundle_options *options, oxl_text *sample, oxl_error *err) {
+  sampler s = {build, bundle, .err = err};
+  oxl_status status = make_sample(&s, options, sample);
+  oxl_session_free(s.session);
+  oxl_arena_free(&s.arena);
+  return status;
+}

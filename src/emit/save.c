@@ -1,0 +1,155 @@
+/* Writes a bundle's folder. A list in it tells which files are a bundle's own and unedited. */
+#include <errno.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/text.h"
+#include "emit/bundle.h"
+
+#define LIST ".bundle-files"
+#define LIST_HEAD "onnxlab bundle 1\n"
+
+typedef struct {
+  const oxl_bundle *bundle;
+  const char *folder, *staging;
+  char *old_list; /* "" if there is none. */
+  oxl_text list;
+  oxl_arena arena;
+  oxl_error *err;
+} saver;
+
+/* NULL when memory runs out. */
+static char *joined(saver *s, const char *folder, const char *name) {
+  size_t size = strlen(folder) + strlen(name) + 2;
+  char *path = OXL_NEW(&s->arena, char, size);
+  if (path) snprintf(path, size, "%s/%s", folder, name);
+  return path;
+}
+
+static oxl_status cannot(saver *s, const char *action, const char *path) {
+  return oxl_fail(s->err, OXL_IO_ERROR, "cannot %s '%s': %s", action, path, strerror(errno));
+}
+
+static oxl_label line_for(const char *name, oxl_bytes contents) {
+  oxl_label line;
+  snprintf(line.text, sizeof line.text, "\n%08x %zu %s\n",
+           (unsigned)oxl_hash_bytes(contents.data, contents.size), contents.size, name);
+  return line;
+}
+
+typedef enum { ABSENT, SAME, UNEDITED, FOREIGN } file_state;
+
+static file_state state_of(saver *s, const char *name, const oxl_bytes *wanted) {
+  const char *path = joined(s, s->folder, name);
+  struct stat info;
+  oxl_bytes now;
+  if (path && lstat(path, &info) != 0 && errno == ENOENT) return ABSENT;
+  if (!path || oxl_file_map(path, &now, s->err) != OXL_OK) return FOREIGN;
+  file_state state = wanted && oxl_same_bytes(now, *wanted)          ? SAME
+                     : strstr(s->old_list, line_for(name, now).text) ? UNEDITED
+                                                                     : FOREIGN;
+  oxl_file_unmap(&now);
+  return state;
+}
+
+static oxl_status make_folders_above(saver *s, char *path) {
+  if (!path) return oxl_no_memory(s->err);
+  char *slash = strrchr(path, '/');
+  *slash = '\0';
+  oxl_status status = oxl_folder_create(path, s->err);
+  *slash = '/';
+  return status;
+}
+
+static oxl_status stage(saver *s, const char *name, oxl_bytes contents) {
+  char *path = joined(s, s->staging, name);
+  OXL_TRY(make_folders_above(s, path));
+  FILE *stream = fopen(path, "wbxe");
+  bool written = stream && fwrite(contents.data, 1, contents.size, stream) == contents.size;
+  if (stream && fclose(stream) != 0) written = false;
+  return written ? OXL_OK : cannot(s, "write to", s->folder);
+}
+
+static oxl_status move_in(saver *s, const char *name) {
+  char *from = joined(s, s->staging, name), *to = joined(s, s->folder, name);
+  OXL_TRY(make_folders_above(s, from ? to : NULL));
+  return access(from, F_OK) != 0 || !rename(from, to) ? OXL_OK : cannot(s, "write", to);
+}
+
+static void remove_old_files(saver *s) {
+  for (const char *line = strchr(s->old_list, '\n'); line && line[1];
+       line = strchr(line + 1, '\n')) {
+    char name[200], ending[sizeof name + 2];
+    if (sscanf(line, "%*s %*s %199[A-Za-z0-9_./-]", name) != 1 || strstr(name, "..")) continue;
+    snprintf(ending, sizeof ending, " %s\n", name);
+    const char *path = joined(s, s->folder, name);
+    if (path && !strstr(s->list.data, ending) && state_of(s, name, NULL) == UNEDITED) unlink(path);
+  }
+}
+
+static oxl_status read_old_list(saver *s) {
+  const char *path = joined(s, s->folder, LIST);
+  oxl_bytes bytes = {0};
+  if (path && access(path, F_OK) == 0) OXL_TRY(oxl_file_map(path, &bytes, s->err));
+  s->old_list =
+      path ? oxl_arena_string(&s->arena, bytes.size ? bytes.data : (const uint8_t *)"", bytes.size)
+           : NULL;
+  oxl_file_unmap(&bytes);
+  return s->old_list ? OXL_OK : oxl_no_memory(s->err);
+}
+
+/* All is written aside first. A file that stays the same keeps its time, so `make` does less. */
+static oxl_status save(saver *s, bool exists) {
+  const oxl_bundle *bundle = s->bundle;
+  OXL_TRY(read_old_list(s));
+  oxl_text_printf(&s->list, LIST_HEAD);
+  for (size_t i = 0; i < bundle->files.count; i++) {
+    const oxl_bundle_file *file = &bundle->files.items[i];
+    file_state state = state_of(s, file->path, &file->contents);
+    if (state == FOREIGN)
+      return oxl_fail(s->err, OXL_IO_ERROR,
+                      "'%s/%s' is in the way: onnxlab did not write it, or it was edited since. "
+                      "Move it, or choose another folder",
+                      s->folder, file->path);
+    if (state != SAME) OXL_TRY(stage(s, file->path, file->contents));
+    oxl_text_printf(&s->list, "%s", line_for(file->path, file->contents).text + 1);
+  }
+  if (s->list.failed) return oxl_no_memory(s->err);
+  OXL_TRY(stage(s, LIST, (oxl_bytes){(const uint8_t *)s->list.data, s->list.size}));
+  if (!exists) return rename(s->staging, s->folder) ? cannot(s, "make", s->folder) : OXL_OK;
+  for (size_t i = 0; i < bundle->files.count; i++) OXL_TRY(move_in(s, bundle->files.items[i].path));
+  remove_old_files(s);
+  return move_in(s, LIST);
+}
+
+static int remove_entry(const char *path, __attribute__((unused)) const struct stat *info,
+                        __attribute__((unused)) int type, __attribute__((unused)) struct FTW *at) {
+  return remove(path);
+}
+
+oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_error *err) {
+  bool exists = oxl_is_folder(folder);
+  struct stat info;
+  if (!*folder || (!exists && lstat(folder, &info) == 0))
+    return oxl_fail(err, OXL_IO_ERROR, "'%s' is not a folder", folder);
+  saver s = {bundle, folder, .err = err};
+  size_t size = strlen(folder);
+  while (!exists && size && folder[size - 1] == '/') size--;
+  while (!exists && size && folder[size - 1] != '/') size--;
+  const char *beside = size ? oxl_arena_string(&s.arena, folder, size) : ".";
+  char *temporary = beside ? joined(&s, beside, ".onnxlab-XXXXXX") : NULL;
+  oxl_status status = make_folders_above(&s, temporary);
+  if (status == OXL_OK && !mkdtemp(temporary)) status = cannot(&s, "write to", beside);
+  if (status == OXL_OK) {
+    s.staging = joined(&s, temporary, "bundle");
+    status = s.staging ? save(&s, exists) : oxl_no_memory(err);
+    nftw(temporary, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  }
+  oxl_text_free(&s.list);
+  oxl_arena_free(&s.arena);
+  return status;
+}

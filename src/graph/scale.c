@@ -1,0 +1,31 @@
+#include "graph/scale.h"
+
+#include <stdlib.h>
+
+static bool read_scalar(const oxl_value *value, double *number) {
+  const oxl_tensor *tensor;
+  if (!value || !value->initializer || oxl_shape_count(&value->initializer->shape) != 1 ||
+      oxl_weight_tensor(value->initializer, &tensor, &(oxl_error){0}) != OXL_OK ||
+      !oxl_dtype_is_numeric(tensor->dtype))
+    return false;
+  *number = oxl_tensor_double(tensor, 0);
+  return true;
+}
+
+oxl_real_scale oxl_scale_of(const oxl_model *model, const oxl_value *value, const oxl_node *node,
+                            int scale_input) {
+  static const char key[] = "quantization.", zero[] = " zero_point=";
+  oxl_real_scale scaling = {0};
+  for (const oxl_property *p = model->metadata; p && p < model->metadata + model->metadata_count;
+       p++) {
+    if (!p->key || !p->value || strncmp(p->key, key, strlen(key)) != 0 ||
+        strcmp(p->key + strlen(key), value->name) != 0 || strncmp(p->value, "scale=", 6) != 0)
+      continue;
+    char *end;
+    scaling.scale = strtod(p->value + 6, &end);
+    if (!strncmp(end, zero, strlen(zero))) scaling.zero = strtod(end + strlen(zero), NULL);
+  }
+  if (node && read_scalar(oxl_node_input(node, scale_input), &scaling.scale))
+    read_scalar(oxl_node_input(node, scale_input + 1), &scaling.zero);
+  return scaling.scale > 0 ? scaling : (oxl_real_scale){0};
+}
