@@ -91,6 +91,8 @@ oxl_bytes oxl_tensor_string(const oxl_tensor *tensor, int64_t index) {
 
 oxl_status oxl_tensor_set_string(oxl_tensor *tensor, int64_t index, oxl_bytes text,
                                  oxl_error *err) {
+  if (tensor->dtype != OXL_STRING || !tensor->storage)
+    return oxl_fail(err, OXL_BAD_USAGE, "only a string tensor with storage can take a string");
   oxl_stored_string *stored = NULL;
   if (text.size) {
     stored = oxl_arena_alloc(&tensor->storage->strings, 1, sizeof *stored + text.size + 1);

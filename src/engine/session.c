@@ -145,8 +145,11 @@ static oxl_status add_fed_inputs(oxl_session *s, const oxl_named_datum *given, s
                                  oxl_error *err) {
   const oxl_binding *binding = oxl_runner_binding(s->runner);
   if (!OXL_RESERVE(&s->inputs, count + binding->caches.count)) return oxl_no_memory(err);
-  for (s->inputs.count = 0; s->inputs.count < count; s->inputs.count++)
+  for (s->inputs.count = 0; s->inputs.count < count; s->inputs.count++) {
     s->inputs.items[s->inputs.count] = given[s->inputs.count];
+    /* So that no cache comes to share memory which the caller may write to. */
+    s->inputs.items[s->inputs.count].datum.tensor.storage = NULL;
+  }
   for (size_t i = 0; i < binding->caches.count; i++) {
     const oxl_cache *cache = &binding->caches.items[i];
     oxl_named_datum fed = {s->program->inputs.items[cache->input]->name, oxl_cached_input(cache)};

@@ -129,6 +129,21 @@ OXL_TEST(a_result_may_be_the_next_input) {
   oxl_session_free(s);
 }
 
+OXL_TEST(a_cache_does_not_share_an_input) {
+  oxl_session *s =
+      session_of("input x f32[1]; input past f32[1]; y = Sub(x past); output y; output x");
+  assert_ok(oxl_session_feed_back(s, "x", "past", err));
+  oxl_named_datum inputs[] = {{"x", {OXL_TENSOR}}, {"past", FLOATS((float[]){0}, 1)}};
+  assert_ok(oxl_tensor_create(&inputs[0].datum.tensor, OXL_F32, &(oxl_shape){1, {1}}, err));
+  for (int round = 0; round < 3; round++) {
+    *(float *)inputs[0].datum.tensor.data = (float)(round + 1);
+    assert_ok(oxl_session_run(s, inputs, round ? 1 : 2, err));
+    assert_floats(output(s, 0), 1);
+  }
+  oxl_datum_release(&inputs[0].datum);
+  oxl_session_free(s);
+}
+
 OXL_TEST(a_taken_output_is_the_callers_alone) {
   oxl_session *s =
       session_of("input x f32[2]; const w f32[2] 5 6; y = Neg(x); output y; output x; output w");
@@ -614,6 +629,7 @@ int main(void) {
       TEST(outputs_are_computed_in_the_callers_buffers),
       TEST(a_buffer_may_be_an_input_too),
       TEST(a_result_may_be_the_next_input),
+      TEST(a_cache_does_not_share_an_input),
       TEST(a_taken_output_is_the_callers_alone),
       TEST(custom_operators_run_among_the_others),
       TEST(support_is_told_without_running),
