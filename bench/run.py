@@ -22,6 +22,7 @@ from comparers import time_comparers
 from contenders import Onnxlab
 from debugger import time_changes, time_scale
 from decoding import time_decoding
+from devices import time_devices
 from latency import Bench
 from machine import processor
 from models import ROOT, STORE, choose, inputs_of
@@ -74,6 +75,7 @@ USUAL: dict[str, Part] = {
     "large": (startup.time_large_graph, "a graph of 20,000 nodes"),
     "python": (time_python, "InferenceSession.run from Python, on one node and on the graphs"),
     "memory": (startup.measure_memory, "peak memory"),
+    "devices": (time_devices, "throughput on two devices beside one"),
 }
 ON_REQUEST: dict[str, Part] = {
     "operators": (sweep, "each operator alone, or the named ones"),

@@ -22,7 +22,8 @@ typedef struct {
   void *context; /* Of the request; NULL on the command line. */
 } oxl_mini_batch;
 
-/* Any function may be NULL. One that fails ends what it was called for, with its message. */
+/* Any function may be NULL. One that fails ends what it was called for, with its message. None may
+ * wait for a request. */
 typedef struct {
   void *context;
   /* May set `*model` to another to use in its place, which has to last until `close`. */

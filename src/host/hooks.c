@@ -4,7 +4,11 @@ typedef enum { AFTER_LOAD, BEFORE_BATCH, AFTER_BATCH } moment;
 
 void oxl_hooks_begin(oxl_hook_list *list) {
   *list = (oxl_hook_list){0};
-  pthread_mutex_init(&list->turn, NULL);
+  pthread_mutexattr_t attributes; /* A hook may add a model, which calls hooks. */
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+  pthread_mutex_init(&list->turn, &attributes);
+  pthread_mutexattr_destroy(&attributes);
 }
 
 void oxl_hooks_end(oxl_hook_list *list) {

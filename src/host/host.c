@@ -1,6 +1,7 @@
 /* The public host: models by name, and requests as work for the scheduler. */
 #include <stdatomic.h>
 
+#include "graph/fit.h"
 #include "host/hooks.h"
 #include "host/scheduler.h"
 
@@ -177,6 +178,8 @@ static oxl_status copy_lists(request *r, const oxl_host_request *asked, oxl_erro
   for (size_t i = 0; i < asked->input_count; i++) {
     oxl_datum input = asked->inputs[i].datum;
     if (!asked->inputs[i].name) return oxl_fail(err, OXL_BAD_INPUT, "input %zu has no name", i);
+    oxl_status status = oxl_check_datum(NULL, &input, false, err);
+    if (status != OXL_OK) return oxl_context(err, status, "input '%s'", asked->inputs[i].name);
     if (input.kind != OXL_TENSOR || input.tensor.storage)
       OXL_TRY(oxl_datum_keep(&input, &asked->inputs[i].datum, err));
     OXL_TRY(oxl_data_set_add(&r->inputs, asked->inputs[i].name, &input, err));

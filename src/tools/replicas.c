@@ -62,7 +62,15 @@ static oxl_status open_all(oxl_replicas *r, opening *o, oxl_error *err) {
                                     .on_caller = !asked->devices,
                                     .should_stop = o->backend.should_stop,
                                     .stop_context = o->backend.stop_context};
-  OXL_TRY(oxl_scheduler_create(&settings, &r->scheduler, err));
+  oxl_status status = oxl_scheduler_create(&settings, &r->scheduler, err);
+  if (status == OXL_OVER_LIMIT && asked->are_informal) { /* No threads, as in a browser. */
+    if (!shares_backend) o->backend.threads *= r->count;
+    r->options.devices = 0;
+    r->options.are_informal = false;
+    r->count = 1;
+    return open_all(r, o, err);
+  }
+  OXL_TRY(status);
   if (r->count > 1 && !shares_backend)
     o->backend.threads = oxl_scheduler_settings(r->scheduler)->threads;
   for (int device = 1; device <= r->count; device++)

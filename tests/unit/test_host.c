@@ -124,6 +124,9 @@ OXL_TEST(faults_are_told_with_their_cause) {
   assert_refused(oxl_host_submit(host, &(oxl_host_request){"none"}, &event, err),
                  "no model 'none'");
   assert_refused(oxl_host_submit(host, AFFINE(.device = 3), &event, err), "no device 3");
+  oxl_named_datum hollow = {"x", oxl_borrow(OXL_F32, 1, (int64_t[]){3}, NULL)};
+  assert_refused(oxl_host_submit(host, &(oxl_host_request){"affine", &hollow, 1}, &event, err),
+                 "input 'x'");
   assert_refused(oxl_host_remove_model(host, "none", true, err), "no model 'none'");
   assert_refused(oxl_host_create(&(oxl_host_options){-1}, &other, err), "from 1 to 1024");
   assert_refused(oxl_host_create(&(oxl_host_options){64, 64}, &other, err), "threads in all");
@@ -375,6 +378,20 @@ OXL_TEST(hooks_come_in_order_and_change_only_copies) {
 
 /* ---- Memory ---- */
 
+OXL_TEST(devices_share_the_packed_weights) {
+  enum { SIDE = 512, WEIGHT_BYTES = 4 * SIDE * SIDE };
+  static float x[16 * SIDE];
+  oxl_host *host = open_host((oxl_host_options){3, 1});
+  add(host, "dense", "input x f32[16,512]; const w f32[512,512]; y = MatMul(x w); output y");
+  oxl_named_datum input = {"x", oxl_borrow(OXL_F32, 2, (int64_t[]){16, SIDE}, x)};
+  for (int device = 1; device <= 3; device++) {
+    long before_run = heap.bytes;
+    assert_ok(finish(submit(host, &(oxl_host_request){"dense", &input, 1, .device = device})));
+    assert_int_equal(heap.bytes - before_run >= WEIGHT_BYTES / 2, device == 1);
+  }
+  oxl_host_free(host);
+}
+
 static oxl_status leave_alone(void *context, oxl_mini_batch *batch, oxl_error *err) {
   (void)context, (void)batch, (void)err;
   return OXL_OK;
@@ -439,6 +456,7 @@ int main(void) {
       cmocka_unit_test(devices_split_the_cores),
 #endif
       cmocka_unit_test(hooks_come_in_order_and_change_only_copies),
+      cmocka_unit_test(devices_share_the_packed_weights),
       cmocka_unit_test(failing_each_allocation_leaks_nothing)};
   return cmocka_run_group_tests(tests, NULL, free_test_bytes);
 }

@@ -312,7 +312,8 @@ static void classify_digits(void *model, oxl_random *random) {
   oxl_error err;
   for (int i = 0; i < PICTURES; i++)
     require(oxl_images_add(&images,
-                           i % 6 ? "examples/digits/image.npy" : "examples/digits/seven.jpg",
+                           i != 6 || !one_in(random, 4) ? "examples/digits/image.npy"
+                                                        : "examples/digits/seven.jpg",
                            &err) == OXL_OK);
   classifying c = {0, one_in(random, 4) ? 5 : 0, one_in(random, 4) ? 20 : INT32_MAX};
   int devices = (int)oxl_random_between(random, 0, 3);

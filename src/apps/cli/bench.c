@@ -13,6 +13,10 @@ enum {
   DEFAULT_FED_RUNS = 32
 }; /* They lengthen a cache, so their number must not follow the speed. */
 
+enum {
+  MOST_RUNS_PER_DEVICE = 50000
+}; /* Throughput is by the clock, so it needs a longer stretch. */
+
 static const cli_option warmup = {"--warmup", "N", "Untimed runs after the first (default 3)"};
 static const cli_option runs = {"--runs", "N",
                                 "Timed runs (default: 10 to 1,000, to fill a second)"};
@@ -145,7 +149,9 @@ static size_t runs_to_add(const timing *t) {
   if (t->runs || !done) return (t->runs ? (size_t)t->runs : LEAST_RUNS * side_by_side) - done;
   double spent = total_ms(t) / (double)(copies * side_by_side);
   double wanted = ceil((1000 - spent) / (spent / (double)done));
-  return (size_t)fmax(0, fmin(wanted, (double)(MOST_DEFAULT_RUNS * side_by_side - done)));
+  size_t most =
+      t->devices.options.devices ? MOST_RUNS_PER_DEVICE * side_by_side : MOST_DEFAULT_RUNS;
+  return (size_t)fmax(0, fmin(wanted, (double)(most - done)));
 }
 
 static oxl_status measure(cli_runner *runner, const cli_call *call, timing *t, oxl_error *err) {

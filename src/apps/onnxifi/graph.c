@@ -43,9 +43,11 @@ static onnxStatus check_bytes(size_t size, const void *bytes) {
 /* What is left to go wrong after compiling is a type that an operator cannot compute with. */
 static onnxStatus rehearse(const ifi_model *model) {
   oxl_session *session = NULL;
-  oxl_status status = oxl_session_create(model->program, &session, ifi_error());
-  if (status == OXL_OK) status = ifi_model_rehearse(model, session, ifi_error());
+  oxl_error err;
+  oxl_status status = oxl_session_create(model->program, &session, &err);
+  if (status == OXL_OK) status = ifi_model_rehearse(model, session, &err);
   oxl_session_free(session);
+  if (status != OXL_OK) *ifi_error() = err;
   return ifi_status(status, IFI(UNSUPPORTED_DATATYPE));
 }
 

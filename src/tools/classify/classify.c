@@ -270,6 +270,7 @@ static oxl_status open_lanes(classifier *c) {
   oxl_prepare_options prepare = {.given_inputs = names, .given_input_count = inputs->count};
   OXL_TRY(oxl_replicas_open(&options->devices, &options->backend, options->reader.model, &prepare,
                             &c->replicas, c->err));
+  c->totals->devices = oxl_replicas_count(c->replicas);
   snprintf(c->totals->backend.text, sizeof c->totals->backend.text, "%s",
            oxl_backend_title(oxl_replicas_backend(c->replicas)));
   warn(c, oxl_prepared_warning(oxl_replicas_prepared(c->replicas)));
