@@ -4,10 +4,11 @@ set(OXL_ABI_VERSION 1) # Raised by any change that breaks a program built agains
 
 get_target_property(api_objects oxl_kernels SOURCES)
 list(FILTER api_objects INCLUDE REGEX TARGET_OBJECTS)
+list(APPEND api_objects $<TARGET_OBJECTS:oxl_kernels> $<TARGET_OBJECTS:oxl>)
 get_target_property(api_needs oxl LINK_LIBRARIES)
 list(FILTER api_needs EXCLUDE REGEX "^oxl_")
 
-add_library(onnxlab_shared SHARED ${api_objects} $<TARGET_OBJECTS:oxl_kernels> $<TARGET_OBJECTS:oxl>)
+add_library(onnxlab_shared SHARED ${api_objects})
 add_dependencies(onnxlab_shared oxl oxl_kernels)
 target_link_libraries(onnxlab_shared PRIVATE ${api_needs})
 set_target_properties(onnxlab_shared PROPERTIES EXPORT_NAME onnxlab SOVERSION ${OXL_ABI_VERSION}
@@ -21,16 +22,25 @@ else()
 endif()
 
 # An archive hides nothing, so the static library is one object whose other symbols are local.
-set(whole ${PROJECT_BINARY_DIR}/onnxlab.o)
-set(archives $<TARGET_FILE:oxl> $<TARGET_FILE:oxl_kernels>)
-if(APPLE) # Its linker makes them local by itself.
-  set(join -Wl,-all_load ${archives})
-else()
-  set(join -Wl,--whole-archive ${archives} COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole})
+add_executable(oxl_joined EXCLUDE_FROM_ALL ${api_objects})
+add_dependencies(oxl_joined oxl oxl_kernels)
+set_target_properties(oxl_joined PROPERTIES SUFFIX .o LINKER_LANGUAGE C MACOSX_BUNDLE OFF
+                                            POSITION_INDEPENDENT_CODE OFF)
+target_link_options(oxl_joined PRIVATE -r -nostdlib)
+include(CheckLinkerFlag)
+set(trimming LINKER:--gc-sections,--gc-keep-exported,--unique)
+check_linker_flag(C ${trimming} OXL_TRIMS_OBJECTS)
+if(OXL_TRIMS_OBJECTS)
+  target_link_options(oxl_joined PRIVATE ${trimming})
 endif()
-separate_arguments(compiler_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
-add_custom_command(OUTPUT ${whole} DEPENDS oxl oxl_kernels VERBATIM
-                   COMMAND ${CMAKE_C_COMPILER} ${compiler_flags} -r -nostdlib -o ${whole} ${join})
+if(APPLE) # Its linker has made them local already.
+  set(localize ${CMAKE_COMMAND} -E copy)
+else()
+  set(localize ${CMAKE_OBJCOPY} --localize-hidden)
+endif()
+set(whole ${PROJECT_BINARY_DIR}/onnxlab.o)
+add_custom_command(OUTPUT ${whole} COMMAND ${localize} $<TARGET_FILE:oxl_joined> ${whole}
+                   DEPENDS oxl_joined VERBATIM)
 add_library(onnxlab_static STATIC ${whole})
 set_target_properties(onnxlab_static PROPERTIES EXPORT_NAME static EXCLUDE_FROM_ALL ${OXL_SANITIZE})
 

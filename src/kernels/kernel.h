@@ -9,8 +9,8 @@
 
 #include "onnxlab/dtype.h"
 
-#include "onnxlab/dtype.h"
-
+/* The most buffers that one step can read and write. Whoever calls a kernel keeps their addresses
+ * in an array of this size. */
 enum { OXL_MAX_OPERANDS = 24 };
 
 /* From worst to best. A set with a dot product of bytes has builds of its own only for the kernels
