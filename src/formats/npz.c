@@ -138,6 +138,17 @@ static void append_safe_name(oxl_text *out, const char *name) {
   }
 }
 
+/* The parts must last until the archive is closed. */
+static oxl_status add_entry(zip_t *archive, const char *name, const zip_buffer_fragment_t *parts,
+                            size_t count, oxl_error *err) {
+  zip_source_t *source = zip_source_buffer_fragment(archive, parts, count, 0);
+  zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_ENC_UTF_8) : -1;
+  if (index < 0) zip_source_free(source);
+  if (index < 0 || zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0))
+    return oxl_fail(err, OXL_IO_ERROR, "entry '%.200s': %s", name, zip_strerror(archive));
+  return OXL_OK;
+}
+
 static oxl_status add_tensor(npz_writer *writer, const oxl_tensor *tensor, oxl_error *err) {
   oxl_text_printf(&writer->name, "%s", ENDING);
   if (writer->name.failed || !OXL_PUSH(&writer->images, (oxl_npy_image){0}))
@@ -146,15 +157,7 @@ static oxl_status add_tensor(npz_writer *writer, const oxl_tensor *tensor, oxl_e
   OXL_TRY(oxl_npy_encode(tensor, image, err));
   zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)image->head.data, image->head.size},
                                    {image->body.data, oxl_tensor_bytes(&image->body)}};
-  zip_source_t *source =
-      zip_source_buffer_fragment(writer->archive, parts, parts[1].length ? 2 : 1, 0);
-  zip_int64_t index =
-      source ? zip_file_add(writer->archive, writer->name.data, source, ZIP_FL_ENC_UTF_8) : -1;
-  if (index < 0) zip_source_free(source);
-  if (index < 0 || zip_set_file_compression(writer->archive, (zip_uint64_t)index, ZIP_CM_STORE, 0))
-    return oxl_fail(err, OXL_IO_ERROR, "entry '%.200s': %s", writer->name.data,
-                    zip_strerror(writer->archive));
-  return OXL_OK;
+  return add_entry(writer->archive, writer->name.data, parts, parts[1].length ? 2 : 1, err);
 }
 
 static oxl_status add_values(npz_writer *writer, const oxl_named_datum *values, size_t count,
@@ -168,33 +171,58 @@ static oxl_status add_values(npz_writer *writer, const oxl_named_datum *values, 
   return OXL_OK;
 }
 
-static oxl_status write_archive(oxl_output_file *file, const oxl_named_datum *values, size_t count,
+static oxl_status open_archive(oxl_output_file *file, const char *path, zip_t **archive,
+                               oxl_error *err) {
+  OXL_TRY(oxl_output_open(file, path, err));
+  *archive = zip_open(file->temporary, ZIP_CREATE | ZIP_TRUNCATE, NULL);
+  if (*archive) return OXL_OK;
+  oxl_error_set(err, "cannot write '%s': %s", path, strerror(errno));
+  oxl_output_discard(file);
+  return OXL_IO_ERROR;
+}
+
+/* Commits the file if `status` is OXL_OK, and otherwise discards it. */
+static oxl_status close_archive(oxl_output_file *file, zip_t *archive, oxl_status status,
                                 oxl_error *err) {
-  npz_writer writer = {zip_open(file->temporary, ZIP_CREATE | ZIP_TRUNCATE, NULL)};
-  if (!writer.archive) return oxl_fail(err, OXL_IO_ERROR, "%s", strerror(errno));
-  oxl_status status = add_values(&writer, values, count, err);
-  if (status == OXL_OK && zip_close(writer.archive))
-    status = oxl_fail(err, OXL_IO_ERROR, "%s", zip_strerror(writer.archive));
-  if (status != OXL_OK) zip_discard(writer.archive);
-  for (size_t i = 0; i < writer.images.count; i++) oxl_npy_image_free(&writer.images.items[i]);
-  oxl_free(writer.images.items);
-  oxl_text_free(&writer.name);
-  oxl_data_set_free(&writer.flat);
-  OXL_TRY(status);
-  /* libzip has put a new file in the temporary's place, or none if there are no entries. */
-  file->stream = freopen(file->temporary, "ab", file->stream);
-  if (!file->stream) return oxl_fail(err, OXL_IO_ERROR, "%s", strerror(errno));
   static const char empty_archive[22] = "PK\5\6";
-  if (!writer.images.count) fwrite(empty_archive, 1, sizeof empty_archive, file->stream);
-  return OXL_OK;
+  bool is_empty = !zip_get_num_entries(archive, 0);
+  if (status == OXL_OK && zip_close(archive))
+    status = oxl_fail(err, OXL_IO_ERROR, "%s", zip_strerror(archive));
+  if (status != OXL_OK) zip_discard(archive);
+  /* libzip has put a new file in the temporary's place, or none if there are no entries. */
+  if (status == OXL_OK && !(file->stream = freopen(file->temporary, "ab", file->stream)))
+    status = oxl_fail(err, OXL_IO_ERROR, "%s", strerror(errno));
+  if (status == OXL_OK && is_empty) fwrite(empty_archive, 1, sizeof empty_archive, file->stream);
+  if (status == OXL_OK) return oxl_output_commit(file, err);
+  oxl_error_prefix(err, "cannot write '%s'", file->path);
+  oxl_output_discard(file);
+  return status;
 }
 
 oxl_status oxl_npz_save(const char *path, const oxl_named_datum *values, size_t count,
                         oxl_error *err) {
   oxl_output_file file;
-  OXL_TRY(oxl_output_open(&file, path, err));
-  oxl_status status = write_archive(&file, values, count, err);
-  if (status == OXL_OK) return oxl_output_commit(&file, err);
-  oxl_output_discard(&file);
-  return oxl_context(err, status, "cannot write '%s'", path);
+  npz_writer writer = {0};
+  OXL_TRY(open_archive(&file, path, &writer.archive, err));
+  oxl_status status =
+      close_archive(&file, writer.archive, add_values(&writer, values, count, err), err);
+  for (size_t i = 0; i < writer.images.count; i++) oxl_npy_image_free(&writer.images.items[i]);
+  oxl_free(writer.images.items);
+  oxl_text_free(&writer.name);
+  oxl_data_set_free(&writer.flat);
+  return status;
+}
+
+oxl_status oxl_zip_save(const char *path, const oxl_zip_entry *entries, size_t count,
+                        oxl_error *err) {
+  oxl_output_file file;
+  zip_t *archive;
+  OXL_TRY(open_archive(&file, path, &archive, err));
+  oxl_status status = OXL_OK;
+  for (size_t i = 0; status == OXL_OK && i < count; i++) {
+    zip_buffer_fragment_t whole = {(zip_uint8_t *)entries[i].contents.data,
+                                   entries[i].contents.size};
+    status = add_entry(archive, entries[i].name, &whole, whole.length > 0, err);
+  }
+  return close_archive(&file, archive, status, err);
 }

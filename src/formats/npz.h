@@ -17,4 +17,13 @@ oxl_status oxl_npz_parse(oxl_bytes bytes, bool borrows, oxl_data_set *set, oxl_e
 oxl_status oxl_npz_save(const char *path, const oxl_named_datum *values, size_t count,
                         oxl_error *err);
 
+typedef struct {
+  const char *name;
+  oxl_bytes contents;
+} oxl_zip_entry;
+
+/* Any files, as a zip archive. */
+oxl_status oxl_zip_save(const char *path, const oxl_zip_entry *entries, size_t count,
+                        oxl_error *err);
+
 #endif

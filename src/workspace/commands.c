@@ -5,6 +5,7 @@
 #include "workspace/building/layers.h"
 #include "workspace/classifying.h"
 #include "workspace/comparing.h"
+#include "workspace/compiling.h"
 #include "workspace/debug/debugging.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/editing.h"
@@ -224,6 +225,11 @@ static const oxl_workspace_command commands[] = {
     {"comparing", "", 0, 0, oxl_command_comparing, LOOKS, "Tells how far compare or reduce has come"},
     {"toolkit", "prepare | run | profile | judge | stop", 1, 1, oxl_command_toolkit, LOOKS,
      "Carries out the toolkit page's order, which is attached"},
+
+    /* Compiling. */
+    {"compile", "[-o FOLDER | -o FILE.zip] [--name N] [--target T] [--shape INPUT=SHAPE]... [--bound [NAME=]N]... [--weights file]",
+     0, ANY, oxl_command_compile, LOOKS, "Exports the model as standalone C; without -o, only tells its sizes"},
+    {"targets", "", 0, 0, oxl_command_targets, LOOKS, "Lists what it can be compiled for"},
 
     /* Cutting and joining. */
     {"extract", "[--from VALUE...] --to VALUE... [--keep-inputs]", 2, ANY, oxl_command_extract, EDITS,

@@ -255,12 +255,22 @@ json_t *oxl_feeds_describe(const oxl_workspace *workspace) {
 }
 
 oxl_status oxl_feeds_gather(const oxl_request *call, oxl_data_set *inputs) {
+  return oxl_feeds_gather_at(call, NULL, 0, inputs, &(size_t){0});
+}
+
+oxl_status oxl_feeds_gather_at(const oxl_request *call, const oxl_input_shape *asked,
+                               size_t asked_count, oxl_data_set *inputs, size_t *made_up_count) {
   const oxl_workspace *workspace = call->workspace;
   oxl_input_shape *shapes = OXL_NEW(call->scratch, oxl_input_shape, workspace->feed_count);
   oxl_made_up_options options = {workspace->seed, shapes};
   if (!shapes) return oxl_no_memory(call->err);
   for (const oxl_feed *f = workspace->feeds; f < workspace->feeds + workspace->feed_count; f++) {
-    if (f->source != OXL_FROM_RANDOM) {
+    size_t k = asked_count;
+    while (k && strcmp(asked[k - 1].name, f->input->name) != 0) k--;
+    *made_up_count += k || f->source == OXL_FROM_RANDOM;
+    if (k) {
+      shapes[options.shape_count++] = asked[k - 1];
+    } else if (f->source != OXL_FROM_RANDOM) {
       oxl_datum given;
       OXL_TRY(oxl_datum_keep(&given, &f->given, call->err));
       OXL_TRY(oxl_data_set_add(inputs, f->input->name, &given, call->err));

@@ -11,6 +11,7 @@
 #include "graph/patch.h"
 #include "ops/facts.h"
 #include "ops/op.h"
+#include "tools/inputs.h"
 #include "workspace/words.h"
 #include "workspace/workspace.h"
 
@@ -204,5 +205,9 @@ oxl_status oxl_feeds_update(oxl_workspace *workspace, oxl_error *err);
 void oxl_feeds_free(oxl_workspace *workspace);
 json_t *oxl_feeds_describe(const oxl_workspace *workspace);
 oxl_status oxl_feeds_gather(const oxl_request *call, oxl_data_set *inputs);
+/* The same, but an input that is `asked` for is made up in that shape. Those that are made up come
+ * last, and are added to the count. */
+oxl_status oxl_feeds_gather_at(const oxl_request *call, const oxl_input_shape *asked,
+                               size_t asked_count, oxl_data_set *inputs, size_t *made_up_count);
 
 #endif

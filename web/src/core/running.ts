@@ -154,7 +154,29 @@ export interface Quantization {
   notes: string[];
 }
 
+interface BundlePort {
+  name: string;
+  shape: number[];
+  bytes: number;
+}
+
+export interface Bundle {
+  name: string;
+  inputs: BundlePort[];
+  outputs: BundlePort[];
+  steps: number;
+  flash_bytes: number;
+  peak_ram_bytes: number;
+  scratch_bytes: number;
+  peak_node: string | null;
+  /** One with no name is a node's working space. */
+  peak_values: { name: string | null; bytes: number }[];
+  notes: string[];
+}
+
 export interface RunningReplies {
+  compile: Bundle;
+  targets: { targets: { name: string; summary: string; host: boolean }[] };
   maps: HeatMapCells;
   top: {
     largest: { place: string; number: number | null; text: string; label: string }[];

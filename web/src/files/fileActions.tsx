@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { messageOf, quote } from "../core/core";
+import { ExportDialog } from "../dialogs/ExportDialog";
 import { useActions } from "../shell/actions";
 import { Dialog } from "../ui/Dialog";
 import { useWorkbench, type Workbench } from "../workbench";
@@ -78,5 +79,12 @@ export function useFileActions(): void {
       run: saveAs,
     },
     { ...file, id: "download", label: "Download", group: 1, run: download },
+    {
+      ...file,
+      id: "export-c",
+      label: "Export as C…",
+      group: 2,
+      run: () => openDialog(<ExportDialog />),
+    },
   ]);
 }
