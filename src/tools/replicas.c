@@ -263,10 +263,13 @@ static oxl_status serve(serving *s, oxl_error *err) {
 }
 
 oxl_status oxl_replicas_serve(oxl_replicas *r, const oxl_series *series, oxl_error *err) {
-  size_t devices = (size_t)r->count, count = r->options.devices ? JOBS_PER_DEVICE * devices : 1;
-  size_t copies = r->options.every_device ? devices : 1;
+  bool compares = r->options.every_device;
+  size_t copies = compares ? (size_t)r->count : 1;
+  size_t depth =
+      r->options.devices ? JOBS_PER_DEVICE * (size_t)oxl_max(compares ? 1 : r->count, 1) : 1;
+  size_t count = depth * copies;
   oxl_arena arena = {0};
-  serving s = {r->scheduler, series, copies, count / copies, OXL_NEW(&arena, slot, count)};
+  serving s = {r->scheduler, series, copies, depth, OXL_NEW(&arena, slot, count)};
   bool fits = s.slots;
   for (size_t i = 0; fits && i < count; i++) {
     s.slots[i] = (slot){series, {.state = oxl_arena_alloc(&arena, 1, series->state_size)}};

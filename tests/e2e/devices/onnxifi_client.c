@@ -4,6 +4,7 @@
  *   onnxifi_client LIBRARY MODEL INPUT ROWS COLUMNS OUTPUT COLUMNS
  *
  * With "-" for a library, the loader takes its default, which is ONNX's dispatcher. */
+#if __has_include(<onnx/onnxifi_loader.h>) /* The linter reads this file on any machine. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <onnx/onnxifi_loader.h>
@@ -84,3 +85,4 @@ int main(int argc, char **argv) {
   onnxifi_unload(&library);
   return 0;
 }
+#endif
