@@ -194,6 +194,7 @@ typedef struct {
 } serving;
 
 static slot *row_of(const serving *s, size_t index) {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is a device
   return &s->slots[index % s->depth * s->copies];
 }
 
@@ -265,8 +266,7 @@ static oxl_status serve(serving *s, oxl_error *err) {
 oxl_status oxl_replicas_serve(oxl_replicas *r, const oxl_series *series, oxl_error *err) {
   bool compares = r->options.every_device;
   size_t copies = compares ? (size_t)r->count : 1;
-  size_t depth =
-      r->options.devices ? JOBS_PER_DEVICE * (size_t)oxl_max(compares ? 1 : r->count, 1) : 1;
+  size_t depth = r->options.devices ? JOBS_PER_DEVICE * (size_t)(compares ? 1 : r->count) : 1;
   size_t count = depth * copies;
   oxl_arena arena = {0};
   serving s = {r->scheduler, series, copies, depth, OXL_NEW(&arena, slot, count)};

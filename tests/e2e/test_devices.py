@@ -73,7 +73,9 @@ def test_each_loses_nothing(digits, tmp_path):
 @pytest.mark.parametrize("every", [False, True])
 def test_bench(backend, every):
     words = ["--devices", 2, "--threads", 1, "--runs", 777, "--backend", backend]
-    result = onnxlab_json("bench", DIGITS, "--shape", "8x1x8x8", *words, *["--every-device"] * every)
+    result = onnxlab_json(
+        "bench", DIGITS, "--shape", "8x1x8x8", *words, *["--every-device"] * every
+    )
     assert (result["devices"], result["threads"]) == (2, 1)
     assert (
         result["runs"]

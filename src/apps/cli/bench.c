@@ -49,7 +49,10 @@ static int64_t peak_memory(void) {
 
 /* ---- On devices ---- */
 
-/* A job is as many runs as take about a millisecond, so that the queue's time does not count. */
+/* A job is as many runs as take a few milliseconds, so that the queue's time does not count. But
+ * each device gets many, or one would finish long before another. */
+enum { JOB_MS = 4, JOBS_FOR_EACH = 32 };
+
 typedef struct {
   cli_runner *runner;
   timing *t;
@@ -75,7 +78,8 @@ static oxl_status time_job(void *context, const oxl_series_job *job, oxl_device 
 }
 
 static oxl_status time_on_devices(cli_runner *runner, timing *t, size_t count, oxl_error *err) {
-  device_runs d = {runner, t, count, (size_t)fmin(ceil(1 / fmax(t->best_ms, 1e-4)), 1e4)};
+  double share = (double)count / (JOBS_FOR_EACH * oxl_replicas_count(t->devices.replicas));
+  device_runs d = {runner, t, count, (size_t)ceil(fmin(JOB_MS / fmax(t->best_ms, 1e-4), share))};
   oxl_series series = {(count + d.runs_per_job - 1) / d.runs_per_job, 0, time_job, .context = &d};
   return oxl_replicas_serve(t->devices.replicas, &series, err);
 }

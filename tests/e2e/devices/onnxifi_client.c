@@ -21,8 +21,9 @@ static void check(onnxStatus status, const char *call) {
 }
 
 /* The dispatcher only lists /usr/lib, to which a test must not write. It gets this one instead. */
-DIR *opendir(const char *path) {
-  return fdopendir(open(strcmp(path, "/usr/lib/") ? path : getenv("LD_LIBRARY_PATH"), O_RDONLY));
+DIR *opendir(const char *name) {
+  const char *other = getenv("LD_LIBRARY_PATH");
+  return fdopendir(open(other && !strcmp(name, "/usr/lib/") ? other : name, O_RDONLY));
 }
 
 int main(int argc, char **argv) {
