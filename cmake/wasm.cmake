@@ -23,7 +23,7 @@ include(cmake/library.cmake)
 target_link_libraries(oxl PUBLIC oxl_edges)
 # src/apps/wasm/native_only.c stands in for these.
 list(FILTER library_sources INCLUDE REGEX
-     "/src/(backends/(foreign|ort|mlir)/|backends/apart|tools/profile/ort|tools/reduce/command|formats/npz)")
+     "/src/(backends/(compiled|foreign|ort|mlir)/|backends/apart|tools/profile/ort|tools/reduce/command|formats/npz)")
 set_source_files_properties(${library_sources} PROPERTIES HEADER_FILE_ONLY ON)
 target_sources(oxl PRIVATE src/apps/wasm/native_only.c src/apps/wasm/npz.c)
 

@@ -16,9 +16,10 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(autouse=True, scope="session")
 def state_folder(tmp_path_factory):
-    """Keeps the tests' drafts and recent files out of the user's."""
+    """Keeps the tests' drafts, recent files and compiled code out of the user's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
 

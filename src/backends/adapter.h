@@ -45,7 +45,8 @@ struct oxl_prepared {
   void *state;
 };
 
-extern const oxl_adapter oxl_native_adapter, oxl_ort_adapter, oxl_mlir_adapter;
+extern const oxl_adapter oxl_native_adapter, oxl_compiled_adapter, oxl_ort_adapter,
+    oxl_mlir_adapter;
 extern const oxl_adapter oxl_apart_adapter; /* Takes the native one's place, if that is `apart`. */
 extern const oxl_adapter *const oxl_adapters[]; /* Ends with NULL. */
 

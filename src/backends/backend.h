@@ -21,12 +21,13 @@ typedef enum {
 
 /* {0} gives the native back end. */
 typedef struct {
-  const char *name; /* "native", "ort" or "onnx-mlir". */
+  const char *name; /* "native", "compiled", "ort" or "onnx-mlir". */
   int threads;      /* 0: the cores that the process may use. */
   oxl_opt_level opt_level;
-  const char *provider; /* ort: "cpu", "cuda", "coreml"... then any ":KEY=VALUE" of its own. */
+  /* ort: "cpu", "cuda", "coreml"... then any ":KEY=VALUE" of its own. compiled: its target. */
+  const char *provider;
   const char *library;  /* ort: its shared library. onnx-mlir: a model that it has compiled. */
-  const char *compiler; /* onnx-mlir */
+  const char *compiler; /* compiled, onnx-mlir */
   double timeout;       /* Seconds that foreign code gets for one call. 0: no limit. */
   bool apart;           /* native: runs in a child process too, where it has no steps to look at. */
   bool runs_once; /* Many models will each run once or twice, so that loading is what counts. */
@@ -35,8 +36,9 @@ typedef struct {
   void *stop_context;
 } oxl_backend_options;
 
-/* Sets "threads", "opt-level", "provider", "library", "compiler" or "timeout" from text, which
- * must outlive the options. Refuses an option that the back end in `options` does not take. */
+/* Sets "threads", "opt-level", "provider", "target", "library", "compiler" or "timeout" from text,
+ * which must outlive the options. Refuses an option that the back end in `options` does not take.
+ */
 oxl_status oxl_backend_set_option(oxl_backend_options *options, const char *key, const char *value,
                                   oxl_error *err);
 bool oxl_backend_takes(const oxl_backend_options *options, const char *key);

@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "formats/reading.h"
 
-const oxl_adapter *const oxl_adapters[] = {&oxl_native_adapter, &oxl_ort_adapter, &oxl_mlir_adapter,
-                                           NULL};
+const oxl_adapter *const oxl_adapters[] = {&oxl_native_adapter, &oxl_compiled_adapter,
+                                           &oxl_ort_adapter, &oxl_mlir_adapter, NULL};
 
-static const char all_options[] = "threads|opt-level|provider|library|compiler|timeout";
+static const char all_options[] = "threads|opt-level|provider|target|library|compiler|timeout";
 
 oxl_status oxl_find_adapter(const char *name, const oxl_adapter **adapter, oxl_error *err) {
   for (size_t i = 0; (*adapter = oxl_adapters[i]); i++)
@@ -62,9 +62,9 @@ oxl_status oxl_backend_set_option(oxl_backend_options *options, const char *key,
       return oxl_fail(err, OXL_BAD_USAGE, "timeout takes a number of seconds, not '%s'", value);
     options->timeout = number;
   } else {
-    *(strcasecmp(key, "provider") == 0  ? &options->provider
+    *(strcasecmp(key, "compiler") == 0  ? &options->compiler
       : strcasecmp(key, "library") == 0 ? &options->library
-                                        : &options->compiler) = value;
+                                        : &options->provider) = value;
   }
   return OXL_OK;
 }

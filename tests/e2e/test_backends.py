@@ -85,7 +85,7 @@ def test_a_pip_install_is_found_by_the_path_but_not_in_the_current_folder(tmp_pa
         ((*ORT, "--provider", "warp"), "no provider 'warp', only"),
         ((*ORT, "--opt-level", "most"), "none, basic, extended or all"),
         ((*ORT, "--library", EXAMPLE / "image.npy"), "image.npy"),
-        ((*ORT, "--compiler", "cc"), "it is for onnx-mlir"),
+        ((*ORT, "--compiler", "cc"), "it is for compiled and onnx-mlir"),
         (("--provider", "cuda"), "it is for ort"),
         (("--backend", "ort:fast"), "as in ort:opt-level=none"),
         ((*MLIR, "--compiler", "/no/such/program"), "no program '/no/such/program'"),
@@ -285,7 +285,7 @@ def test_a_crash_loses_no_edit_in_the_workbench(compiler, tmp_path):
         "COMPILER_LOG": str(tmp_path / "words"),
     }
     with serving(saved(small_model("crash"), tmp_path), env=env, killed=True) as server:
-        assert [entry["available"] for entry in server.ask("backends")["backends"]] == [True] * 3
+        assert [entry["available"] for entry in server.ask("backends")["backends"]] == [True] * 4
         for line in "rename y result", "backend onnx-mlir", "input x typed '-1 2 3 4 5 6'":
             assert "error" not in server.ask(line)
         for _ in range(3):

@@ -1,7 +1,7 @@
 #include "apps/cli/runner.h"
 
-const cli_option cli_backend = {"--backend", "NAME",
-                                "What runs the model: native (default), ort or onnx-mlir"};
+const cli_option cli_backend = {
+    "--backend", "NAME", "What runs the model: native (default), compiled, ort or onnx-mlir"};
 const cli_option cli_threads = {"--threads", "N", "Threads to run on (default: one per core)"};
 const cli_option cli_no_optimize = {"--no-optimize", NULL,
                                     "Run each node as written, with no rewrites or fusion"};
@@ -10,9 +10,10 @@ const cli_option cli_provider = {"--provider", "NAME",
                                  "ort's execution provider: cpu (default), cuda, coreml..."};
 const cli_option cli_library = {"--library", "PATH",
                                 "ort's shared library, or a model that onnx-mlir compiled"};
-const cli_option cli_compiler = {"--compiler", "PATH", "The onnx-mlir program"};
+const cli_option cli_compiler = {"--compiler", "PATH",
+                                 "The C compiler for compiled, or the onnx-mlir program"};
 const cli_option cli_timeout = {"--timeout", "SECONDS",
-                                "Give up on ort or onnx-mlir when one call takes longer"};
+                                "Give up on another back end when one call takes longer"};
 
 static oxl_status hand_out(const cli_option *option, const char *value,
                            oxl_backend_options *options, size_t count, oxl_error *err) {
@@ -27,8 +28,9 @@ static oxl_status hand_out(const cli_option *option, const char *value,
   return oxl_fail(err, OXL_BAD_USAGE, "%s means nothing to the back end '%s'; it is for %s",
                   option->name, options[0].name,
                   option == &cli_provider   ? "ort"
-                  : option == &cli_compiler ? "onnx-mlir"
-                                            : "ort and onnx-mlir");
+                  : option == &cli_compiler ? "compiled and onnx-mlir"
+                  : option == &cli_library  ? "ort and onnx-mlir"
+                                            : "compiled, ort and onnx-mlir");
 }
 
 oxl_status cli_backend_options(const cli_call *call, const char *const *names, size_t count,

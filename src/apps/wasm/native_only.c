@@ -14,6 +14,8 @@ static oxl_status refuse_backend(oxl_backend *backend, oxl_error *err) {
 
 const oxl_adapter oxl_ort_adapter = {"ort", "ONNX Runtime", "threads|opt-level|provider",
                                      refuse_backend};
+const oxl_adapter oxl_compiled_adapter = {"compiled", "The model as C", "threads|opt-level",
+                                          refuse_backend};
 const oxl_adapter oxl_mlir_adapter = {"onnx-mlir", "onnx-mlir", "threads|opt-level",
                                       refuse_backend};
 const oxl_adapter oxl_apart_adapter = {"native", "A child process", "", refuse_backend};

@@ -137,7 +137,7 @@ static void run(host *h, const hosted *m) {
   status = status == OXL_OK ? run_often(h, m, runs) : oxl_send_outcome(h->channel, status, &h->err);
   if (status == OXL_OK && wants_outputs) send_outputs(h, m);
   oxl_channel_flush(h->channel);
-  h->runtime->forget(m->model);
+  if (h->runtime->forget) h->runtime->forget(m->model);
 }
 
 static void end_profile(host *h, const hosted *m) {

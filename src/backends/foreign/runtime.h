@@ -33,7 +33,7 @@ typedef struct oxl_runtime {
   oxl_status (*run)(void *model, oxl_error *err);
   /* Of the last run. It may borrow from the runtime. */
   oxl_status (*fetch)(void *model, size_t output, oxl_datum *datum, oxl_error *err);
-  void (*forget)(void *model); /* Lets go of inputs and outputs. */
+  void (*forget)(void *model); /* Optional. Lets go of inputs and outputs. */
   /* Optional. Leaves the events of all runs in the file that it names. */
   oxl_status (*end_profile)(void *model, oxl_text *path, oxl_error *err);
   size_t model_size;

@@ -1,11 +1,10 @@
 /* The onnx-mlir back end, in the parent process. */
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "backends/foreign/programs.h"
 #include "backends/foreign/remote.h"
 #include "backends/mlir/mlir.h"
-#include "base/folder.h"
 #include "formats/onnx/paths.h"
 #include "formats/onnx/scratch.h"
 #include "graph/patch.h"
@@ -16,34 +15,19 @@
   "Build it as github.com/onnx/onnx-mlir describes, and put it on the PATH, or name it with " \
   "--compiler or ONNXLAB_ONNX_MLIR"
 
-static const char *if_program(oxl_arena *arena, const char *path) {
-  return path && !access(path, X_OK) && !oxl_is_folder(path) ? oxl_path_real(arena, path) : NULL;
-}
-
-/* As a shell would, but never in the current folder. */
-static const char *find_program(oxl_arena *arena, const char *name) {
-  if (strchr(name, '/')) return if_program(arena, name);
-  const char *found = NULL;
-  for (const char *at = getenv("PATH"); !found && at && *at;) {
-    const char *folder = oxl_next_search_folder(arena, &at);
-    if (folder) found = if_program(arena, oxl_path_join(arena, folder, name));
-  }
-  return found;
-}
-
 static oxl_status find_compiler(oxl_backend *backend, oxl_error *err) {
   oxl_backend_options *options = &backend->options;
   oxl_arena *arena = &backend->arena;
   const char *named = options->compiler ? options->compiler : getenv("ONNXLAB_ONNX_MLIR");
   const char *home = getenv("ONNX_MLIR_HOME");
   if (named && *named) {
-    if ((options->compiler = find_program(arena, named))) return OXL_OK;
-    if ((options->compiler = if_program(arena, named))) return OXL_OK;
+    if ((options->compiler = oxl_find_program(arena, named))) return OXL_OK;
+    if ((options->compiler = oxl_if_program(arena, named))) return OXL_OK;
     return oxl_fail(err, OXL_IO_ERROR, "there is no program '%s' to take as onnx-mlir", named);
   }
-  options->compiler = find_program(arena, "onnx-mlir");
+  options->compiler = oxl_find_program(arena, "onnx-mlir");
   if (!options->compiler && home && *home == '/')
-    options->compiler = if_program(arena, oxl_path_join(arena, home, "bin/onnx-mlir"));
+    options->compiler = oxl_if_program(arena, oxl_path_join(arena, home, "bin/onnx-mlir"));
   if (options->compiler || options->library) return OXL_OK;
   return oxl_fail(err, OXL_UNSUPPORTED,
                   "the onnx-mlir compiler was not found. " HOW_TO_GET_IT

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "backends/foreign/child.h"
+#include "backends/foreign/programs.h"
 #include "backends/mlir/mlir.h"
 #include "formats/json.h"
 #include "formats/onnx/paths.h"
@@ -43,6 +43,7 @@ typedef struct {
 /* Its element types are numbered as in ONNX up to here. */
 enum { LAST_TYPE = OXL_F8E5M2 };
 
+static const char who[] = "the onnx-mlir compiler";
 static const oxl_backend_options *settings;
 
 static const char *with_suffix(oxl_arena *arena, const char *text, const char *suffix) {
@@ -65,7 +66,7 @@ static oxl_status open_runtime(const oxl_backend_options *options, const char *f
   oxl_arena arena = {0};
   const char *log = with_suffix(&arena, folder, "/version");
   oxl_status status =
-      oxl_run_compiler((const char *[]){options->compiler, "--version", NULL}, log, err);
+      oxl_run_program(who, (const char *[]){options->compiler, "--version", NULL}, log, err);
   FILE *said = status == OXL_OK ? fopen(log, "re") : NULL;
   if (said && fscanf(said, " onnx-mlir version %40[0-9A-Za-z.+-]", version->text) != 1)
     *version = (oxl_label){0};
@@ -86,7 +87,7 @@ static oxl_status compile(compiled_model *m, const char **library, oxl_error *er
   if (settings->threads > 1) words[count++] = "--parallel";
   *library = with_suffix(&m->arena, base, ".so");
   const char *log = with_suffix(&m->arena, base, ".log");
-  oxl_status status = oxl_run_compiler(words, log, err);
+  oxl_status status = oxl_run_program(who, words, log, err);
   remove(log);
   return status;
 }

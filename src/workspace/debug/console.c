@@ -222,8 +222,8 @@ static void offer_names(completer *c, const oxl_workspace *workspace, const char
 }
 
 static void offer_all(completer *c, const oxl_request *call, const char *line) {
-  static const char *const choices[][4] = {{"plan", "optimized", "unfused"},
-                                           {"backend", "native", "ort", "onnx-mlir"}};
+  static const char *const choices[][5] = {{"plan", "optimized", "unfused"},
+                                           {"backend", "native", "compiled", "ort", "onnx-mlir"}};
   const char *command = "", *word = oxl_arena_string(call->scratch, line, strcspn(line, " "));
   if (c->start != line && (!word || full_name(call, word, &command) != OXL_OK)) return;
   if (!*command || !strcmp(command, "help")) {

@@ -10,6 +10,7 @@ import { useAnswer, useWorkbench } from "../workbench";
 
 const titles: Partial<Record<string, string>> = {
   native: "onnxlab’s engine",
+  compiled: "Compiled to C",
   ort: "ONNX Runtime",
   "onnx-mlir": "ONNX-MLIR",
 };
