@@ -28,6 +28,7 @@ WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccach
 .NOTPARALLEL:
 .PHONY: site test-site test-threads
 .PHONY: distribution install deb test-packages
+.PHONY: test-firmware firmware-sizes
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
         screenshots operator-table bench-page test-web test-arm test-reduced test-models bench-quantize
@@ -119,6 +120,14 @@ test-arm: ## Cross-compile for 64-bit Arm and test under qemu; needs Debian
 	QEMU_CPU=cortex-a53 ctest --test-dir build/arm $(CTEST)
 	QEMU_CPU=neoverse-n1 ONNXLAB_BINARY=build/arm/emulated $(PYTEST) -m "not slow" \
 	  $(ARM_TESTS:%=tests/e2e/test_%.py) $(ARGS)
+
+test-firmware: build-strict ## Bundles for Cortex-M under qemu; installs the cross tools
+	@$(SETUP) install firmware
+	$(PYTEST) --dist load tests/firmware $(ARGS)
+
+firmware-sizes: ## Measure the kernels for Cortex-M again, for the report of `compile`
+	@$(SETUP) install python firmware
+	$(PYTHON) scripts/measure_cortex_m.py src/emit/cortex_m_sizes.inc
 
 test-reduced: build-strict ## Build a dozen reduced runtimes, and compare them with the full one
 	$(PYTHON) -m pytest -q tests/reduced $(ARGS)

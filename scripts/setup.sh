@@ -9,6 +9,7 @@
 # deb: making the Debian package.  shells: those whose completions are tested, and man.
 # threads: what ThreadSanitizer's tests take.
 # arm: the cross compiler and emulator.
+# firmware: the same for Cortex-M.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -110,6 +111,11 @@ survey() {
     need zsh zsh zsh command -v zsh
     need fish fish fish command -v fish
     need groff groff-base groff command -v groff
+  fi
+  if wants firmware; then
+    need "a C compiler for Cortex-M" "gcc-arm-none-eabi libnewlib-arm-none-eabi" gcc-arm-embedded \
+      compiles arm-none-eabi-gcc --specs=rdimon.specs
+    need qemu qemu-system-arm qemu command -v qemu-system-arm
   fi
   if wants arm; then
     [ "$manager" = apt ] || fail "Cross-compiling takes Debian. On an Arm machine, run 'make test'."

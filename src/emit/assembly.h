@@ -7,6 +7,7 @@
 #include "emit/runtime/interface.h"
 #include "emit/runtime/plan.h"
 #include "lower/ahead.h"
+#include "lower/instructions.h"
 
 typedef OXL_ARRAY(int64_t) oxl_words;
 
@@ -52,6 +53,7 @@ typedef struct {
   oxl_text weights;
   OXL_ARRAY(const oxl_kernel *) kernels;
   OXL_ARRAY(oxl_block_family *) families;
+  oxl_instruction_set instructions;
   oxl_words seeds; /* Regions. */
   int region_count;
   size_t scratch_bytes, table_bytes;

@@ -58,6 +58,7 @@ static bool sum_up(const oxl_build *build, const oxl_bundle_options *options, ox
                        "the weights are too large to embed, so each call must be given their file");
   for (size_t i = 0; i < a->kernels.count; i++)
     fits &= OXL_PUSH(&bundle->kernels, a->kernels.items[i]->name);
+  if (bundle->target->plan.least_memory) oxl_estimate_cortex_m(a, bundle);
   return fits;
 }
 
@@ -115,11 +116,13 @@ static oxl_status create(const oxl_model *model, const oxl_bundle_options *optio
                              : sample_here(model, options, sample, err));
   oxl_printer p = {bundle, &build->assembly, build->plan, .has_programs = !options->no_programs};
   if (!sum_up(build, options, bundle) || !name_things(&p)) return oxl_no_memory(err);
+  if (options->onnx_mlir_abi) OXL_TRY(oxl_check_onnx_mlir(bundle, err));
   oxl_print_header(&p);
   oxl_print_plan(&p);
   print_data(&p, &build->assembly.weights, sample);
   oxl_print_kernels(&p);
   oxl_print_project(&p);
+  if (options->onnx_mlir_abi) oxl_print_onnx_mlir(&p);
   return p.failed ? oxl_no_memory(err) : OXL_OK;
 }
 

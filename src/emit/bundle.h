@@ -41,6 +41,7 @@ typedef struct {
   int threads; /* That the work is split for. */
   bool unoptimized;
   bool weights_in_file; /* And not embedded. */
+  bool onnx_mlir_abi;   /* Its Makefile also builds N.so, a library with that ABI. */
   bool no_programs;     /* Leaves out the example and self-test, and does not run the engine. */
   /* They give the shapes, and the self-test's data. If the model takes a shape from an input's
    * value, the bundle holds for that value only, unless it is among the last `made_up_count`. */
@@ -71,6 +72,7 @@ typedef struct {
   size_t input_count, output_count;
 
   size_t weight_bytes, plan_bytes; /* Read-only. The kernels' code comes on top. */
+  size_t code_bytes, stack_bytes;  /* Estimates, for a Cortex-M4. 0 for other targets. */
   size_t workspace_bytes;          /* For one thread, its scratch included. */
   size_t scratch_bytes;            /* What each further thread adds. */
   size_t input_bytes, output_bytes;

@@ -55,6 +55,7 @@ oxl_status oxl_unit_create(oxl_explorer *e, const oxl_plan *plan, oxl_unit *oute
   OXL_TRY(oxl_explorer_status(e));
   OXL_TRY(oxl_binding_create(plan, &u->binding, e->err));
   u->binding->run_now = pack_now;
+  u->binding->instructions = &e->assembly->instructions;
   note_slots(u);
   return OXL_OK;
 }

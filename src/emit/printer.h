@@ -46,6 +46,16 @@ void oxl_print_project(oxl_printer *p);
 /* The kernels' files, and all that they and the runtime include. */
 void oxl_print_kernels(oxl_printer *p);
 
+/* ---- cortex_m.c ---- */
+
+void oxl_estimate_cortex_m(const oxl_assembly *a,
+                           oxl_bundle *bundle); /* Once it has its kernels. */
+
+/* ---- onnx_mlir.c ---- */
+
+oxl_status oxl_check_onnx_mlir(const oxl_bundle *bundle, oxl_error *err);
+void oxl_print_onnx_mlir(oxl_printer *p);
+
 /* ---- print_header.c, print_plan.c ---- */
 
 void oxl_print_header(oxl_printer *p);

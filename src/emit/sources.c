@@ -7,6 +7,8 @@
 typedef struct {
   oxl_printer *p;
   OXL_ARRAY(const embedded_file *) files;
+  size_t first_spare; /* From here on they are only called from code that -Os leaves out. */
+  bool needs_all_conversions;
 } selection;
 
 static bool starts_with(const char *text, const char *start) {
@@ -39,6 +41,39 @@ static void select_needs(selection *s, const embedded_file *file) {
     if (*word == '-') select_definition(s, word + 1, strcspn(word + 1, " "));
 }
 
+/* Whether trimming leaves none of the file's calls to other files: see kernels/trimming.h. */
+static bool has_no_calls_left(const selection *s, const embedded_file *file) {
+  const oxl_instruction_set *used = &s->p->assembly->instructions;
+  const uint64_t through_float64 =
+      1ULL << OXL_SIN | 1ULL << OXL_COS | 1ULL << OXL_TAN | 1ULL << OXL_REMAINDER;
+  const char *name = strrchr(file->name, '/') + 1;
+  if (!strcmp(name, "apply_f32.c")) return !(used->opcodes[OXL_F32] & through_float64);
+  if (!strcmp(name, "apply_scalar.c")) return !used->opcodes[OXL_F64];
+  return (!strcmp(name, "lean_bytes.c") || !strcmp(name, "lean_floats.c")) &&
+         !used->opcodes[OXL_F32];
+}
+
+/* For least memory, so that a library is small also before a linker drops what nothing calls. */
+static void select_all_but_spares(selection *s) {
+  for (size_t i = 0; i < s->files.count; i++) {
+    const embedded_file *file = s->files.items[i];
+    if (file->name[strlen(file->name) - 1] != 'c' || has_no_calls_left(s, file)) continue;
+    select_needs(s, file);
+    s->needs_all_conversions |= strstr((const char *)file->contents.data, "oxl_convert(") &&
+                                !strstr(file->name, "/convert.c");
+  }
+  s->first_spare = s->files.count;
+}
+
+static bool is_unused_kernel(const selection *s, const char *name) {
+  const oxl_assembly *a = s->p->assembly;
+  size_t size = strcspn(name, ")");
+  for (size_t i = 0; i < a->kernels.count; i++)
+    if (!strncmp(a->kernels.items[i]->name, name, size) && !a->kernels.items[i]->name[size])
+      return false;
+  return s->p->bundle->target->plan.least_memory;
+}
+
 /* All lie side by side, so that no include path is needed. */
 static void print_flat_name(oxl_text *to, const char *path, size_t size) {
   static const char *const folders[] = {"src/", "include/", "emit/", "kernels/"};
@@ -50,7 +85,8 @@ static void print_flat_name(oxl_text *to, const char *path, size_t size) {
 
 /* Gives how much of the text it has taken. */
 static size_t copy_word(selection *s, const char *text) {
-  static const char include[] = "#include \"", strings[] = "#include <string.h>";
+  static const char include[] = "#include \"", strings[] = "#include <string.h>",
+                    kernel[] = "\nOXL_KERNEL(";
   oxl_printer *p = s->p;
   if (starts_with(text, include)) {
     const char *path = text + strlen(include);
@@ -61,6 +97,10 @@ static size_t copy_word(selection *s, const char *text) {
     return strlen(include) + size;
   }
   if (starts_with(text, strings)) return strlen(strings); /* target.h stands in for it. */
+  if (starts_with(text, kernel) && is_unused_kernel(s, text + strlen(kernel))) {
+    OXL_PRINT(p, "\nOXL_UNUSED_KERNEL(");
+    return strlen(kernel);
+  }
   size_t size = 0;
   while (isalnum((unsigned char)text[size]) || text[size] == '_') size++;
   /* The tiles are the target's, whatever the compiler could do. */
@@ -77,15 +117,19 @@ static void copy_text(selection *s, const char *text) {
   while (*text) text += copy_word(s, text);
 }
 
-static void copy_file(selection *s, const embedded_file *file) {
+static void copy_file(selection *s, size_t index) {
   oxl_printer *p = s->p;
+  const embedded_file *file = s->files.items[index];
   bool is_source = file->name[strlen(file->name) - 1] == 'c';
   if (is_source) {
     select_needs(s, file);
     OXL_PRINT(p, "%s#include \"target.h\"\n\n",
               strstr(file->name, "/scalar/") ? "#define OXL_SCALAR\n" : "");
   }
+  bool is_spare = is_source && index >= s->first_spare;
+  if (is_spare) OXL_PRINT(p, "#ifndef __OPTIMIZE_SIZE__ /* At -Os, no call to this is left. */\n");
   copy_text(s, (const char *)file->contents.data);
+  if (is_spare) OXL_PRINT(p, "#endif\n");
   if (is_source) OXL_PRINT(p, "\nOXL_END_OF_FILE\n");
   oxl_text path = {0};
   oxl_text_printf(&path, "kernels/%s", is_source ? "@N@_" : "");
@@ -116,6 +160,10 @@ static void print_target(selection *s) {
               "that\"\n#endif\n",
               target->requirement, target->name);
   print_macros(p, target->macros);
+  /* Elsewhere, kernels that are the same for all models can be compiled once. */
+  if (target->plan.least_memory) oxl_print_instructions(&p->assembly->instructions, &p->text);
+  if (target->plan.least_memory && !s->needs_all_conversions)
+    OXL_PRINT(p, "#define OXL_CONVERTS_ONLY_IN_FORMULAS\n");
   if (target->features)
     OXL_PRINT(p,
               "#define OXL_GCC_TARGET _Pragma(\"GCC target(\\\"%s\\\")\")\n"
@@ -130,8 +178,7 @@ static void print_target(selection *s) {
 
 void oxl_print_kernels(oxl_printer *p) {
   static const char runtime[] = "emit/runtime/run.h";
-  selection s = {p};
-  print_target(&s);
+  selection s = {p, .first_spare = SIZE_MAX};
   select_file(&s, "src/", runtime, strlen(runtime));
   for (size_t i = 0; i < p->assembly->kernels.count; i++) {
     char symbol[100];
@@ -139,6 +186,8 @@ void oxl_print_kernels(oxl_printer *p) {
         snprintf(symbol, sizeof symbol, "oxl_kernel_%s", p->assembly->kernels.items[i]->name);
     select_definition(&s, symbol, (size_t)size);
   }
-  for (size_t i = 0; i < s.files.count; i++) copy_file(&s, s.files.items[i]);
+  if (p->bundle->target->plan.least_memory) select_all_but_spares(&s);
+  print_target(&s);
+  for (size_t i = 0; i < s.files.count; i++) copy_file(&s, i);
   oxl_free((void *)s.files.items);
 }

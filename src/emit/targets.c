@@ -98,6 +98,14 @@ static const oxl_bundle_target targets[] = {
      NULL,
      "wasm",
      OXL_ALIGNMENT},
+    {"cortex-m",
+     "Arm microcontrollers, or any other, with a plan for least memory",
+     "cortexm cortex-m4",
+     {OXL_ISA_PORTABLE, 1, .least_memory = true},
+     "OXL_SMALL",
+     "-Os",
+     .extras = "cortex-m",
+     .alignment = 16},
 };
 
 const oxl_bundle_target *oxl_bundle_target_at(size_t index) {

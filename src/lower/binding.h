@@ -90,6 +90,7 @@ typedef struct {
   oxl_lowering *lowering;
   bool tells_whereabouts; /* For the runner to set. */
   OXL_ARRAY(oxl_whereabouts) whereabouts;
+  struct oxl_instruction_set *instructions; /* If the runner sets it, all formulas are noted. */
 } oxl_binding;
 
 oxl_status oxl_binding_create(const oxl_plan *plan, oxl_binding **binding, oxl_error *err);

@@ -100,8 +100,11 @@ oxl_view oxl_cast(oxl_lowering *l, oxl_view x, oxl_dtype dtype) {
     floats.absorbed = maker->node;
     return oxl_defer(l, oxl_allocate_like(l, dtype, x.shape, x), floats);
   }
-  if (maker && joinable(l, &x, maker->compute) && !(x.dtype == OXL_U8 && dtype == OXL_BOOL) &&
-      !converts_from(maker, dtype))
+  /* Bytes are the cheaper to hold, and a product that gives them has no formula to end. */
+  bool widens_bytes = maker && (x.dtype == OXL_U8 || x.dtype == OXL_I8) && dtype == OXL_F32 &&
+                      (maker->anchor || l->target.least_memory);
+  if (maker && !widens_bytes && joinable(l, &x, maker->compute) &&
+      !(x.dtype == OXL_U8 && dtype == OXL_BOOL) && !converts_from(maker, dtype))
     return defer(l, OXL_COPY, maker->compute, dtype, &x);
   oxl_force(l, &x);
   return defer(l, OXL_COPY, compute_type(compute_type(dtype) == dtype ? dtype : x.dtype), dtype,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/integer_gemm.h"
+#include "lower/instructions.h"
 #include "lower/lowering.h"
 
 /* An argument is an operation's index, or the complement of a leaf's. */
@@ -142,6 +143,7 @@ static oxl_formula assemble(const oxl_lowering *l, const expression *e, int firs
             arg < 0 ? register_of_leaf[~arg] : (uint8_t)(f.leaf_count + arg - first);
     }
   }
+  if (l->binding->instructions) oxl_note_formula(l->binding->instructions, &f);
   return f;
 }
 

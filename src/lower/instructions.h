@@ -6,7 +6,7 @@
 #include "kernels/formula.h"
 
 /* Starts as {0}. */
-typedef struct {
+typedef struct oxl_instruction_set {
   uint64_t opcodes[OXL_DTYPE_COUNT];     /* A mask for each type that is computed in. */
   uint32_t conversions[OXL_DTYPE_COUNT]; /* For each type, a mask of those converted to it. */
 } oxl_instruction_set;

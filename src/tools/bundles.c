@@ -81,6 +81,10 @@ json_t *oxl_bundle_json(const oxl_bundle *b, const char *folder) {
                  {"scratch_bytes", b->scratch_bytes}};
   for (size_t i = 0; i < OXL_COUNT(numbers); i++)
     oxl_json_set(&all, numbers[i].key, json_integer((json_int_t)numbers[i].number));
+  if (b->code_bytes) {
+    oxl_json_set(&all, "code_bytes", json_integer((json_int_t)b->code_bytes));
+    oxl_json_set(&all, "stack_bytes", json_integer((json_int_t)b->stack_bytes));
+  }
   oxl_json_set(&all, "peak_node", oxl_json_string(b->peak_node));
   oxl_json_set(&all, "peak_values", peak);
   oxl_json_set(&all, "kernels", strings_json(b->kernels.items, b->kernels.count));

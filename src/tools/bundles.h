@@ -14,10 +14,10 @@ const char *oxl_name_from_path(const char *path, oxl_arena *arena);
 
 /* Without the kernels' code; and for one thread, with the inputs and outputs. */
 static inline size_t oxl_bundle_flash(const oxl_bundle *b) {
-  return b->weight_bytes + b->plan_bytes;
+  return b->weight_bytes + b->plan_bytes + b->code_bytes;
 }
 static inline size_t oxl_bundle_ram(const oxl_bundle *b) {
-  return b->workspace_bytes + b->input_bytes + b->output_bytes;
+  return b->workspace_bytes + b->input_bytes + b->output_bytes + b->stack_bytes;
 }
 
 /* These give NULL when memory runs out. `folder` may be NULL. */

@@ -79,8 +79,9 @@ static oxl_status check_place(const oxl_request *call, const char *path) {
 static void tell(const oxl_request *call, const oxl_bundle *bundle, const char *path) {
   for (size_t i = 0; i < bundle->notes.count; i++)
     oxl_say(call, "Note: %s", bundle->notes.items[i]);
-  oxl_say(call, "The bundle %s for %s takes %zu bytes of flash, beside its code, and %zu of RAM",
-          bundle->name, bundle->target->name, oxl_bundle_flash(bundle), oxl_bundle_ram(bundle));
+  oxl_say(call, "The bundle %s for %s takes %zu bytes of flash, %s its code, and %zu of RAM",
+          bundle->name, bundle->target->name, oxl_bundle_flash(bundle),
+          bundle->code_bytes ? "with" : "beside", oxl_bundle_ram(bundle));
   if (path) oxl_say(call, "Saved %s", path);
   oxl_reply_merge(call->reply, oxl_bundle_json(bundle, path));
 }

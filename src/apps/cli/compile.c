@@ -2,6 +2,8 @@
 
 #include "apps/cli/runner.h"
 #include "apps/cli/terminal.h"
+#include "backends/compiled/library.h"
+#include "base/folder.h"
 #include "tools/bundles.h"
 
 enum { MOST_ROWS = 8 };
@@ -15,6 +17,8 @@ static const cli_option list_targets = {"--list-targets", NULL, "List the target
 static const cli_option weights = {
     "--weights", "embedded|file",
     "Link the weights in (the default), or leave them to be loaded or mapped"};
+static const cli_option abi = {"--abi", "onnx-mlir",
+                               "Also build DIR/N.so, a shared library with onnx-mlir's ABI"};
 static const cli_option bound = {"--bound", "[NAME=]N",
                                  "The most results, iterations or size that data may lead to", NULL,
                                  true};
@@ -46,11 +50,16 @@ static oxl_status read_options(const cli_call *call, oxl_arena *arena, oxl_bundl
   const char *where = cli_value(call, &weights);
   int64_t threads = 0;
   OXL_TRY(cli_integer(call, &cli_threads, 1, OXL_MAX_THREADS, &threads, err));
+  if (cli_has(call, &abi) && strcmp(cli_value(call, &abi), "onnx-mlir") != 0)
+    return oxl_fail(err, OXL_BAD_USAGE,
+                    "--abi can only be onnx-mlir, not '%s'. Every bundle has Glow's entry point",
+                    cli_value(call, &abi));
   *options = (oxl_bundle_options){.name = cli_has(call, &name)
                                               ? cli_value(call, &name)
                                               : oxl_name_from_path(call->operands.items[0], arena),
                                   .threads = (int)threads,
-                                  .unoptimized = cli_has(call, &cli_no_optimize)};
+                                  .unoptimized = cli_has(call, &cli_no_optimize),
+                                  .onnx_mlir_abi = cli_has(call, &abi)};
   if (where) OXL_TRY(oxl_parse_weights_place(where, options, err));
   if (!options->name) return oxl_no_memory(err);
   OXL_TRY(oxl_find_bundle_target(cli_value(call, &target), &options->target, err));
@@ -80,17 +89,27 @@ static void print_report(const oxl_bundle *b, const char *folder) {
   print_ports("Input", b->inputs, b->input_count);
   print_ports("Output", b->outputs, b->output_count);
   printf("\n");
-  print_size("Flash", "weights and plan; 'make size' adds the kernels' code", oxl_bundle_flash(b));
+  if (b->code_bytes) {
+    print_size("Flash", "in all", oxl_bundle_flash(b));
+    print_size("", "weights and plan", b->weight_bytes + b->plan_bytes);
+    print_size("", "code, as estimated for a Cortex-M4", b->code_bytes);
+  } else {
+    print_size("Flash", "weights and plan; 'make size' adds the kernels' code",
+               oxl_bundle_flash(b));
+  }
   print_size("Peak RAM", "in all, for one thread", oxl_bundle_ram(b));
   print_size("", "inputs and outputs", b->input_bytes + b->output_bytes);
   print_size("", "scratch, for each thread", b->scratch_bytes);
   print_size("", "values in between", b->workspace_bytes - b->scratch_bytes);
+  if (b->stack_bytes) print_size("", "stack, at most", b->stack_bytes);
   if (b->peak.count) printf("\n");
   if (b->peak.count) cli_line("The peak is at %s:", b->peak_node ? b->peak_node : "the end");
   for (size_t i = 0; i < b->peak.count && i < MOST_ROWS; i++)
     print_size("", b->peak.items[i].name ? b->peak.items[i].name : "(working space)",
                b->peak.items[i].bytes);
   if (b->peak.count > MOST_ROWS) cli_line("%-20s and %zu more", "", b->peak.count - MOST_ROWS);
+  if (b->peak.count > 1 && b->target->plan.least_memory)
+    cli_line("These can overlap: a layer writes over the input that it is done with");
   printf("\n");
   cli_line("Wrote the bundle %s for %s to %s: %s step%s, %zu kernel%s", b->name, b->target->name,
            folder, cli_count_label((int64_t)b->step_count).text, cli_plural((int64_t)b->step_count),
@@ -112,8 +131,17 @@ static oxl_status compile_file(cli_call *call, cli_runner *runner, oxl_arena *ar
   if (status != OXL_OK) return oxl_context(err, status, "cannot compile '%s'", runner->path);
   OXL_TRY(oxl_bundle_write(bundle, folder, err));
   for (size_t i = 0; i < bundle->notes.count; i++) cli_report("note", bundle->notes.items[i]);
-  if (cli_has(call, &cli_json)) return cli_print_json(oxl_bundle_json(bundle, folder), 9, err);
+  const char *library = NULL;
+  /* A zip file has only the sources. */
+  if (options.onnx_mlir_abi && oxl_is_folder(folder))
+    OXL_TRY(oxl_make_library(folder, bundle->name, arena, &library, err));
+  if (cli_has(call, &cli_json)) {
+    json_t *report = oxl_bundle_json(bundle, folder);
+    if (library) oxl_json_set(&report, "library", oxl_json_string(library));
+    return cli_print_json(report, 9, err);
+  }
   print_report(bundle, folder);
+  if (library) cli_line("Built %s, with onnx-mlir's ABI", library);
   return OXL_OK;
 }
 
@@ -143,6 +171,6 @@ const cli_command cli_compile = {
         "The inputs, given or made up, fix its shapes and are the data of that test.",
     .example = "onnxlab compile examples/digits/model.onnx -o digits --name digits",
     .options =
-        CLI_OPTIONS(&output, &name, &target, &list_targets, &weights, &bound, CLI_INPUT_OPTIONS,
-                    &cli_threads, &cli_no_optimize, &cli_json, CLI_READ_OPTIONS),
+        CLI_OPTIONS(&output, &name, &target, &list_targets, &weights, &abi, &bound,
+                    CLI_INPUT_OPTIONS, &cli_threads, &cli_no_optimize, &cli_json, CLI_READ_OPTIONS),
     .run = compile};

@@ -6,7 +6,8 @@
 
 #include "kernels/trimming.h"
 
-#if defined(__ARM_FEATURE_SIMD32) && !defined(__aarch64__)
+/* Without optimizing, gcc has too few registers for it. */
+#if defined(__ARM_FEATURE_SIMD32) && defined(__OPTIMIZE__)
 #define HAS_DSP 1
 #else
 #define HAS_DSP 0

@@ -270,7 +270,13 @@ static void convert(oxl_dtype to, void *out, oxl_dtype from, const void *in, int
   }
 }
 
-void oxl_convert(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
+#ifdef OXL_CONVERTS_ONLY_IN_FORMULAS
+#undef oxl_convert
+static
+    __attribute__((unused))
+#endif
+    void
+    oxl_convert(oxl_dtype to, void *out, oxl_dtype from, const void *in, int64_t n) {
   if (n == 0) return;
   if (to == from)
     memcpy(out, in, (size_t)n * oxl_dtype_size(to));

@@ -166,6 +166,7 @@ export interface Bundle {
   outputs: BundlePort[];
   steps: number;
   flash_bytes: number;
+  code_bytes?: number;
   peak_ram_bytes: number;
   scratch_bytes: number;
   peak_node: string | null;

@@ -70,7 +70,9 @@ function Report({ bundle }: { bundle: Bundle }): JSX.Element {
     <>
       <Summary
         figures={{
-          "Flash, without the code": formatBytes(bundle.flash_bytes),
+          [bundle.code_bytes ? "Flash" : "Flash, without the code"]: formatBytes(
+            bundle.flash_bytes,
+          ),
           "Peak RAM": formatBytes(bundle.peak_ram_bytes),
           Steps: formatCount(bundle.steps),
           "Called as": `${bundle.name}_run`,
