@@ -28,7 +28,7 @@ oxl_status oxl_check_compilable(const oxl_plan *plan, oxl_error *err) {
   if (count > MOST_LISTED) oxl_text_printf(&list, "\nand %zu more", count - MOST_LISTED);
   if (count)
     oxl_error_set(err,
-                  "a bundle has no heap, so it cannot hold text, sequences, maps or optionals. "
+                  "a bundle has no heap, which text, sequences, maps, optionals and files need. "
                   "'onnxlab extract' can cut the model short of %s:%s",
                   count == 1 ? "this node" : "these nodes", oxl_text_string(&list));
   oxl_text_free(&list);

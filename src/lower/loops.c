@@ -69,6 +69,7 @@ void oxl_add_formula_step(oxl_lowering *l, const oxl_formula *formula, oxl_view 
   if (!oxl_keeps_order(order, views[0].shape.rank))
     for (int i = 0; i < count; i++) views[i] = oxl_permute(views[i], order);
   oxl_elementwise_params params;
+  memset(&params, 0, offsetof(oxl_elementwise_params, nest)); /* A bundle holds its padding too. */
   params.formula = *formula;
   params.nest = oxl_nest_over(l, views, count, formula_cost(formula));
   favour_transposes(views, count, &params.nest);

@@ -2,6 +2,7 @@
 #include "kernels/rows.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "lower/lowering.h"
 
@@ -77,7 +78,11 @@ oxl_view oxl_softmax(oxl_lowering *l, oxl_view x, int begin, int end, bool logar
   oxl_view rows = oxl_permute(x, order);
   if (x.dtype != OXL_F32 || !oxl_is_dense(&rows)) return softmax_by_parts(l, x, axes, logarithm);
   oxl_view operands[] = {oxl_allocate(l, OXL_F32, rows.shape), rows};
-  oxl_softmax_params p = {length, logarithm, oxl_split_work(l, count / length, 8 * length + 256)};
+  oxl_softmax_params p;
+  memset(&p, 0, sizeof p); /* A bundle holds its padding too. */
+  p.length = length;
+  p.logarithm = logarithm;
+  p.rows = oxl_split_work(l, count / length, 8 * length + 256);
   oxl_call_kernel(
       l, &(oxl_call){&oxl_kernel_softmax, &p, sizeof p, operands, 2, oxl_split_tasks(p.rows)});
   return oxl_unpermute(operands[0], order);
@@ -121,8 +126,12 @@ oxl_view oxl_normalize(oxl_lowering *l, oxl_view x, const oxl_normalization *how
     oxl_view operands[4] = {y, oxl_dense(l, x)};
     take_row(&x, how->axis, &scale, &operands[2]);
     if (!oxl_is_present(&scale)) take_row(&x, how->axis, &bias, &operands[3]);
-    oxl_normalize_params p = {length, how->epsilon, how->keep_mean,
-                              oxl_split_work(l, count / length, 3 * length + 256)};
+    oxl_normalize_params p;
+    memset(&p, 0, sizeof p);
+    p.length = length;
+    p.epsilon = how->epsilon;
+    p.keep_mean = how->keep_mean;
+    p.rows = oxl_split_work(l, count / length, 3 * length + 256);
     oxl_call_kernel(
         l, &(oxl_call){&oxl_kernel_normalize, &p, sizeof p, operands, 4, oxl_split_tasks(p.rows)});
   } else {

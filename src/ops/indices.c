@@ -89,13 +89,14 @@ void oxl_scatter_into(oxl_lowering *l, oxl_view data, const oxl_scatter *scatter
                          oxl_dense(l, oxl_cast(l, scatter->updates, data.dtype))};
   int64_t count = scatter->updates.shape.dims[scatter->axis];
   bool per_row = scatter->indices.shape.rank < data.shape.rank;
-  oxl_scatter_params p = {
-      oxl_split_along(l, &data.shape, scatter->axis, per_row ? count : 8 * count),
-      count,
-      data.dtype,
-      scatter->how,
-      per_row,
-      scatter->skips_outside};
+  oxl_scatter_params p;
+  memset(&p, 0, sizeof p); /* A bundle holds its padding too. */
+  p.along = oxl_split_along(l, &data.shape, scatter->axis, per_row ? count : 8 * count);
+  p.count = count;
+  p.dtype = data.dtype;
+  p.how = scatter->how;
+  p.index_per_row = per_row;
+  p.skips_outside = scatter->skips_outside;
   char fault[64];
   snprintf(fault, sizeof fault, "is out of range for an axis of size %" PRId64, p.along.length);
   oxl_call_kernel(l,

@@ -137,11 +137,16 @@ DEFINE_BAND(dense_3, 3, false)
 DEFINE_BAND(dense_4, 4, false)
 DEFINE_BAND(depthwise_3, 3, true)
 DEFINE_BAND(depthwise_4, 4, true)
-static band_fn *const bands[][PANEL_VECTORS] = {
-    {dense_1, dense_2, dense_3, dense_4}, {depthwise_1, depthwise_2, depthwise_3, depthwise_4}};
-#else
-static band_fn *const bands[][PANEL_VECTORS] = {{dense_1, dense_2}, {depthwise_1, depthwise_2}};
 #endif
+
+static band_fn *band_for(bool depthwise, int64_t vectors) {
+#if VF32_PANEL_VECTORS == 4
+  if (vectors == 4) return depthwise ? depthwise_4 : dense_4;
+  if (vectors == 3) return depthwise ? depthwise_3 : dense_3;
+#endif
+  if (vectors == 2) return depthwise ? depthwise_2 : dense_2;
+  return depthwise ? depthwise_1 : dense_1;
+}
 
 typedef struct {
   vbyte_range range;
@@ -293,7 +298,7 @@ static void multiply_rows(const task_state *t, const oxl_gemm_part *part, const 
     describe_columns(t, &panel, quads);
     for (int64_t row = first; row < end; row += BAND) {
       int64_t rows = oxl_min(BAND, end - row);
-      bands[p->depthwise][vectors - 1](&panel, a + row, sums, rows);
+      band_for(p->depthwise, vectors)(&panel, a + row, sums, rows);
       store_band(t, &panel, sums, oxl_plane_at(planes[0], part->row + row, panel.col, size), row,
                  rows);
       oxl_run_epilogue_formula(&g->epilogue, planes, part->row + row, panel.col, rows, panel.cols,

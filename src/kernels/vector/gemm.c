@@ -142,7 +142,8 @@ DEFINE_STRIPS(4)
 #endif
 
 static void multiply_strip(strip *s, int64_t row, int64_t end) {
-  static void (*const by_width[][2])(strip *, int64_t, int64_t) = {
+  /* Not static, since a bundle has no data that a loader must write to. */
+  void (*const by_width[][2])(strip *, int64_t, int64_t) = {
     {plain_1, indexed_1},
     {plain_2, indexed_2},
 #if VF32_PANEL_VECTORS == 4
