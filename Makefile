@@ -129,6 +129,11 @@ firmware-sizes: ## Measure the kernels for Cortex-M again, for the report of `co
 	@$(SETUP) install python firmware
 	$(PYTHON) scripts/measure_cortex_m.py src/emit/cortex_m_sizes.inc
 
+.PHONY: test-bundles
+test-bundles: build-strict ## Build and run the bundles of the backend tests and shared models; needs Debian
+	@$(SETUP) install arm bundles
+	$(PYTHON) -m pytest -q --numprocesses $(JOBS) tests/bundles $(ARGS)
+
 test-reduced: build-strict ## Build a dozen reduced runtimes, and compare them with the full one
 	$(PYTHON) -m pytest -q tests/reduced $(ARGS)
 

@@ -39,6 +39,20 @@ def made_once(name: str, make: Callable[[Path], None], source: Path | None = Non
     return path
 
 
+def install_apart(label: str, versions: dict[str, str]) -> Path:
+    """Installs packages into an environment of their own, and gives its folder of programs."""
+    wanted = [f"{name}=={version}" for name, version in versions.items()]
+    folder = STORE / label
+    done = folder / "installed"
+    if not done.exists() or done.read_text().split() != wanted:
+        print(f"Installing {' '.join(wanted)} into {folder}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        pip = [str(folder / "bin/pip"), "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run(pip + wanted, check=True)
+        done.write_text(" ".join(wanted))
+    return folder / "bin"
+
+
 def shared_graphs() -> dict[str, Path]:
     return {path.name.split(".")[0]: path for path in sorted(SHARED.glob("graphs/*.graph.gz"))}
 

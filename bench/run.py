@@ -19,6 +19,7 @@ import startup
 from calls import time_python
 from chart import draw
 from comparers import time_comparers
+from compiled import time_bundles
 from contenders import Onnxlab
 from debugger import time_changes, time_scale
 from decoding import time_decoding
@@ -81,6 +82,7 @@ ON_REQUEST: dict[str, Part] = {
     "operators": (sweep, "each operator alone, or the named ones"),
     "edits": (startup.time_editing, "opening and editing large graphs"),
     "optimize": (partial(beside_tools, compare_simplifiers), "installs onnxslim and onnxsim"),
+    "bundles": (time_bundles, "`compile` beside the engine; installs emx-onnx-cgen"),
     "compare": (partial(beside_tools, time_comparers), "beside Polygraphy"),
     "debug": (time_debugger, "rerunning after a change, and large graphs in the debugger"),
     "profile": (partial(run_script, "profiling.py", profiled), "what profiling adds to a run"),

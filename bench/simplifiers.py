@@ -1,7 +1,6 @@
 """`onnxlab optimize` beside onnxslim and onnxsim: each one's default command, as a process."""
 
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from contenders import LARGEST_ERROR, Arrays, largest_error
-from models import STORE, Model
+from models import Model, install_apart
 
 PEERS = {"onnxslim": "0.1.99", "onnxsim": "0.8.1"}
 
@@ -21,16 +20,7 @@ PEERS = {"onnxslim": "0.1.99", "onnxsim": "0.8.1"}
 def install_peers() -> Path:
     """Into an environment of their own, with the ONNX Runtime that both use for folding."""
     versions = {**PEERS, "onnx": onnx.__version__, "onnxruntime": onnxruntime.__version__}
-    wanted = [f"{name}=={version}" for name, version in versions.items()]
-    folder = STORE / "simplifiers"
-    done = folder / "installed"
-    if not done.exists() or done.read_text().split() != wanted:
-        print(f"Installing {' '.join(wanted)} into {folder}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        pip = [str(folder / "bin/pip"), "install", "--quiet", "--disable-pip-version-check"]
-        subprocess.run(pip + wanted, check=True)
-        done.write_text(" ".join(wanted))
-    return folder / "bin"
+    return install_apart("simplifiers", versions)
 
 
 def count_nodes(graph: onnx.GraphProto) -> int:

@@ -10,6 +10,7 @@
 # threads: what ThreadSanitizer's tests take.
 # arm: the cross compiler and emulator.
 # firmware: the same for Cortex-M.
+# bundles: the linker and archiver for WebAssembly bundles.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -116,6 +117,10 @@ survey() {
     need "a C compiler for Cortex-M" "gcc-arm-none-eabi libnewlib-arm-none-eabi" gcc-arm-embedded \
       compiles arm-none-eabi-gcc --specs=rdimon.specs
     need qemu qemu-system-arm qemu command -v qemu-system-arm
+  fi
+  if wants bundles; then
+    need wasm-ld lld lld command -v wasm-ld
+    need llvm-ar llvm llvm command -v llvm-ar
   fi
   if wants arm; then
     [ "$manager" = apt ] || fail "Cross-compiling takes Debian. On an Arm machine, run 'make test'."
