@@ -16,3 +16,14 @@ foreach(name ort.wasm.min.js ort-wasm-simd-threaded.mjs ort-wasm-simd-threaded.w
     file(TOUCH ${OUTPUT}/${copy})
   endif()
 endforeach()
+
+# The package only names its licence, so the terms come from another that has the same one.
+file(READ ${SOURCE}/node_modules/preact/LICENSE other)
+string(REGEX MATCH "Permission is hereby granted.*" terms "${other}")
+file(CONFIGURE OUTPUT ${OUTPUT}/LICENSE.txt CONTENT
+"These files are onnxruntime-web, under the MIT licence. The libraries within it are credited in
+ThirdPartyNotices.txt of https://github.com/microsoft/onnxruntime.
+
+Copyright (c) Microsoft Corporation. All rights reserved.
+
+${terms}")

@@ -35,18 +35,21 @@ static oxl_status make_up_inputs(oxl_order *order) {
 }
 
 /* WebNN builds its graph for fixed sizes only. */
-static json_t *named_sizes(const oxl_order *order) {
+static void tell_open_sizes(const oxl_order *order) {
   json_t *sizes = json_array();
+  bool any = false;
   for (size_t i = 0; i < order->inputs.count; i++) {
     const oxl_named_datum *given = &order->inputs.items[i];
     const oxl_type *type = oxl_input_named(order->model, given->name)->declared;
     const oxl_shape *shape = &given->datum.tensor.shape;
-    for (int axis = 0; type && type->rank == shape->rank && axis < shape->rank; axis++)
+    for (int axis = 0; type && type->rank == shape->rank && axis < shape->rank; axis++) {
+      any |= type->dims[axis].size < 0;
       if (type->dims[axis].name)
         oxl_json_append(&sizes, json_pack("[oI]", oxl_json_text(type->dims[axis].name),
                                           (json_int_t)shape->dims[axis]));
+    }
   }
-  return sizes;
+  oxl_reply_merge(order->call->reply, json_pack("{so sb}", "sizes", sizes, "hasOpenSizes", any));
 }
 
 /* Gives the inputs, and the model as one ONNX file unless it came as that. */
@@ -56,7 +59,7 @@ static oxl_status prepare(oxl_order *order) {
   if (!model->graph->output_count) return oxl_refuse(call, "the model has no outputs");
   OXL_TRY(make_up_inputs(order));
   OXL_TRY(oxl_answer_values(call, &order->inputs));
-  oxl_reply_set(call->reply, "sizes", named_sizes(order));
+  tell_open_sizes(order);
   if (model->source.data && model->source.data == order->bytes.data) return OXL_OK;
   oxl_bytes bytes;
   OXL_TRY(oxl_onnx_encode(model, INT32_MAX, call->scratch, &bytes, call->err));

@@ -199,6 +199,12 @@ export function Results({ report }: { report: Report }): JSX.Element {
             {model.cache && ` (${cacheWords[model.cache]})`}
           </p>
           <p class="mono muted">{model.inputs.join(", ")}</p>
+          {model.hasOpenSizes && !settings?.shapes.length && (
+            <p class="muted">
+              The model leaves some of these sizes open. If they do not suit it, give others under
+              More settings.
+            </p>
+          )}
         </header>
       )}
       {settings?.ortUrl && (

@@ -19,6 +19,7 @@ export interface Subject {
   inputs: Value[];
   /** What the inputs make of the model's named sizes. */
   sizes: [name: string, size: number][];
+  hasOpenSizes: boolean;
 }
 
 /** One kernel's part in a run. */
@@ -66,7 +67,7 @@ interface Engine {
 }
 
 interface Replies {
-  prepare: Values & Pick<Subject, "sizes"> & { model?: Uint8Array<ArrayBuffer> };
+  prepare: Values & Pick<Subject, "sizes" | "hasOpenSizes"> & { model?: Uint8Array<ArrayBuffer> };
   /** Gives the outputs when there are no runs but the first. */
   run: Values & Engine & { readMs: number; compileMs: number; busyMs: number; times: Float64Array };
   profile: Engine & { kernels: Omit<Kernel, "provider">[] };
@@ -145,5 +146,11 @@ export async function prepare(
 ): Promise<Subject> {
   const reply = await order(core, "prepare", source);
   const model = reply.model ? new Blob([reply.model]) : (source.model ?? new Blob());
-  return { name, model, inputs: valuesOf(reply), sizes: reply.sizes };
+  return {
+    name,
+    model,
+    inputs: valuesOf(reply),
+    sizes: reply.sizes,
+    hasOpenSizes: reply.hasOpenSizes,
+  };
 }

@@ -45,7 +45,12 @@ export interface Result extends Partial<Timing>, Partial<Pick<Outcome, "title" |
 export interface Report {
   status: "running" | "done" | "failed" | "stopped";
   error?: string;
-  model?: Omit<Found, "subject"> & { name: string; bytes: number; inputs: string[] };
+  model?: Omit<Found, "subject"> & {
+    name: string;
+    bytes: number;
+    inputs: string[];
+    hasOpenSizes: boolean;
+  };
   settings?: Settings;
   results: Result[];
 }
@@ -163,8 +168,9 @@ export async function runTasks(
   show: (report: Report) => void,
 ): Promise<Report> {
   const { subject, ...origin } = await findModel(sources, settings, watch);
+  const { name, hasOpenSizes } = subject;
   const inputs = subject.inputs.map(({ name, label }) => `${name}: ${label}`);
-  const model = { name: subject.name, bytes: subject.model.size, ...origin, inputs };
+  const model = { name, bytes: subject.model.size, ...origin, inputs, hasOpenSizes };
   let report: Report = { status: "running", model, settings, results: [] };
   const run = runner(sources, subject, settings, watch);
   for (const task of settings.tasks) {

@@ -55,7 +55,9 @@ export async function foreignFiles(ortUrl: string, signal: AbortSignal): Promise
     return new Blob([await response.blob()], { type });
   };
   const glue = /ort-wasm[a-z.-]*\.mjs/.exec(text)?.[0];
-  const oldWasm = /ort-wasm-simd(\.jsep)?\.wasm/.exec(text)?.[0];
+  const oldWasm = ["ort-wasm-simd.jsep.wasm", "ort-wasm-simd.wasm"].find((one) =>
+    text.includes(one),
+  );
   const wasm = glue?.replace(/mjs$/, "wasm") ?? oldWasm;
   return {
     script: new Blob([text], { type: "text/javascript" }),

@@ -12,7 +12,6 @@ interface Event {
     provider?: string;
     input_type_shape?: Shapes;
     output_type_shape?: Shapes;
-    shapes?: string;
   };
 }
 
@@ -27,14 +26,9 @@ export function shapesText(inputs: (readonly number[])[], outputs: (readonly num
 }
 
 function eventsOf(lines: string[]): Event[] {
-  // ONNX Runtime does not escape a name, so a line with an odd one has to be mended.
-  const mended = (line: string): string =>
-    line.replace(/("name" ?: ?)"(.*)"(,"args" ?:)/s, (_, key: string, name: string, rest: string) =>
-      [key, JSON.stringify(name), rest].join(""),
-    );
   return lines
     .filter((line) => line.startsWith("{"))
-    .map((line) => JSON.parse(mended(line).replace(/,\s*$/, "")) as Event);
+    .map((line) => JSON.parse(line.replace(/,\s*$/, "")) as Event);
 }
 
 /** The mean of each kernel over the runs, in the order in which they first come. */
@@ -65,19 +59,19 @@ export function nodesOf(lines: string[], skipped: number): Kernel[] {
   return nodes;
 }
 
-/** The shaders of all runs, which are named NODE&OPERATOR&PROGRAM. */
-export function shadersOf(lines: string[]): Kernel[] {
+/**
+ * The shaders of all runs, which are named NODE&OPERATOR&PROGRAM. Each gets its node's shapes, as
+ * its own are flattened and count vectors.
+ */
+export function shadersOf(lines: string[], nodes: Kernel[]): Kernel[] {
+  const shapesOf = new Map(nodes.map(({ node, shapes }) => [node, shapes]));
   return eventsOf(lines)
     .filter(({ cat }) => cat === "Api")
-    .map(({ name, dur, args }) => {
+    .map(({ name, dur }) => {
       const words = name.split("&");
       const [kernel, program] = words.slice(-2);
-      const dims = (side: string): number[][] =>
-        [...(args?.shapes ?? "").matchAll(RegExp(`${side}\\[\\d+\\] = \\{([\\d,]*)\\}`, "g"))].map(
-          ([, sizes]) => sizes.split(",").filter(Boolean).map(Number),
-        );
-      const shapes = shapesText(dims("inputs"), dims("outputs"));
       const node = words.slice(0, -2).join("&");
+      const shapes = shapesOf.get(node) ?? "";
       return { kernel, program, node, time: dur / 1000, shapes, provider: "WebGpu" };
     });
 }

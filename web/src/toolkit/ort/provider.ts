@@ -48,7 +48,7 @@ function startOwn(port: MessagePort, fail: (error: Error) => void): () => void {
   return () => worker.terminate();
 }
 
-function carryOut(job: OrtJob, signal: AbortSignal, sealedScript?: Blob): Promise<Outcome> {
+function carryOut(job: OrtJob, signal: AbortSignal, sealedScript?: string): Promise<Outcome> {
   const { port1: port, port2: theirs } = new MessageChannel();
   const started = performance.now();
   let end = (): void => undefined;
@@ -76,7 +76,7 @@ export function ortProviders(): (provider: OrtJob["provider"]) => Provider {
     const { ortUrl } = job.settings;
     if (!ortUrl) return carryOut({ ...job, provider, files: ownFiles(provider) }, signal);
     const files = await (foreign ??= foreignFiles(ortUrl, signal));
-    const script = await (await request(new URL(workerUrl, location.href), signal)).blob();
+    const script = await (await request(new URL(workerUrl, location.href), signal)).text();
     const settings = { ...job.settings, modelUrl: "" };
     return carryOut({ ...job, settings, provider, files }, signal, script);
   };

@@ -130,7 +130,7 @@ async function carryOut(job: OrtJob, port: MessagePort): Promise<Outcome> {
     return events;
   };
 
-  // Until version 1.23, shaders were timed apart from the profile.
+  // The older WebGPU provider, JSEP, times its shaders apart from the profile.
   let shaders: Kernel[] = [];
   const ondata = (data: Ort.Env.WebGpuProfilingData): void => {
     const [inputs, outputs] = [data.inputsMetadata, data.outputsMetadata].map((tensors) =>
@@ -178,7 +178,7 @@ async function carryOut(job: OrtJob, port: MessagePort): Promise<Outcome> {
   if (provider !== "wasm") outcome.placement = { nodes: working.length, onCpu };
   if (kind === "kernels") outcome.kernels = nodes;
   if (kind === "shaders") {
-    if (!shaders.length) shaders = shadersOf(profile);
+    if (!shaders.length) shaders = shadersOf(profile, nodes);
     const first = shaders.length - runs * Math.floor(shaders.length / (skipped + runs));
     outcome.kernels = meanOf(shaders.slice(first), runs);
   }
