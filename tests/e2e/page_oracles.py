@@ -4,15 +4,17 @@ Usage: page_oracles.py FUNCTION JSON_LIST_OF_ARGUMENTS
 """
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 
 from faults import folded, network
 from graph_text import parsed
-from harness import EXAMPLE, onnxlab, run_ort
+from harness import EXAMPLE, onnxlab, run_ort, shared
 from test_debug import ATTENDER
 from test_jobs import LargeDecoder, assert_deployable, save_detectors
 
@@ -94,6 +96,27 @@ def quantized_error():
     feeds = {"image": np.load(EXAMPLE / "held_out.npz")["image"][:40]}
     got, want = (run_ort(Path(n), feeds)["probabilities"] for n in ("int8.onnx", "model.onnx"))
     return float(np.linalg.norm(got - want) / np.linalg.norm(want))
+
+
+def make_toolkit_models():
+    """WebGPU has no Det. mixed.onnx has its weights in a side file."""
+    onnx.save(parsed("g (float[2, 2] x) => (float y) { y = Det(x) }"), "cpu.onnx")
+    model = parsed("g (float[2, 2] x) => (float y) { sum = Add(x, w)\ny = Det(sum) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(4 * np.eye(2, dtype="f"), "w"))
+    side = {"location": "weights.bin", "size_threshold": 0}
+    onnx.save(model, "mixed.onnx", save_as_external_data=True, **side)
+
+
+def fill_shared_graph(name):
+    """Makes NAME/model.onnx, or gives False without the shared folder."""
+    try:
+        models = shared("models")
+    except pytest.skip.Exception:
+        return False
+    graph = models / f"graphs/{name}.graph.gz"
+    command = [sys.executable, models / "fill_weights.py", ".", graph]
+    subprocess.run(command, check=True, capture_output=True)
+    return True
 
 
 def make_endless_loop():

@@ -22,6 +22,15 @@ test("workbench", async ({ page, open }) => {
   await take(page, "workbench");
 });
 
+test("toolkit", async ({ page, serve }) => {
+  test.skip(!oracle("fill_shared_graph", "mobilenet_v2"), "../shared is not present");
+  const url = (await serve()).url.replace("/?", "/toolkit.html?");
+  const query = "tasks=performance,conformance&ep=onnxlab,native,wasm&runTimes=3&warmupTimes=10";
+  await page.goto(`${url}&${query}&modelName=mobilenet_v2/model`);
+  await page.locator("#result").waitFor({ timeout: 100_000 });
+  await take(page, "toolkit");
+});
+
 test("debugging", async ({ page, serve }) => {
   oracle("make_overflowing_model");
   await page.emulateMedia({ colorScheme: "dark" });
