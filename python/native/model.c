@@ -76,7 +76,6 @@ static PyObject *describe_dim(const void *item) {
   return dim->name && *dim->name ? from_name(dim->name) : Py_NewRef(Py_None);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the model's type. */
 static PyObject *describe_type(const oxl_type *type) {
   if (!type || !type->kind) return Py_NewRef(Py_None);
   size_t rank = type->kind == OXL_TENSOR && type->rank > 0 ? (size_t)type->rank : 0;

@@ -21,7 +21,8 @@ bool start_values(void);
 /* The datum borrows from objects that are put in `held`. Release it, also after a failure. */
 bool to_datum(PyObject *object, const oxl_type *type, const char *name, PyObject *held,
               oxl_datum *datum);
-PyObject *from_datum(const oxl_datum *datum);      /* Its arrays share the datum's storage. */
+PyObject *from_datum(const oxl_datum *datum);
+bool would_share(const oxl_datum *datum); /* Whether what that gives lies in the datum's storage. */
 PyObject *from_block(uint8_t *block, size_t size); /* Takes the block, even on failure. */
 bool to_buffer(PyObject *array, oxl_output_buffer *buffer);
 bool check_buffer(PyObject *array, const oxl_named_datum *output); /* After the run. */

@@ -246,15 +246,20 @@ static bool compute(lane *l, PyObject *options) {
   return true;
 }
 
+static PyObject *convert_output(oxl_session *session, size_t number) {
+  size_t count;
+  const oxl_datum *listed = &oxl_session_outputs(session, &count)[number].datum;
+  if (!would_share(listed)) return from_datum(listed);
+  oxl_error err;
+  oxl_datum taken;
+  if (!succeeded(oxl_session_take_output(session, number, &taken, &err), &err)) return NULL;
+  PyObject *object = from_datum(&taken);
+  oxl_datum_release(&taken);
+  return object;
+}
+
 static PyObject *result(lane *l, Py_ssize_t number) {
-  if (!l->results[number]) {
-    oxl_error err;
-    oxl_datum datum;
-    if (!succeeded(oxl_session_take_output(l->session, (size_t)number, &datum, &err), &err))
-      return NULL;
-    l->results[number] = from_datum(&datum);
-    oxl_datum_release(&datum);
-  }
+  if (!l->results[number]) l->results[number] = convert_output(l->session, (size_t)number);
   return Py_XNewRef(l->results[number]);
 }
 

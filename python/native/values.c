@@ -142,7 +142,6 @@ static bool to_tensor(PyObject *object, oxl_dtype declared, const char *name, Py
   return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the model's type. */
 static bool to_container(PyObject *items, oxl_kind kind, const oxl_type *const types[2],
                          const char *name, PyObject *held, oxl_datum *datum) {
   oxl_error err;
@@ -155,7 +154,6 @@ static bool to_container(PyObject *items, oxl_kind kind, const oxl_type *const t
   return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 bool to_datum(PyObject *object, const oxl_type *type, const char *name, PyObject *held,
               oxl_datum *datum) {
   oxl_kind kind = type && type->kind ? type->kind : OXL_TENSOR;
@@ -247,41 +245,62 @@ static PyObject *from_tensor(const oxl_tensor *tensor) {
   return NULL;
 }
 
-static PyObject *from_element(const oxl_tensor *vector, int64_t index) {
-  if (vector->dtype == OXL_STRING) {
-    oxl_bytes text = oxl_tensor_string(vector, index);
-    return from_text(text.data, text.size);
-  }
-  char *data = (char *)vector->data + (size_t)index * oxl_dtype_size(vector->dtype);
-  PyObject *array = new_array(vector->dtype, &(oxl_shape){0}, data);
-  PyObject *number = array ? PyArray_GETITEM((PyArrayObject *)array, data) : NULL;
+/* The elements as Python's own numbers or strings. */
+static PyObject *to_list(const oxl_tensor *vector) {
+  PyObject *array = vector->dtype == OXL_STRING
+                        ? from_strings(vector)
+                        : new_array(vector->dtype, &vector->shape, vector->data);
+  PyObject *list = array ? PyArray_ToList((PyArrayObject *)array) : NULL;
   Py_XDECREF(array);
-  return number;
+  return list;
 }
 
-static PyObject *from_map(const oxl_tensor *keys, const oxl_tensor *values) {
-  PyObject *map = PyDict_New();
-  for (int64_t i = 0, count = oxl_tensor_count(keys); map && i < count; i++) {
-    PyObject *key = from_element(keys, i), *value = key ? from_element(values, i) : NULL;
-    if (!value || PyDict_SetItem(map, key, value) < 0) Py_CLEAR(map);
-    Py_XDECREF(key);
-    Py_XDECREF(value);
+/* The maps of a classifier all have the same keys, which are converted once. */
+typedef struct {
+  const oxl_tensor *tensor;
+  PyObject *list;
+} last_keys;
+
+static PyObject *from_map(const oxl_tensor *keys, const oxl_tensor *values, last_keys *last) {
+  int64_t count = oxl_tensor_count(keys);
+  if (!last->list || last->tensor->data != keys->data || oxl_tensor_count(last->tensor) != count) {
+    Py_XDECREF(last->list);
+    *last = (last_keys){keys, to_list(keys)};
   }
+  PyObject *list = last->list ? to_list(values) : NULL, *map = list ? PyDict_New() : NULL;
+  for (int64_t i = 0; map && i < count; i++) {
+    PyObject *key = PyList_GetItem(last->list, i), *value = PyList_GetItem(list, i);
+    if (!key || !value || PyDict_SetItem(map, key, value) < 0) Py_CLEAR(map);
+  }
+  Py_XDECREF(list);
   return map;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-PyObject *from_datum(const oxl_datum *datum) {
+static PyObject *from_any(const oxl_datum *datum, last_keys *last) {
+  const oxl_datum *items = datum->items;
   if (datum->kind == OXL_TENSOR) return from_tensor(&datum->tensor);
-  if (datum->kind == OXL_MAP) return from_map(&datum->items[0].tensor, &datum->items[1].tensor);
-  if (datum->kind != OXL_SEQUENCE)
-    return datum->count ? from_datum(datum->items) : Py_NewRef(Py_None);
+  if (datum->kind == OXL_MAP) return from_map(&items[0].tensor, &items[1].tensor, last);
+  if (datum->kind != OXL_SEQUENCE) return datum->count ? from_any(items, last) : Py_NewRef(Py_None);
   PyObject *list = PyList_New((Py_ssize_t)datum->count);
   for (size_t i = 0; list && i < datum->count; i++) {
-    PyObject *item = from_datum(&datum->items[i]);
+    PyObject *item = from_any(&items[i], last);
     if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0) Py_CLEAR(list);
   }
   return list;
+}
+
+PyObject *from_datum(const oxl_datum *datum) {
+  last_keys last = {0};
+  PyObject *object = from_any(datum, &last);
+  Py_XDECREF(last.list);
+  return object;
+}
+
+bool would_share(const oxl_datum *datum) {
+  if (datum->kind == OXL_TENSOR) return datum->tensor.dtype != OXL_STRING;
+  for (size_t i = 0; datum->kind != OXL_MAP && i < datum->count; i++)
+    if (would_share(&datum->items[i])) return true;
+  return false;
 }
 
 bool check_buffer(PyObject *array, const oxl_named_datum *output) {

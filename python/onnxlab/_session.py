@@ -5,6 +5,7 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -25,6 +26,10 @@ UserData = TypeVar("UserData")
 KEPT_VARIANTS = 4  # Each has packed weights of its own.
 ASYNC_THREADS = 4
 NO_NAMES = frozenset[str]()
+PICKLE_VERSION = 1
+State = tuple[int, NDArray[np.uint8], SessionOptions, dict[str, object]]
+# A pickle keeps all other attributes, such as a subclass's.
+REBUILT = "_model _program _variant _inputs _outputs _inferred_outputs _profiled_feed".split()
 
 
 def load(source: ModelSource, options: SessionOptions) -> Model:
@@ -39,11 +44,11 @@ def load(source: ModelSource, options: SessionOptions) -> Model:
         return Model(None, path, weights)
     try:
         # People export to the same path again while a session lasts, so it needs its own copy.
-        return Model(np.fromfile(model, np.uint8), os.path.dirname(path), weights)
+        return Model(Path(model).read_bytes(), os.path.dirname(path), weights)
     except Fail as error:
         raise type(error)(f"{model}: {error}") from None
     except OSError as error:
-        raise NoSuchFile(error.errno, error.strerror or str(error), model) from None
+        raise NoSuchFile(f"{model}: {error.strerror or error}") from None
 
 
 @functools.cache
@@ -85,13 +90,16 @@ class InferenceSession:
         self._program = compile_with(NO_NAMES, NO_NAMES)
         self._variant = functools.lru_cache(KEPT_VARIANTS)(compile_with)
 
-    def __getstate__(self) -> tuple[int, NDArray[np.uint8], SessionOptions]:
-        return 1, self._model.encode(), self._options
+    def __getstate__(self) -> State:
+        added = {key: value for key, value in vars(self).items() if key not in REBUILT}
+        return PICKLE_VERSION, self._model.encode(), self._options, added
 
-    def __setstate__(self, state: tuple[int, NDArray[np.uint8], SessionOptions]) -> None:
-        if state[0] != 1:
-            raise Fail("this session was pickled by a later version of onnxlab")
-        self._start(Model(state[1], b"", ()), state[2])
+    def __setstate__(self, state: State) -> None:
+        if state[0] != PICKLE_VERSION:
+            raise Fail("this session was pickled by another version of onnxlab")
+        _, model, options, added = state
+        self._start(Model(model, b"", ()), options)
+        vars(self).update(added)
 
     def run(
         self,

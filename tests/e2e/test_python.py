@@ -463,7 +463,9 @@ def test_a_pickle_holds_external_weights_and_options(tmp_path, protocol):
     sessions.append(lab.InferenceSession(path.read_bytes(), options))
     shutil.rmtree(path.parent)
     for session in sessions:
+        session.labels = ["a"]
         copy = pickle.loads(pickle.dumps(session, protocol))
+        assert copy.labels == ["a"]
         assert ports(copy) == ports(session)
         assert copy.get_session_options().intra_op_num_threads == 1
         assert_same(copy.run(["product"], {"x": X}), [X @ WEIGHT])
