@@ -137,7 +137,7 @@ test-bundles: build-strict ## Build and run the bundles of the backend tests and
 test-reduced: build-strict ## Build a dozen reduced runtimes, and compare them with the full one
 	$(PYTHON) -m pytest -q tests/reduced $(ARGS)
 
-test-packages: deb ## Try the packages, the man page and the completions outside the checkout
+test-packages: deb wheel ## Try the packages, the man page and the completions outside the checkout
 	@$(SETUP) install python shells
 	$(PYTHON) -m pytest -q tests/packages $(ARGS)
 
@@ -180,9 +180,9 @@ python: setup ## Build the Python package for PYTHONPATH=build/python, as the te
 	@$(call configure,release,$(RELEASE) $(WITH_PYTHON))
 	@cmake --build build/release --parallel $(JOBS) --target onnxlab python_extension
 
-wheel: ## Build a wheel with all the libraries that it needs, into build/packages
+wheel: ## Make build/onnxlab-VERSION-*.whl, with all the libraries that it needs
 	@$(SETUP) install build page wheel
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) sh scripts/make_wheel.sh build/packages
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) sh scripts/make_wheel.sh build
 
 bench: python ## Time models beside ONNX Runtime, OpenVINO and LiteRT; ARGS=--help tells more
 	$(PIP) -r scripts/requirements-models.txt

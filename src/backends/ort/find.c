@@ -64,7 +64,8 @@ static void look_everywhere(search *s) {
   look_along(s, "CONDA_PREFIX", IN_PREFIX);
   look_along(s, "PATH", "/.." IN_PREFIX);
   const char *beside = oxl_path_folder(s->arena, oxl_program_path());
-  if (beside && *beside == '/') look(s, beside, "{,/.." IN_PREFIX ",/../.venv" IN_PREFIX "}");
+  if (beside && *beside == '/') /* Installed, in the checkout, or in a wheel. */
+    look(s, beside, "{,/.." IN_PREFIX ",/../.venv" IN_PREFIX ",/../.." IN_PACKAGES "}");
   look_along(s, "HOME", "/{.local,.pyenv/versions/*}" IN_PREFIX);
   look_along(s, "HOME", "/Library/Python/*/lib/python/site-packages" IN_PACKAGES);
   look(s, "",
