@@ -340,12 +340,14 @@ def test_large_arrays_are_not_copied():
     nodes = [make_node("Neg", ["x"], ["y"])]
     model = make_model(nodes, {"x": (np.float32, ["N"])}, ["y"]).SerializeToString()
     script = f"""
-import numpy, onnxlab, resource, sys
+import os, resource, sys
+if os.fork():  # A new program starts with its parent's record of peak memory, and a fork does not.
+    sys.exit(os.wait()[1] != 0)
+import numpy, onnxlab
 unit = 1 if sys.platform == "darwin" else 1024
 peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 session = onnxlab.InferenceSession({model!r})
-inherited = peak()
-x = numpy.ones(max(inherited, 1 << 26) // 4, numpy.float32)
+x = numpy.ones(1 << 24, numpy.float32)
 before = peak()
 (y,) = session.run(None, {{"x": x}})
 print((peak() - before) / x.nbytes, y[-1])
