@@ -1,5 +1,6 @@
 /** Takes the pictures in docs/images. */
 import { expect, type Page } from "@playwright/test";
+import { renameSync } from "node:fs";
 import { resolve } from "node:path";
 import { clickOn } from "../tests/canvas";
 import { buildWithMistake, fixAndRun } from "../tests/firstNetwork";
@@ -22,11 +23,12 @@ test("workbench", async ({ page, open }) => {
   await take(page, "workbench");
 });
 
-test("toolkit", async ({ page, serve }) => {
+test("toolkit", async ({ page, serve }, info) => {
   test.skip(!oracle("fill_shared_graph", "mobilenet_v2"), "../shared is not present");
-  const url = (await serve()).url.replace("/?", "/toolkit.html?");
+  renameSync(info.outputPath("mobilenet_v2/model.onnx"), info.outputPath("mobilenet_v2.onnx"));
+  const url = (await serve("mobilenet_v2.onnx")).url.replace("/?", "/toolkit.html?");
   const query = "tasks=performance,conformance&ep=onnxlab,native,wasm&runTimes=3&warmupTimes=10";
-  await page.goto(`${url}&${query}&modelName=mobilenet_v2/model`);
+  await page.goto(`${url}&${query}`);
   await page.locator("#result").waitFor({ timeout: 100_000 });
   await take(page, "toolkit");
 });

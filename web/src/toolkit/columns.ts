@@ -60,6 +60,7 @@ export function runColumns(results: Result[]): Column<number>[] {
     ...results.map(({ ep, runs }) => ({
       ...timeColumn(ep, (run: number) => runs?.[run] ?? null),
       width: 140,
+      bar: false,
     })),
   ];
 }

@@ -96,5 +96,5 @@ export async function findModel(from: Sources, settings: Settings, watch: Watch)
     return fetchModel(core, settings, watch);
   const folder = (await core.ask("browse")).folder;
   const path = `${folder}/${fileNameOf(modelName)}`;
-  return { subject: await prepare(core, modelName, { path, shapes }), from: path };
+  return { subject: await prepare(core, modelName, { path, shapes }), from: "the opened folder" };
 }
