@@ -119,7 +119,7 @@ def assert_report_is_true(firmware):
     code = sum(report["code_bytes"] for report in firmware.reports)
     assert abs(firmware.flash - 1200 - flash) < 0.15 * code + 500, "run `make firmware-sizes`"
     stack = max(report["stack_bytes"] for report in firmware.reports)
-    assert stack / 3 < firmware.stack - 400 <= stack
+    assert stack / 3 < firmware.stack - 560 <= stack
 
 
 def assert_fits_the_job(firmware):
