@@ -5,31 +5,33 @@ KERNELS("arg_extreme attention block_dot block_gemm cache_append "
   "direct_product elementwise fold fourier_f32 fourier_f64 "
   "frame_bytes gather gather_elements gemm gemm_f64 gemm_i64 "
   "half_gemm integer_gemm lean_bytes lean_depthwise_bytes "
-  "lean_depthwise_floats lean_floats lean_pack linear_attention"
-  " list_survivors locate mean_of_bytes narrow_gemm observe "
-  "pack pack_blocks pack_quads pick pool pool_planes "
-  "pool_regions pool_rows quantize quantize_to_range recurrent "
-  "recurrent_f64 reduce reduce_wide resample rotary sample "
-  "scatter suppress triangle unpool wide_attention winograd", {0, 864}, {0, 0})
+  "lean_depthwise_floats lean_floats lean_halves lean_pack "
+  "linear_attention list_survivors locate mean_of_bytes "
+  "narrow_gemm observe pack pack_blocks pack_halves pack_quads "
+  "pick pool pool_planes pool_regions pool_rows quantize "
+  "quantize_to_range recurrent recurrent_f64 reduce reduce_wide"
+  " resample rotary sample scatter suppress triangle unpool "
+  "wide_attention winograd winograd_weights", {0, 864}, {0, 0})
 KERNELS("arg_extreme attention block_dot block_gemm cache_append "
   "chain combine_quantized compress copy cumulate depthwise "
   "direct_product elementwise fold fourier_f32 fourier_f64 "
   "frame_bytes gather gather_elements gemm gemm_f64 gemm_i64 "
   "half_gemm integer_gemm lean_pack linear_attention "
   "list_survivors locate mean_of_bytes narrow_gemm observe pack"
-  " pack_blocks pack_quads pick pool pool_planes pool_regions "
-  "pool_rows quantize quantize_to_range recurrent recurrent_f64"
-  " reduce reduce_wide resample rotary sample scatter suppress "
-  "triangle unpool wide_attention winograd", {864, 0}, {0, 0})
+  " pack_blocks pack_halves pack_quads pick pool pool_planes "
+  "pool_regions pool_rows quantize quantize_to_range recurrent "
+  "recurrent_f64 reduce reduce_wide resample rotary sample "
+  "scatter suppress triangle unpool wide_attention winograd "
+  "winograd_weights", {864, 0}, {0, 0})
 KERNELS("arg_extreme attention block_dot block_gemm cache_append "
   "chain combine_quantized compress copy depthwise determinant "
   "direct_product elementwise fold gather gather_elements gemm "
   "gemm_f64 gemm_i64 half_gemm integer_gemm lean_bytes "
   "lean_depthwise_bytes lean_depthwise_floats lean_floats "
-  "lean_pack linear_attention narrow_gemm pack pack_blocks "
-  "pack_halves pick pool pool_rows quantize random recurrent "
-  "rotary scatter top_k triangle unpool wide_attention winograd"
-  " winograd_weights", {0, 308}, {0, 0})
+  "lean_halves lean_pack linear_attention narrow_gemm pack "
+  "pack_blocks pack_halves pick pool pool_rows quantize random "
+  "recurrent rotary scatter top_k triangle unpool "
+  "wide_attention winograd winograd_weights", {0, 308}, {0, 0})
 KERNELS("arg_extreme attention block_dot block_gemm cache_append "
   "chain combine_quantized compress copy depthwise determinant "
   "direct_product elementwise fold gather gather_elements gemm "
@@ -73,30 +75,30 @@ KERNELS("attention block_dot block_gemm cache_append chain "
   "find_range fold fourier_f32 fourier_f64 frame_bytes gemm "
   "gemm_f64 gemm_i64 half_gemm integer_gemm lean_bytes "
   "lean_depthwise_bytes lean_depthwise_floats lean_floats "
-  "linear_attention mark_category mean_of_bytes narrow_gemm "
-  "non_zero normalize observe pack pack_blocks pack_halves "
-  "pack_quads pool pool_planes pool_regions pool_rows "
-  "quantize_to_range radial_basis recurrent recurrent_f64 "
-  "reduce resample round_blocks sample softmax svm_duels top_k "
-  "triangle unique unpool wide_attention winograd "
-  "winograd_weights", {0, 164}, {0, 0})
+  "lean_halves linear_attention mark_category mean_of_bytes "
+  "narrow_gemm non_zero normalize observe pack pack_blocks "
+  "pack_halves pack_quads pool pool_planes pool_regions "
+  "pool_rows quantize_to_range radial_basis recurrent "
+  "recurrent_f64 reduce resample round_blocks sample softmax "
+  "svm_duels top_k triangle unique unpool wide_attention "
+  "winograd winograd_weights", {0, 164}, {0, 0})
 KERNELS("attention block_dot block_gemm cache_append chain "
   "combine_quantized depthwise direct_product elementwise "
   "find_range fold fourier_f32 fourier_f64 frame_bytes gemm "
   "gemm_f64 gemm_i64 half_gemm integer_gemm lean_floats "
-  "linear_attention mark_category mean_of_bytes narrow_gemm "
-  "non_zero normalize observe pack pack_blocks pack_halves "
-  "pack_quads pool pool_planes pool_regions pool_rows "
-  "quantize_to_range radial_basis recurrent recurrent_f64 "
-  "reduce resample round_blocks sample softmax svm_duels top_k "
-  "triangle unique unpool wide_attention winograd "
-  "winograd_weights", {164, 0}, {0, 0})
+  "lean_halves linear_attention mark_category mean_of_bytes "
+  "narrow_gemm non_zero normalize observe pack pack_blocks "
+  "pack_halves pack_quads pool pool_planes pool_regions "
+  "pool_rows quantize_to_range radial_basis recurrent "
+  "recurrent_f64 reduce resample round_blocks sample softmax "
+  "svm_duels top_k triangle unique unpool wide_attention "
+  "winograd winograd_weights", {164, 0}, {0, 0})
 KERNELS("attention block_dot block_gemm chain copy depthwise "
   "elementwise fold gemm gemm_f64 gemm_i64 half_gemm "
   "integer_gemm lean_bytes lean_depthwise_bytes "
-  "lean_depthwise_floats lean_floats linear_attention "
-  "narrow_gemm pack pack_halves wide_attention winograd "
-  "winograd_weights", {0, 184}, {0, 0})
+  "lean_depthwise_floats lean_floats lean_halves "
+  "linear_attention narrow_gemm pack pack_halves wide_attention"
+  " winograd winograd_weights", {0, 184}, {0, 0})
 KERNELS("attention block_dot block_gemm chain copy depthwise "
   "elementwise fold gemm gemm_f64 gemm_i64 half_gemm "
   "integer_gemm linear_attention narrow_gemm pack pack_halves "
@@ -105,16 +107,18 @@ KERNELS("attention direct_product wide_attention", {2494, 2494}, {0, 0})
 KERNELS("block_dot", {2860, 2860}, {2184, 2184})
 KERNELS("block_dot block_gemm chain copy depthwise elementwise fold "
   "gemm half_gemm integer_gemm lean_bytes lean_depthwise_bytes "
-  "lean_depthwise_floats lean_floats narrow_gemm winograd", {0, 36}, {0, 0})
+  "lean_depthwise_floats lean_floats lean_halves narrow_gemm "
+  "winograd", {0, 36}, {0, 0})
 KERNELS("block_dot block_gemm chain copy depthwise elementwise fold "
   "gemm half_gemm integer_gemm narrow_gemm winograd", {36, 0}, {0, 0})
 KERNELS("block_dot block_gemm chain depthwise elementwise fold gemm "
   "half_gemm integer_gemm lean_bytes lean_depthwise_bytes "
-  "lean_depthwise_floats lean_floats narrow_gemm winograd", {0, 2820}, {0, 0})
+  "lean_depthwise_floats lean_floats lean_halves narrow_gemm "
+  "winograd", {0, 2820}, {0, 0})
 KERNELS("block_dot block_gemm chain depthwise elementwise fold gemm "
   "half_gemm integer_gemm narrow_gemm winograd", {2518, 0}, {0, 0})
-KERNELS("block_gemm", {3796, 3796}, {3812, 3812})
-KERNELS("block_gemm chain gemm half_gemm recurrent winograd", {2626, 2626}, {0, 0})
+KERNELS("block_gemm", {3796, 3796}, {3840, 3840})
+KERNELS("block_gemm chain gemm half_gemm recurrent winograd", {2662, 2662}, {0, 0})
 KERNELS("block_gemm half_gemm winograd", {214, 214}, {0, 0})
 KERNELS("cache_append", {312, 312}, {120, 120})
 KERNELS("cache_spans", {272, 272}, {64, 64})
@@ -158,16 +162,18 @@ KERNELS("gemm", {398, 398}, {3184, 3184})
 KERNELS("gemm_f64", {18, 18}, {848, 848})
 KERNELS("gemm_f64 gemm_i64", {1434, 1434}, {0, 0})
 KERNELS("gemm_i64", {18, 18}, {848, 848})
-KERNELS("half_gemm", {2742, 2742}, {3748, 3748})
-KERNELS("integer_gemm", {6888, 6888}, {2992, 2992})
+KERNELS("half_gemm", {2742, 2742}, {3776, 3776})
+KERNELS("integer_gemm", {6908, 6908}, {2992, 2992})
 KERNELS("iota", {72, 72}, {20, 20})
 KERNELS("lean_bytes", {1150, 1188}, {472, 2120})
 KERNELS("lean_bytes lean_depthwise_bytes", {618, 1118}, {0, 0})
 KERNELS("lean_depthwise_bytes", {488, 512}, {288, 2288})
 KERNELS("lean_depthwise_floats", {270, 296}, {256, 2256})
-KERNELS("lean_depthwise_floats lean_floats", {346, 846}, {0, 0})
-KERNELS("lean_floats", {698, 724}, {456, 2104})
-KERNELS("lean_pack", {324, 324}, {856, 856})
+KERNELS("lean_depthwise_floats lean_floats lean_halves", {346, 846}, {0, 0})
+KERNELS("lean_floats", {308, 308}, {472, 2112})
+KERNELS("lean_floats lean_halves", {440, 472}, {0, 0})
+KERNELS("lean_halves", {744, 748}, {476, 2116})
+KERNELS("lean_pack", {340, 340}, {856, 856})
 KERNELS("lean_pool", {524, 524}, {104, 104})
 KERNELS("linear_attention", {2668, 2668}, {704, 704})
 KERNELS("list_survivors", {172, 172}, {112, 112})
@@ -180,10 +186,10 @@ KERNELS("non_zero", {368, 368}, {216, 216})
 KERNELS("normalize", {1058, 1058}, {1016, 1016})
 KERNELS("normalize softmax", {1378, 1378}, {0, 0})
 KERNELS("observe", {3746, 3746}, {5112, 5112})
-KERNELS("pack", {784, 784}, {376, 376})
+KERNELS("pack", {824, 824}, {376, 376})
 KERNELS("pack_blocks", {764, 764}, {904, 904})
-KERNELS("pack_halves", {528, 528}, {2024, 2024})
-KERNELS("pack_quads", {1272, 1272}, {312, 312})
+KERNELS("pack_halves", {536, 536}, {9192, 9192})
+KERNELS("pack_quads", {1348, 1348}, {304, 304})
 KERNELS("pick", {880, 880}, {352, 352})
 KERNELS("pick resample", {204, 204}, {0, 0})
 KERNELS("pick_classes", {1324, 1324}, {168, 168})
@@ -197,7 +203,7 @@ KERNELS("radial_basis", {1644, 1644}, {704, 704})
 KERNELS("radial_basis svm_duels", {238, 238}, {0, 0})
 KERNELS("random", {1548, 1548}, {5872, 5872})
 KERNELS("random recurrent_f64", {776, 776}, {0, 0})
-KERNELS("recurrent", {10268, 10268}, {2476, 2476})
+KERNELS("recurrent", {10268, 10268}, {2504, 2504})
 KERNELS("recurrent_f64", {5072, 5072}, {744, 744})
 KERNELS("reduce", {2934, 2934}, {1216, 1216})
 KERNELS("reduce_wide", {2708, 2708}, {160, 160})
@@ -217,9 +223,9 @@ KERNELS("triangle", {288, 288}, {112, 112})
 KERNELS("unique", {1208, 1208}, {2328, 2328})
 KERNELS("unpool", {760, 760}, {296, 296})
 KERNELS("wide_attention", {5762, 5762}, {4216, 4216})
-KERNELS("winograd", {8456, 8456}, {3900, 3900})
-KERNELS("winograd winograd_weights", {134, 134}, {0, 0})
-KERNELS("winograd_weights", {1710, 1710}, {5960, 5960})
+KERNELS("winograd", {8574, 8574}, {3928, 3928})
+KERNELS("winograd winograd_weights", {16, 16}, {0, 0})
+KERNELS("winograd_weights", {1534, 1534}, {5688, 5688})
 OPCODE(OXL_COPY, 0, 0)
 OPCODE(OXL_NEG, 268, 96)
 OPCODE(OXL_ABS, 270, 104)

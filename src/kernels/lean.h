@@ -26,7 +26,7 @@ typedef struct {
   int32_t groups, channels, filters; /* Of each group. A depthwise kernel has one group. */
   bool reads_in_place;               /* Each window is one run of elements, and is not gathered. */
   bool b_zero_per_column, scale_per_column;
-  uint8_t a_type, pooling;
+  uint8_t a_type, b_type, pooling;
   uint8_t b_flip; /* 0x80 if packing has made the weights signed, and their zero points are not. */
   oxl_epilogue epilogue;
 } oxl_lean_params;
@@ -43,14 +43,15 @@ enum {
 
 extern const oxl_kernel oxl_kernel_lean_bytes, oxl_kernel_lean_depthwise_bytes,
     oxl_kernel_lean_floats, oxl_kernel_lean_depthwise_floats;
+extern const oxl_kernel oxl_kernel_lean_halves; /* For floats, with a B of float16 or bfloat16. */
 
 /* Its operands are as for floats, with the zero point of a mean of bytes, or NULL, in place of B.
  * The result is dense, and float32 but for a maximum of bytes. Of the epilogue it needs nothing. */
 extern const oxl_kernel oxl_kernel_lean_pool;
 
-/* One task. Operands: the dense weights, as float32 or signed bytes; their source. */
+/* One task. Operands: the dense weights, as floats or signed bytes; their source. */
 typedef struct {
-  int64_t dtype; /* Of the source. */
+  int64_t to, from; /* Types. */
   int64_t dims[4], strides[4];
 } oxl_lean_pack_params;
 

@@ -47,11 +47,10 @@ static bool find_narrowest(__attribute__((unused)) void *context, void *type, co
   return true;
 }
 
-static oxl_dtype narrowest_type(oxl_lowering *l, const oxl_view *b) {
+oxl_dtype oxl_narrowest_type(oxl_lowering *l, const oxl_view *b, size_t least) {
   const oxl_buffer *buffer = oxl_buffer_of(l, b);
   size_t count = (size_t)oxl_shape_count(&b->shape);
-  if (!buffer->is_weight || count < LEAST_WEIGHTS ||
-      count * oxl_dtype_size(b->dtype) != buffer->bytes)
+  if (!buffer->is_weight || count < least || count * oxl_dtype_size(b->dtype) != buffer->bytes)
     return OXL_F32;
   if (b->dtype != OXL_F32) return b->dtype;
   weight_key key = {{buffer->data, buffer->bytes}, find_narrowest};
@@ -62,7 +61,8 @@ static oxl_dtype narrowest_type(oxl_lowering *l, const oxl_view *b) {
 }
 
 bool oxl_multiply_by_halves(oxl_lowering *l, oxl_view a, oxl_view b, oxl_view *result) {
-  oxl_dtype type = b.shape.rank == 2 && a.dtype == OXL_F32 ? narrowest_type(l, &b) : OXL_F32;
+  oxl_dtype type =
+      b.shape.rank == 2 && a.dtype == OXL_F32 ? oxl_narrowest_type(l, &b, LEAST_WEIGHTS) : OXL_F32;
   if (type != OXL_F16 && type != OXL_BF16) return false;
   int64_t k = b.shape.dims[0], n = b.shape.dims[1], m = oxl_shape_count(&a.shape) / k;
   int64_t width = oxl_isa_panel_width(l->target.isa);

@@ -7,8 +7,9 @@
 #include "ops/reduced.h"
 
 enum {
-  LONGEST_GATHERED_RUN = 256
-}; /* Of bytes. Gathering is quicker, but takes four times that. */
+  LONGEST_GATHERED_RUN = 256, /* Of bytes. Gathering is quicker, but takes four times that. */
+  LEAST_HALVES = 512          /* Fewer weights save less than the code for them takes. */
+};
 
 static bool is_bytes(const oxl_view *x) { return x->dtype == OXL_U8 || x->dtype == OXL_I8; }
 
@@ -24,12 +25,13 @@ static bool suits(const oxl_lowering *l, const oxl_view *a, const oxl_view *b,
 }
 
 /* `b` has four axes, in the order in which the kernel reads them. */
-static oxl_view pack(oxl_lowering *l, oxl_view b, bool bytes) {
+static oxl_view pack(oxl_lowering *l, oxl_view b, oxl_dtype dtype) {
+  bool bytes = dtype == OXL_I8;
   if (!bytes && !oxl_buffer_of(l, &b)->is_weight) return oxl_dense(l, oxl_cast(l, b, OXL_F32));
-  oxl_lean_pack_params p = {b.dtype};
+  oxl_lean_pack_params p = {dtype, b.dtype};
   for (int i = 0; i < 4; i++) p.dims[i] = b.shape.dims[i], p.strides[i] = b.strides[i];
   int64_t count = oxl_shape_count(&b.shape) + (bytes ? OXL_LEAN_SPARE : 0);
-  oxl_view operands[] = {{bytes ? OXL_I8 : OXL_F32, .shape = OXL_SHAPE(count)}, b};
+  oxl_view operands[] = {{dtype, .shape = OXL_SHAPE(count)}, b};
   return oxl_derive(l, (oxl_call){&oxl_kernel_lean_pack, &p, sizeof p, operands, 2, 1});
 }
 
@@ -69,18 +71,22 @@ static oxl_view defer(oxl_lowering *l, const layer *y, oxl_view result) {
   p->a_type = (uint8_t)y->a.dtype;
   const oxl_integer_terms *terms = y->terms;
   bool bytes = terms != NULL;
+  oxl_dtype narrow = bytes || y->depthwise ? OXL_F32 : oxl_narrowest_type(l, &y->b, LEAST_HALVES);
+  bool halves = narrow == OXL_F16 || narrow == OXL_BF16;
+  p->b_type = (uint8_t)(bytes ? OXL_I8 : halves ? narrow : OXL_F32);
   p->reads_in_place = !y->depthwise && reads_in_place(p, bytes);
   oxl_view operands[OXL_INTEGER_OWN_OPERANDS] = {
-      y->a, room_for(l, p, bytes, !y->depthwise && !p->reads_in_place), pack(l, y->b, bytes)};
-  oxl_anchor anchor = {
-      .kernel = y->depthwise ? &oxl_kernel_lean_depthwise_floats : &oxl_kernel_lean_floats,
-      .params = p,
-      .epilogue_offset = offsetof(oxl_lean_params, epilogue),
-      .operand_count = OXL_LEAN_FLOAT_OPERANDS,
-      .tasks = 1,
-      .channels_last = y->channels_last,
-      .space = OXL_SHAPE(p->pixels, (int64_t)p->groups * p->filters),
-      .ends_with_epilogue = true};
+      y->a, room_for(l, p, bytes, !y->depthwise && !p->reads_in_place), pack(l, y->b, p->b_type)};
+  oxl_anchor anchor = {.kernel = y->depthwise ? &oxl_kernel_lean_depthwise_floats
+                                 : halves     ? &oxl_kernel_lean_halves
+                                              : &oxl_kernel_lean_floats,
+                       .params = p,
+                       .epilogue_offset = offsetof(oxl_lean_params, epilogue),
+                       .operand_count = OXL_LEAN_FLOAT_OPERANDS,
+                       .tasks = 1,
+                       .channels_last = y->channels_last,
+                       .space = OXL_SHAPE(p->pixels, (int64_t)p->groups * p->filters),
+                       .ends_with_epilogue = true};
   if (!bytes) return oxl_defer_anchor(l, result, anchor, operands);
   operands[OXL_INTEGER_A_ZERO] = terms->a_zero;
   operands[OXL_INTEGER_BIAS] = oxl_dense(l, terms->bias);

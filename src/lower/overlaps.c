@@ -50,7 +50,8 @@ oxl_overlap oxl_overlap_of(const oxl_step *step, int operand) {
   const oxl_kernel *kernel = step->kernel;
   const oxl_operand *operands = step->operands;
   bool bytes = kernel == &oxl_kernel_lean_bytes || kernel == &oxl_kernel_lean_depthwise_bytes;
-  bool floats = kernel == &oxl_kernel_lean_floats || kernel == &oxl_kernel_lean_depthwise_floats;
+  bool floats = kernel == &oxl_kernel_lean_halves || kernel == &oxl_kernel_lean_floats ||
+                kernel == &oxl_kernel_lean_depthwise_floats;
   bool is_lean = bytes || floats || kernel == &oxl_kernel_lean_pool;
   int result = bytes ? OXL_INTEGER_OWN_OPERANDS : is_lean ? OXL_LEAN_FLOAT_OPERANDS : 0;
   for (int i = 0; i < step->operand_count; i++)

@@ -41,6 +41,9 @@ static inline int64_t oxl_expanded_depth(int64_t rows) {
   return rows <= OXL_GEMM_ROW_MULTIPLE ? 96 : 768;
 }
 
+/* The narrowest type that holds b without loss if it is a weight of `least` floats; else float32.
+ */
+oxl_dtype oxl_narrowest_type(oxl_lowering *l, const oxl_view *b, size_t least);
 /* Gives `result` its recipe if b is a weight that stays in 16 bits. Otherwise it gives false. */
 bool oxl_multiply_by_halves(oxl_lowering *l, oxl_view a, oxl_view b, oxl_view *result);
 

@@ -10,7 +10,6 @@ from onnx.helper import make_node
 
 from harness import (
     BINARY,
-    EXAMPLE,
     ROOT,
     assert_close,
     make_model,
@@ -21,7 +20,7 @@ from harness import (
     shared,
 )
 from tflite_cases import RELU, RELU6, VALID, conv, dense, depthwise
-from tflite_models import Net, with_dynamic_range, with_integers, written
+from tflite_models import Net, with_dynamic_range, with_float16, with_integers, written
 
 CORTEX_M = ("--target", "cortex-m")
 
@@ -55,6 +54,7 @@ VARIANTS = {
     "int8": lambda net: with_integers(net, np.int8),
     "uint8": lambda net: with_integers(net, np.uint8),
     "dynamic": with_dynamic_range,
+    "float16": with_float16,
     "float32": lambda net: net,
 }
 
@@ -146,8 +146,11 @@ def test_two_models_of_our_own_do_too(tmp_path, rng):
 
 
 def test_models_of_floats(tmp_path, rng):
-    models = own_model("float32", tmp_path / "own"), EXAMPLE / "model.onnx"
-    assert_report_is_true(run_example(*models, tmp_path, rng, "FLASH=128K", "RAM=48K"))
+    models = [own_model(variant, tmp_path / variant) for variant in ("float32", "float16")]
+    firmware = run_example(*models, tmp_path, rng, "RAM=32K")
+    assert_report_is_true(firmware)
+    wide, narrow = (report["weight_bytes"] for report in firmware.reports)
+    assert narrow < wide - 2 * 7 * 135
 
 
 @pytest.mark.parametrize(

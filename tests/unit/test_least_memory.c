@@ -28,8 +28,11 @@ static const char *byte_type(network *n) { return draw(n, 0, 1) ? "u8" : "i8"; }
 /* Ends a constant's statement. */
 static void say_numbers(network *n, const char *type, int count) {
   int low = *type == 'f' ? -2 : *type == 'u' ? 0 : -128;
+  /* The last float may need float16 or float32, where the others fit bfloat16. */
+  int wide = *type == 'f' && count ? draw(n, 0, 2) : 0;
+  if (wide) count--;
   while (count--) SAY(n, " %d", draw(n, low, *type == 'f' ? 2 : low + 255));
-  SAY(n, ";");
+  SAY(n, "%s;", !wide ? "" : wide == 1 ? " 257" : " 2049");
 }
 
 /* Declares the scales and zero points of a layer of bytes, and sets the type of its result. */

@@ -44,19 +44,40 @@ static const float *window_of(const oxl_lean_params *p, const float *a, int32_t 
   return room;
 }
 
+OXL_SPECIALIZED float load_weight(const char *at, const oxl_dtype type) {
+  if (type == OXL_F32) return *(const float *)at;
+  uint32_t half = *(const uint16_t *)at;
+  union {
+    uint32_t bits;
+    float value;
+  } x = {half << 16};
+  if (type == OXL_BF16) return x.value;
+#if defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M'
+  x.bits = half;
+  __asm__("vcvtb.f32.f16 %0, %0" : "+t"(x.value));
+  return x.value;
+#else
+  x.bits = (half & 0x8000) << 16 | (half & 0x7fff) << 13 | (~half & 0x7c00 ? 0 : 0x7f800000);
+  return x.value * 0x1p112F;
+#endif
+}
+
 /* Where there are fewer than four filters, the last is taken again. */
-OXL_SPECIALIZED void multiply(const float *const *windows, const float *b, int32_t depth,
-                              int32_t filters, float *sums, const int pixels) {
+OXL_SPECIALIZED void multiply(const float *const *windows, const char *b, int32_t depth,
+                              int32_t filters, float *sums, const int pixels,
+                              const oxl_dtype type) {
   const float *first = windows[0], *second = windows[pixels - 1], *end = first + depth;
-#define BEGIN(i)                                                                  \
-  const float *b##i = b + (ptrdiff_t)((i) < filters ? (i) : filters - 1) * depth; \
+  const ptrdiff_t size = type == OXL_F32 ? 4 : 2;
+#define BEGIN(i)                                                             \
+  const char *b##i = b + size * ((i) < filters ? (i) : filters - 1) * depth; \
   float first##i = 0, second##i = 0;
   EACH_OF_FOUR(BEGIN)
   do {
     float x = *first++, y = *second++, w;
-#define STEP(i)      \
-  w = *b##i++;       \
-  first##i += x * w; \
+#define STEP(i)                \
+  w = load_weight(b##i, type); \
+  b##i += size;                \
+  first##i += x * w;           \
   if (pixels > 1) second##i += y * w;
     EACH_OF_FOUR(STEP)
   } while (first != end);
@@ -64,20 +85,27 @@ OXL_SPECIALIZED void multiply(const float *const *windows, const float *b, int32
   EACH_OF_FOUR(END)
 }
 
-static __attribute__((noinline)) void multiply_block(const float *const *windows, int32_t pixels,
-                                                     const float *b, int32_t depth, int32_t count,
-                                                     float *sums) {
-  for (int32_t i = 0; i < count; i += WIDTH)
-    if (pixels == 1)
-      multiply(windows, b + (ptrdiff_t)i * depth, depth, count - i, sums + i, 1);
-    else
-      multiply(windows, b + (ptrdiff_t)i * depth, depth, count - i, sums + i, OXL_LEAN_PIXELS);
-}
+typedef void multiply_fn(const float *const *windows, int32_t pixels, const char *b, int32_t depth,
+                         int32_t filters, float *sums);
+
+#define DEFINE_MULTIPLY(name, type)                                                           \
+  static void name(const float *const *windows, int32_t pixels, const char *b, int32_t depth, \
+                   int32_t filters, float *sums) {                                            \
+    if (pixels == 1)                                                                          \
+      multiply(windows, b, depth, filters, sums, 1, type);                                    \
+    else                                                                                      \
+      multiply(windows, b, depth, filters, sums, OXL_LEAN_PIXELS, type);                      \
+  }
+DEFINE_MULTIPLY(multiply_by_singles, OXL_F32)
+DEFINE_MULTIPLY(multiply_by_halves, OXL_F16)
+DEFINE_MULTIPLY(multiply_by_bfloats, OXL_BF16)
 
 static void multiply_group(const oxl_lean_params *p, void *const *operands, int32_t pixel,
-                           int32_t pixels, int32_t group) {
+                           int32_t pixels, int32_t group, multiply_fn *multiply_tile) {
   const int32_t depth = oxl_lean_taps(p) * p->channels;
-  const float *a = operands[OXL_LEAN_A], *b = operands[OXL_LEAN_B], *windows[OXL_LEAN_PIXELS];
+  const ptrdiff_t pitch = (ptrdiff_t)depth * (p->b_type == OXL_F32 ? 4 : 2);
+  const float *a = operands[OXL_LEAN_A], *windows[OXL_LEAN_PIXELS];
+  const char *b = operands[OXL_LEAN_B];
   oxl_lean_tap *taps = operands[OXL_LEAN_ROOM];
   float *room = (float *)(taps + oxl_lean_taps(p)), sums[OXL_LEAN_PIXELS * BLOCK];
   a += (ptrdiff_t)group * p->channels * p->channel_stride;
@@ -87,22 +115,34 @@ static void multiply_group(const oxl_lean_params *p, void *const *operands, int3
   for (int32_t column = group * p->filters, end = column + p->filters, count; column < end;
        column += count) {
     count = end - column < BLOCK ? end - column : BLOCK;
-    multiply_block(windows, pixels, b + (ptrdiff_t)column * depth, depth, count, sums);
+    for (int32_t i = 0; i < count; i += WIDTH)
+      multiply_tile(windows, pixels, b + (column + i) * pitch, depth, count - i, sums + i);
     for (int32_t i = 0; i < pixels; i++)
       store(&p->epilogue, operands + OWN_OPERANDS, sums + (ptrdiff_t)i * BLOCK, pixel + i, column,
             count);
   }
 }
 
-OXL_KERNEL(lean_floats) {
-  const oxl_lean_params *p = params;
-  (void)task;
+static void multiply_pixels(const oxl_lean_params *p, void *const *operands, void *scratch,
+                            multiply_fn *multiply_tile) {
   for (int32_t pixel = 0, pixels; pixel < p->pixels; pixel += pixels) {
     pixels = pixel + 1 == p->pixels ? 1 : OXL_LEAN_PIXELS;
     for (int32_t group = 0; group < p->groups; group++)
-      multiply_group(p, operands, pixel, pixels, group);
+      multiply_group(p, operands, pixel, pixels, group, multiply_tile);
     oxl_finish_pixels(p, operands + OWN_OPERANDS, pixel, pixels, scratch);
   }
+}
+
+OXL_KERNEL(lean_floats) {
+  (void)task;
+  multiply_pixels(params, operands, scratch, multiply_by_singles);
+}
+
+OXL_KERNEL(lean_halves) {
+  const oxl_lean_params *p = params;
+  (void)task;
+  multiply_pixels(p, operands, scratch,
+                  p->b_type == OXL_F16 ? multiply_by_halves : multiply_by_bfloats);
 }
 
 /* ---- Depthwise ---- */
