@@ -4,7 +4,7 @@
 
 #include "emit/printer.h"
 
-enum { LONGEST_NAME = 48, LONGEST_COMMENT = 120, MOST_BYTES_AS_TEXT = 1 << 20 };
+enum { LONGEST_NAME = 48, LONGEST_COMMENT = 240, MOST_BYTES_AS_TEXT = 1 << 20 };
 
 /* A bundle's name is that of a function, of a header, and of a file beside the Makefile. */
 static const char reserved[] =

@@ -189,10 +189,8 @@ static oxl_status write_exit(walk *w) {
   bool is_last = true;
   for (size_t i = 0; i < w->forks.count; i++)
     is_last &= w->forks.items[i].done == w->forks.items[i].cases.count;
-  if (u->outer)
-    OXL_TRY(foresee_outputs(u, w->outputs));
-  else if (is_last || !w->exits.lists.count)
-    OXL_TRY(oxl_note_peak(u->explorer, u->binding));
+  if (u->outer) OXL_TRY(foresee_outputs(u, w->outputs));
+  if (is_last || !w->exits.lists.count) OXL_TRY(oxl_note_peak(u->explorer, u->binding));
   int64_t number = oxl_number_tensors(a, &w->exits, w->outputs, count);
   OXL_WRITE(a, OXL_DO_RETURN, number);
   return OXL_OK;

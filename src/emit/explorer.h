@@ -10,7 +10,7 @@
 typedef enum {
   OXL_ON_SHAPES,   /* And weights. */
   OXL_ON_COUNTERS, /* A loop's iteration, or what it carries. */
-  OXL_ON_SETTINGS, /* Inputs of one number each, or the one input that it is. */
+  OXL_ON_SETTINGS, /* Given inputs of one number each. */
   OXL_ON_INPUTS
 } oxl_footing;
 
@@ -107,6 +107,7 @@ struct oxl_explorer {
   int64_t cap;          /* On the bounds that no option gives. */
   int64_t largest_open; /* The largest of those. */
   int64_t work, most_work, visits;
+  int64_t peak_bytes;
   bool is_too_much;
   bool *used_bounds;
   oxl_error dead_end; /* Why the first case that cannot run fails. */
@@ -186,6 +187,7 @@ void oxl_point_at_captures(oxl_unit *u, const oxl_unit *inner);
 
 /* ---- peak.c ---- */
 
+/* Makes it that of the bundle, if no other graph or case has had a higher one. */
 oxl_status oxl_note_peak(oxl_explorer *e, const oxl_binding *binding);
 
 static inline oxl_segment *oxl_last_segment(const oxl_unit *u) {

@@ -14,9 +14,9 @@ typedef struct {
 
 static bool can_foresee(oxl_unit *u, int slot, oxl_footing footing);
 
-static bool is_known_argument(const oxl_unit *u, const oxl_argument *argument, oxl_footing footing,
-                              bool is_sought) {
-  if (argument->footing > footing && !(is_sought && footing == OXL_ON_SETTINGS)) return false;
+static bool is_known_argument(const oxl_unit *u, const oxl_argument *argument,
+                              oxl_footing footing) {
+  if (argument->footing > footing) return false;
   return argument->tensor.data || (argument->outer_slot != OXL_NO_SLOT &&
                                    can_foresee(u->outer, argument->outer_slot, footing));
 }
@@ -35,8 +35,7 @@ static bool trace(oxl_unit *u, int sought, oxl_footing footing, cone *c) {
         (slot != sought && oxl_shape_count(&fact->shape) > MOST_ELEMENTS))
       return false;
     if (oxl_is_settled(u->binding, slot) || (note->result && note->result->data) ||
-        (note->input >= 0 &&
-         is_known_argument(u, &u->arguments[note->input], footing, slot == sought))) {
+        (note->input >= 0 && is_known_argument(u, &u->arguments[note->input], footing))) {
       OXL_ADD(a, &c->leaves, slot);
       continue;
     }

@@ -48,7 +48,8 @@ oxl_status oxl_note_peak(oxl_explorer *e, const oxl_binding *binding) {
   oxl_status status = changes ? oxl_list_blocks(binding, &blocks, e->err) : oxl_no_memory(e->err);
   for (size_t i = 0; status == OXL_OK && i < blocks.count; i++) {
     oxl_block *b = &blocks.items[i];
-    if (b->value && oxl_value_is_output(b->value)) b->bytes = 0; /* The caller has its memory. */
+    if (b->value && !b->value->graph->owner && oxl_value_is_output(b->value))
+      b->bytes = 0; /* The caller has its memory. */
     changes[b->first_moment] += (int64_t)b->bytes;
     changes[b->last_moment + 1] -= (int64_t)b->bytes;
   }
@@ -58,7 +59,10 @@ oxl_status oxl_note_peak(oxl_explorer *e, const oxl_binding *binding) {
     most = live;
     peak = moment;
   }
-  if (most) list_peak(e, binding, &blocks, peak);
+  if (most > e->peak_bytes) {
+    e->peak_bytes = most;
+    list_peak(e, binding, &blocks, peak);
+  }
   oxl_free(changes);
   oxl_free(blocks.items);
   return status;

@@ -69,7 +69,8 @@ static void print_code(oxl_printer *p) {
   }
   const oxl_printed_plan *plan = &p->plan;
   OXL_PRINT(p,
-            "};\n\nint %s_run(onnxlab_call *call) {\n  const %s_oxl_printed_plan plan = {\n"
+            "};\n#undef AT\n#undef STEP\n#undef DO\n\nint %s_run(onnxlab_call *call) {\n  const "
+            "%s_oxl_printed_plan plan = {\n"
             "      .code = onnxlab_code, .start = %" PRId64 ", .families = %" PRId64
             ", .scratch = %" PRId64 ", .scratch_bytes = %" PRId64 ",\n      .input_count = %" PRId64
             ", .output_count = %" PRId64 ", .alignment = %" PRId64 ", .fingerprint = %#" PRIx64

@@ -22,8 +22,8 @@ void oxl_describe_regions(const oxl_binding *binding, oxl_filled_region *regions
   for (size_t i = l->first_buffer; i < l->buffers.count; i++) {
     const oxl_buffer *buffer = &l->buffers.items[i];
     if (buffer->region >= OXL_FIXED_REGIONS && binding->regions.items[buffer->region])
-      regions[buffer->region] =
-          (oxl_filled_region){buffer->bytes, buffer->is_weight, !buffer->data};
+      regions[buffer->region] = (oxl_filled_region){
+          buffer->bytes, buffer->is_weight || buffer->is_derived, !buffer->data};
   }
 }
 

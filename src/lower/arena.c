@@ -16,7 +16,7 @@ typedef OXL_ARRAY(gap) gap_list;
 size_t oxl_footprint(const oxl_lowering *l, const oxl_buffer *buffer) {
   if (l->target.least_memory)
     return (size_t)oxl_round_up(oxl_max(1, (int64_t)buffer->bytes), OXL_TIGHT_ALIGNMENT);
-  size_t unit = OXL_ALIGNMENT;
+  size_t unit = buffer->is_rounded ? 1024 : OXL_ALIGNMENT;
   while (buffer->is_rounded && 16 * unit <= buffer->bytes) unit *= 2;
   return (buffer->bytes / unit + 1) * unit;
 }

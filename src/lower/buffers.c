@@ -105,6 +105,13 @@ oxl_view oxl_region_view(oxl_lowering *l, oxl_dtype dtype, const oxl_shape *shap
   return view;
 }
 
+oxl_view oxl_derived_view(oxl_lowering *l, oxl_dtype dtype, const oxl_shape *shape,
+                          const void *data) {
+  oxl_view view = oxl_region_view(l, dtype, shape, checked(l, (void *)data));
+  if (l->status == OXL_OK) oxl_buffer_of(l, &view)->is_derived = true;
+  return view;
+}
+
 oxl_view oxl_literal(oxl_lowering *l, oxl_dtype dtype, oxl_shape shape, const void *data) {
   size_t bytes = (size_t)oxl_shape_count(&shape) * oxl_dtype_size(dtype);
   return oxl_region_view(l, dtype, &shape, keep(l, data, bytes));
@@ -153,8 +160,7 @@ oxl_operand oxl_operand_of(oxl_lowering *l, const oxl_view *x, bool any_alignmen
   oxl_bytes key = {buffer->data, buffer->bytes};
   const void *aligned =
       oxl_constants_get(l->binding->plan->constants, &key, sizeof key, key.size, copy_bytes, NULL);
-  operand.region =
-      oxl_region_view(l, OXL_U8, &OXL_SHAPE((int64_t)key.size), checked(l, (void *)aligned)).buffer;
+  operand.region = oxl_derived_view(l, OXL_U8, &OXL_SHAPE((int64_t)key.size), aligned).buffer;
   return operand;
 }
 

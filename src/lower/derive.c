@@ -49,6 +49,5 @@ oxl_view oxl_derive(oxl_lowering *l, oxl_call call) {
   memcpy(key + 1, call.params, call.params_size);
   const void *data = oxl_constants_get(l->binding->plan->constants, key, key_size,
                                        oxl_buffer_of(l, &result)->bytes, run_derivation, &d);
-  if (!data) oxl_lowering_no_memory(l);
-  return oxl_region_view(l, result.dtype, &result.shape, data);
+  return oxl_derived_view(l, result.dtype, &result.shape, data);
 }

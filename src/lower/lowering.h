@@ -16,9 +16,10 @@ typedef struct {
   oxl_recipe *recipe; /* How to make it, as long as no step does. */
   const void *data;   /* Of a constant. */
   bool is_weight;     /* The data lasts as long as the program. */
+  bool is_derived;    /* So does this, which is made from a weight. */
   bool is_repeat;     /* Its recipe copies out a broadcast. */
   bool is_placed;
-  bool is_rounded; /* It takes up to an eighth more room, so that many sizes lay out alike. */
+  bool is_rounded; /* It takes some more room, so that many sizes lay out alike. */
   bool is_used;    /* By steps, between these two moments: see usage.h. */
   size_t first_moment, last_moment;
   bool is_fleeting; /* It passes between the stages of a chain, and is never whole. */
@@ -77,6 +78,9 @@ static inline oxl_buffer *oxl_buffer_of(const oxl_lowering *l, const oxl_view *x
 /* A dense view of a region of its own, which is a port when `data` is NULL. */
 oxl_view oxl_region_view(oxl_lowering *l, oxl_dtype dtype, const oxl_shape *shape,
                          const void *data);
+/* Of a piece of the plan's constants; NULL records a failed allocation. */
+oxl_view oxl_derived_view(oxl_lowering *l, oxl_dtype dtype, const oxl_shape *shape,
+                          const void *data);
 int oxl_add_region(oxl_lowering *l, const void *data);
 void oxl_add_port(oxl_lowering *l, oxl_port port);
 bool oxl_known_scalar(const oxl_lowering *l, const oxl_view *x, double *value);

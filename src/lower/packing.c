@@ -85,8 +85,7 @@ oxl_view oxl_pack(oxl_lowering *l, oxl_view b, int batch_rank, int64_t width) {
                           (size_t)oxl_shape_count(&b.shape) * oxl_dtype_size(b.dtype))) {
     size_t bytes = (size_t)oxl_shape_count(&shape) * sizeof(float);
     const void *packed = oxl_constants_get(constants, &job, sizeof job, bytes, pack_weight, l);
-    if (!packed) oxl_lowering_no_memory(l);
-    return oxl_region_view(l, OXL_F32, &shape, packed);
+    return oxl_derived_view(l, OXL_F32, &shape, packed);
   }
   oxl_view operands[] = {oxl_allocate(l, OXL_F32, shape), oxl_cast(l, b, OXL_F32)};
   describe(l, &job.params, &operands[1], batch_rank, width);
