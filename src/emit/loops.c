@@ -146,7 +146,8 @@ static oxl_status choose_bound(loop *l, const oxl_routine *first) {
     l->bound = oxl_open_bound(e, l->trips);
   } else if (l->bound < 0) {
     oxl_tensor sample = {0};
-    if (l->trips < 0)
+    /* Asking can give an outer loop a state for each iteration, and so a bound of its own. */
+    if (l->trips < 0 && (l->stacks || !l->u->outer))
       OXL_TRY(oxl_foresee_slot(l->u, l->inputs[TRIP_COUNT].slot, OXL_ON_SETTINGS, &sample));
     int64_t trips = sample.data ? oxl_tensor_int(&sample, 0) : 0;
     l->bound = oxl_min(OXL_USUAL_BOUND, (int64_t)(USUAL_STACK_BYTES / bytes) + 1);

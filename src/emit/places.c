@@ -191,7 +191,7 @@ void oxl_add_state_key(oxl_unit *u, oxl_text *key) {
     add_word(key, oxl_place_of_export(u, &segment->exports[i]));
   for (int slot = 0; slot < u->plan->slot_count; slot++) {
     const struct oxl_slot_note *note = &u->slots[slot];
-    if (note->maker < 0 || note->maker >= made) continue;
+    if (u->plan->slots[slot].constant || note->maker >= made) continue;
     bool is_counted = note->maker == node;
     if (is_counted || note->last_need >= made)
       add_slot_key(u, slot, is_counted || u->plan->slots[slot].last_use >= next, key);

@@ -27,7 +27,11 @@ static oxl_status run_plan(sampler *s) {
   int status = oxl_try_plan(&s->build->assembly, &s->build->plan,
                             s->build->program->plan->target.isa, &call);
   if (status < 0) return oxl_no_memory(s->err);
-  return status == ONNXLAB_OK ? OXL_OK : oxl_fail(s->err, OXL_BAD_INPUT, "%s", call.error);
+  if (status == ONNXLAB_OK) return OXL_OK;
+  return oxl_fail(s->err, OXL_BAD_INPUT, "%s%s", call.error,
+                  status == ONNXLAB_PAST_BOUND ? ". --bound can raise that, unless the sizes that "
+                                                 "depend on data then come to too many cases"
+                                               : "");
 }
 
 static oxl_status run_both(sampler *s) {

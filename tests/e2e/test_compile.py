@@ -244,6 +244,20 @@ def test_an_input_that_decides_a_shape_is_fixed_and_checked(load, tmp_path):
 
 
 @slow
+def test_an_input_with_a_bound_decides_shapes_on_both_sides_of_a_branch(load):
+    model = parsed("""g (float[6] x, int64[1] k, bool c) => (float[] a, float[] b)
+        <int64[1] first = {0}> {
+      a = Slice(x, first, k)
+      t = If(c) <then_branch = yes () => (float[] p) { p = Neg(x) },
+                 else_branch = no () => (float[] q) { q = Abs(x) }>
+      b = Slice(t, first, k) }""")
+    bundle = load(model, "--bound", "k=6", "-i", "k=0")
+    for k in range(7):
+        feeds = scalars(k=[k], c=k % 2 == 0) | {"x": floats(6)}
+        assert_same_bits(bundle(feeds), run_ort(model, feeds))
+
+
+@slow
 def test_faults_and_bad_calls(load, tmp_path):
     model = parsed("g (int64[2] i) => (float[] y) <float[3] w = {5, 6, 7}> { y = Gather(w, i) }")
     bundle, feeds = load(model, "--weights", "file"), {"i": np.array([-1, 0])}
