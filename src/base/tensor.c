@@ -17,15 +17,15 @@ oxl_status oxl_tensor_create(oxl_tensor *tensor, oxl_dtype dtype, const oxl_shap
                              oxl_error *err) {
   OXL_TRY(oxl_shape_check(shape, err));
   oxl_tensor made = {dtype, *shape};
-  size_t bytes = oxl_tensor_bytes(&made);
-  made.storage = oxl_alloc_aligned(OXL_ALIGNMENT + bytes);
+  int64_t bytes = oxl_tensor_count(&made) * (int64_t)oxl_dtype_size(dtype);
+  if (bytes <= PTRDIFF_MAX) made.storage = oxl_alloc_aligned(OXL_ALIGNMENT + (size_t)bytes);
   if (!made.storage)
-    return oxl_fail(err, OXL_NO_MEMORY, "out of memory for a %s%s tensor of %zu bytes",
-                    oxl_dtype_name(dtype), oxl_shape_label(shape).text, bytes);
+    return oxl_fail(err, OXL_NO_MEMORY, "out of memory for a %s%s tensor of %lld bytes",
+                    oxl_dtype_name(dtype), oxl_shape_label(shape).text, (long long)bytes);
   atomic_init(&made.storage->references, 1);
   made.storage->strings = (oxl_arena){0};
   made.data = (char *)made.storage + OXL_ALIGNMENT;
-  if (dtype == OXL_STRING) memset(made.data, 0, bytes);
+  if (dtype == OXL_STRING) memset(made.data, 0, (size_t)bytes);
   *tensor = made;
   return OXL_OK;
 }

@@ -141,7 +141,8 @@ oxl_datum *oxl_runner_output(const oxl_runner *r, int index) {
 static oxl_status reserve_memory(oxl_runner *r, bool keep_contents, oxl_error *err) {
   size_t wanted = r->binding->arena_bytes;
   if (wanted > r->arena_bytes || !r->arena) {
-    if (r->arena) wanted += wanted / 4; /* Shapes that grew once tend to grow again. */
+    /* Shapes that grew once tend to grow again. */
+    if (r->arena && wanted <= PTRDIFF_MAX) wanted += wanted / 4;
     char *arena = oxl_alloc_aligned(wanted);
     if (!arena)
       return oxl_fail(err, OXL_NO_MEMORY, "out of memory: the run needs %zu MB", wanted >> 20);

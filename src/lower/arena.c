@@ -25,20 +25,23 @@ static void remove_gap(gap_list *gaps, size_t at) {
   memmove(&gaps->items[at], &gaps->items[at + 1], (--gaps->count - at) * sizeof(gap));
 }
 
-static void occupy(oxl_lowering *l, gap_list *gaps, oxl_buffer *buffer) {
-  size_t size = oxl_footprint(l, buffer), best = 0, best_room = SIZE_MAX;
+/* False when the addresses have run out, as those of 32 bits can. */
+static bool occupy(oxl_lowering *l, gap_list *gaps, oxl_buffer *buffer) {
+  size_t size = oxl_footprint(l, buffer), best = SIZE_MAX, best_room = SIZE_MAX;
   for (size_t i = 0; i < gaps->count && best_room != size; i++) {
     size_t room = gaps->items[i].end - gaps->items[i].begin;
     if (room < size || room > best_room) continue;
     best = i;
     best_room = room;
   }
+  if (best == SIZE_MAX) return false;
   buffer->offset = gaps->items[best].begin;
   buffer->is_placed = true;
   gaps->items[best].begin += size;
   if (best_room == size) remove_gap(gaps, best);
   if (buffer->offset + size > l->binding->arena_bytes)
     l->binding->arena_bytes = buffer->offset + size;
+  return true;
 }
 
 static bool vacate(const oxl_lowering *l, gap_list *gaps, const oxl_buffer *buffer) {
@@ -98,7 +101,8 @@ static bool place_step(oxl_lowering *l, gap_list *gaps, size_t index) {
   oxl_step *step = &l->binding->steps.items[index];
   for (int i = 0; i < step->operand_count; i++) {
     oxl_buffer *buffer = &l->buffers.items[step->operands[i].region];
-    if (buffer->region == OXL_REGION_ARENA && !buffer->is_placed) occupy(l, gaps, buffer);
+    if (buffer->region == OXL_REGION_ARENA && !buffer->is_placed && !occupy(l, gaps, buffer))
+      return false;
     buffer->last_moment = index + l->binding->segments.count;
     if (!buffer->is_used) buffer->first_moment = buffer->last_moment;
     buffer->is_used = true;

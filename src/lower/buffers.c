@@ -77,9 +77,10 @@ oxl_view oxl_allocate(oxl_lowering *l, oxl_dtype dtype, oxl_shape shape) {
   if (l->status == OXL_OK) l->status = oxl_shape_check(&shape, l->err);
   if (l->status != OXL_OK) return view;
   oxl_make_dense(&view);
-  oxl_buffer buffer = {OXL_REGION_ARENA, (size_t)oxl_shape_count(&shape) * oxl_dtype_size(dtype)};
+  int64_t bytes = oxl_shape_count(&shape) * (int64_t)oxl_dtype_size(dtype);
+  oxl_buffer buffer = {OXL_REGION_ARENA, (size_t)bytes};
   buffer.is_rounded = l->rounds_sizes;
-  if (OXL_PUSH(&l->buffers, buffer))
+  if (bytes <= PTRDIFF_MAX && OXL_PUSH(&l->buffers, buffer))
     view.buffer = (int)l->buffers.count - 1;
   else
     oxl_lowering_no_memory(l);
