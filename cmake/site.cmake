@@ -19,14 +19,29 @@ endif()
 file(COPY ${MODULES}/page/ DESTINATION ${OUTPUT})
 run(${CMAKE_COMMAND} -DSOURCE=${root}/web -DOUTPUT=${OUTPUT}/runtimes -P ${root}/cmake/runtimes.cmake)
 
-foreach(name onnxlab onnxlab-relaxed)
-  if(NOT EXISTS ${MODULES}/${name}.wasm)
-    continue()
-  endif()
-  file(COPY ${MODULES}/${name}.wasm DESTINATION ${OUTPUT} NO_SOURCE_PERMISSIONS)
-  run(${root}/web/node_modules/.bin/esbuild ${MODULES}/${name}.js --minify --log-level=error
-      --outfile=${OUTPUT}/${name}.js)
-  file(SIZE ${OUTPUT}/${name}.wasm size)
-  message("${name}.wasm has ${size} bytes")
+file(GLOB scripts ${MODULES}/modules/*.js)
+run(${root}/web/node_modules/.bin/esbuild ${scripts} --minify --log-level=error --outdir=${OUTPUT})
+file(GLOB modules RELATIVE ${MODULES}/modules ${MODULES}/modules/*.wasm)
+foreach(name ${modules})
+  file(COPY ${MODULES}/modules/${name} DESTINATION ${OUTPUT} NO_SOURCE_PERMISSIONS)
+  file(SIZE ${OUTPUT}/${name} size)
+  message("${name} has ${size} bytes")
+endforeach()
+
+# Netlify and Cloudflare Pages read this. With these headers the core gets threads.
+file(WRITE ${OUTPUT}/_headers [[
+/*
+  Cross-Origin-Opener-Policy: same-origin
+  Cross-Origin-Embedder-Policy: require-corp
+]])
+file(WRITE ${OUTPUT}/.nojekyll "")
+
+file(WRITE ${OUTPUT}/licenses.txt "The WebAssembly modules hold onnxlab and these libraries.\n")
+set(sources ${root}/build/wasm-sources)
+file(GLOB licenses RELATIVE ${sources} ${sources}/*/LICENSE*
+     ${sources}/*/COPYING* ${sources}/*/README.ijg)
+foreach(license ${licenses})
+  file(READ ${sources}/${license} text)
+  file(APPEND ${OUTPUT}/licenses.txt "\n==== ${license} ====\n\n${text}")
 endforeach()
 message("The site is in ${OUTPUT}.")

@@ -17,17 +17,40 @@ target_compile_options(oxl_kernels_relaxed PRIVATE ${kernel_flags} -mrelaxed-sim
 foreach(kernels oxl_kernels oxl_kernels_portable oxl_kernels_relaxed)
   target_compile_options(${kernels} PRIVATE -O2)
 endforeach()
+set_source_files_properties(src/kernels/vector/apply_scalar.c PROPERTIES COMPILE_OPTIONS -Os)
 set_source_files_properties(src/base/threads.c src/engine/runner.c PROPERTIES COMPILE_OPTIONS -O2)
 
 include(cmake/library.cmake)
 target_link_libraries(oxl PUBLIC oxl_edges)
-# src/apps/wasm/native_only.c stands in for these.
-list(FILTER library_sources INCLUDE REGEX
-     "/src/(backends/(compiled|foreign|ort|mlir)/|backends/apart|tools/profile/ort|tools/reduce/command|formats/npz)")
-set_source_files_properties(${library_sources} PROPERTIES HEADER_FILE_ONLY ON)
-target_sources(oxl PRIVATE src/apps/wasm/native_only.c src/apps/wasm/npz.c)
 
-add_library(oxl_host OBJECT src/apps/wasm/host.c src/apps/wasm/threads.c)
+# Takes the sources that match out of the library, and lists them.
+function(take_sources variable)
+  list(JOIN ARGN "|" pattern)
+  get_target_property(taken oxl SOURCES)
+  set(left ${taken})
+  list(FILTER taken INCLUDE REGEX "/src/(${pattern})")
+  list(FILTER left EXCLUDE REGEX "/src/(${pattern})")
+  set_target_properties(oxl PROPERTIES SOURCES "${left}")
+  set(${variable} ${taken} PARENT_SCOPE)
+endfunction()
+
+take_sources(native_only backends/compiled/ backends/foreign/ backends/ort/ backends/mlir/ backends/apart
+             tools/profile/ort tools/reduce/command tools/bundles tools/xcframework
+             workspace/compiling)
+target_sources(oxl PRIVATE src/apps/wasm/native_only.c)
+
+# What is loaded later; see wasm_finish.cmake.
+take_sources(tools host/ tools/caffe2/ tools/tflite/ tools/import/ tools/classify/ tools/convert/
+  tools/quantize/ tools/reduce/ "tools/compare/(blame|compare|in|levels|pairs|re|s[aekw])"
+  "tools/(diff|extract|merge|optimize|same_results|check_strictly)" formats/picture/ formats/table/
+  "formats/(class_names|encoding|flatbuffer|npz|polygraphy|proto_text|sound)"
+  "workspace/(classifying|comparing|quantizing|optimizing|surgery|picture/drawing|picture/overlay)"
+  "ops/families/(ml_|ngrams|regex|text|training)")
+add_library(oxl_tools STATIC ${tools})
+target_link_libraries(oxl_tools PUBLIC oxl oxl_codecs)
+target_link_libraries(oxl PUBLIC oxl_tools)
+
+add_library(oxl_host OBJECT src/apps/wasm/host.c src/apps/wasm/threads.c src/apps/wasm/iconv.c)
 target_link_libraries(oxl_host PUBLIC oxl)
 include(cmake/embedded.cmake)
 embed_examples(oxl_host)
@@ -40,16 +63,11 @@ target_link_libraries(oxl_command_line PUBLIC oxl)
 # emcc would run this itself from -O2 on, but with options that conda-forge's wasm-opt lacks.
 execute_process(COMMAND ${EMSCRIPTEN_ROOT_PATH}/em-config BINARYEN_ROOT OUTPUT_VARIABLE binaryen
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_program(wasm_opt wasm-opt HINTS ${binaryen}/bin NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-set(features threads bulk-memory simd sign-ext nontrapping-float-to-int mutable-globals
-             reference-types multivalue)
-if(has_relaxed_simd)
-  list(APPEND features relaxed-simd)
-endif()
-list(TRANSFORM features PREPEND --enable-)
-set(shrink ${wasm_opt} -Oz --low-memory-unused --strip-debug --strip-producers
-           --strip-target-features ${features})
-
+find_path(binaryen_bin wasm-opt HINTS ${binaryen}/bin NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+set(finish ${PROJECT_SOURCE_DIR}/cmake/wasm_finish.cmake)
+# Splitting leans on the inside of Emscripten's script, so other versions make one larger file.
+string(COMPARE EQUAL "${EMSCRIPTEN_VERSION}" 4.0.9 splits)
+set(tools_js ${PROJECT_SOURCE_DIR}/src/apps/wasm/tools.js)
 set(library_js ${PROJECT_SOURCE_DIR}/src/apps/wasm/library.js)
 add_link_options(-O1 -pthread -Wno-pthreads-mem-growth -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
                  -sINITIAL_MEMORY=16MB -sTOTAL_STACK=4MB -sDEFAULT_PTHREAD_STACK_SIZE=2MB -sWASM_BIGINT)
@@ -59,25 +77,31 @@ function(add_module name kernels)
   add_executable(${name} $<TARGET_OBJECTS:${kernels}>)
   target_link_libraries(${name} PRIVATE oxl_host)
   target_link_options(${name} PRIVATE --no-entry -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker
-    -sFORCE_FILESYSTEM -sEXPORTED_RUNTIME_METHODS=FS,PThread -sPTHREAD_POOL_SIZE=Module.spareThreads
+    -sFORCE_FILESYSTEM -sEXPORTED_RUNTIME_METHODS=FS -sPTHREAD_POOL_SIZE=Module.spareThreads
     -sPTHREAD_POOL_SIZE_STRICT=0 -sDYNAMIC_EXECUTION=0 --js-library=${library_js}
     -sEXPORTED_FUNCTIONS=_wasm_start,_wasm_reserve,_wasm_answer,_wasm_is_free
     LINKER:--wrap=pthread_create,--wrap=oxl_thread_pool_create,--wrap=oxl_thread_pool_free
     LINKER:--wrap=oxl_core_count,--wrap=oxl_patch_apply)
-  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${library_js})
-  add_custom_command(TARGET ${name} POST_BUILD COMMAND ${shrink} ${name}.wasm -o ${name}.wasm)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS "${library_js};${tools_js};${finish}")
+  if(splits)
+    target_link_options(${name} PRIVATE --pre-js=${tools_js} LINKER:--Map=${name}.map)
+  endif()
+  add_custom_command(TARGET ${name} POST_BUILD COMMAND ${CMAKE_COMMAND} -DNAME=${name}
+    -DOUTPUT=modules -DSPLIT=${splits} -DBINARYEN=${binaryen_bin} -P ${finish})
 
   # For tests and timing. Its exit status and files are real, and its threads may block.
   add_executable(${name}-node EXCLUDE_FROM_ALL tests/wasm/main.c $<TARGET_OBJECTS:${kernels}>)
   target_link_libraries(${name}-node PRIVATE oxl_command_line)
   target_link_options(${name}-node PRIVATE -sNODERAWFS -sENVIRONMENT=node,worker -sEXIT_RUNTIME
                       -sPTHREAD_POOL_SIZE=4 -sPTHREAD_POOL_SIZE_STRICT=0 --profiling-funcs)
+  add_dependencies(node ${name}-node)
   set(node ${CMAKE_CROSSCOMPILING_EMULATOR})
   file(GENERATE OUTPUT ${name}-node
        CONTENT "#!/bin/sh\nexec '${node}' '$<TARGET_FILE:${name}-node>' \"$@\"\n"
        FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endfunction()
 
+add_custom_target(node)
 add_module(onnxlab oxl_kernels_portable)
 if(has_relaxed_simd)
   add_module(onnxlab-relaxed oxl_kernels_relaxed)

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Runs a command with Emscripten on the path, and installs that first if there is none.
+# One before version 4 makes a slower module, so it is used only where there is no micromamba.
 # EMSCRIPTEN_BIN names a folder with an emcc to use instead.
 #
 #   emscripten.sh COMMAND...
@@ -13,7 +14,7 @@ if [ -n "${EMSCRIPTEN_BIN:-}" ]; then
   PATH=$EMSCRIPTEN_BIN:$PATH
 elif [ -e "$own/installed" ]; then
   PATH=$own/tools:$PATH
-elif command -v emcc >/dev/null; then
+elif emcc --version 2>/dev/null | grep -qE '\) ([4-9]|[1-9][0-9])\.'; then
   :
 elif command -v micromamba >/dev/null &&
   echo "Installing Emscripten $version from conda-forge into .emscripten" &&

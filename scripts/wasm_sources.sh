@@ -5,7 +5,7 @@
 #   wasm_sources.sh FOLDER
 set -eu
 
-libraries="jansson libcsv"
+libraries="jansson libcsv zlib libzip libpng jpeg-turbo libexif"
 
 mkdir -p "$1"
 cd "$1"
@@ -26,8 +26,13 @@ from_apt() {
     'Identifier: Packages' | grep -iE "debian|ubuntu|$system" | sort -u >"$work/sources.list"
   source_apt update || echo "Going on with the archives that did answer."
   for library in $libraries; do
-    (cd "$work" && source_apt source --download-only "$library")
-    dpkg-source --no-copy --extract "$work/${library}"_*.dsc "$library" >/dev/null 2>&1
+    case $library in
+      libpng) package=libpng1.6 ;;
+      jpeg-turbo) package=libjpeg-turbo ;;
+      *) package=$library ;;
+    esac
+    (cd "$work" && source_apt source --download-only --only-source "$package")
+    dpkg-source -q --no-check --no-copy --extract "$work/${package}"_*.dsc "$library"
   done
 }
 

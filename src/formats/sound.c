@@ -189,7 +189,8 @@ oxl_status oxl_sound_parse(oxl_bytes bytes, const oxl_reading *reading, oxl_tens
 oxl_status oxl_sound_parse(oxl_bytes bytes, const oxl_reading *reading, oxl_tensor *tensor,
                            oxl_error *err) {
   (void)bytes, (void)reading, (void)tensor;
-  return oxl_fail(err, OXL_UNSUPPORTED,
-                  "this build lacks libsndfile or libsamplerate, so it reads no sound");
+  return oxl_fail(
+      err, OXL_UNSUPPORTED,
+      "sound needs the native onnxlab program, built with libsndfile and libsamplerate");
 }
 #endif

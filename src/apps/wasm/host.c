@@ -2,6 +2,8 @@
  * for the others. */
 #include "apps/wasm/host.h"
 
+#include <sys/file.h>
+
 #include "apps/server/embedded.h"
 #include "workspace/desk/desk.h"
 #include "workspace/state.h"
@@ -27,6 +29,10 @@ oxl_status __wrap_oxl_patch_apply(oxl_patch *patch) {
   return __real_oxl_patch_apply(patch);
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+/* Emscripten's own always succeeds. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int flock(int descriptor, int operation) { return wasm_lock(descriptor, operation); }
 
 bool wasm_start(int threads) {
   is_own_thread = true;

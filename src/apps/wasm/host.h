@@ -26,7 +26,12 @@ void wasm_set_threads(int threads);
 /* ---- library.js ---- */
 
 void wasm_deliver(int ticket, const char *reply, size_t size); /* NULL when memory has run out. */
+int wasm_lock(int descriptor, int operation);
 bool wasm_should_pause(void);
 void wasm_pause(void); /* Lets the worker take in and answer other requests. */
+
+/* A thread has one decoder. This gives the bytes that it has written; see iconv.c. */
+bool wasm_open_decoder(const char *encoding);
+int wasm_decode(const char *in, size_t size, bool has_more, char *out);
 
 #endif

@@ -2,6 +2,7 @@
 #include "backends/adapter.h"
 #include "tools/profile/survey.h"
 #include "tools/reduce/reducer.h"
+#include "workspace/compiling.h"
 
 static oxl_status needs_native(const char *what, oxl_error *err) {
   return oxl_fail(err, OXL_UNSUPPORTED,
@@ -32,3 +33,7 @@ oxl_status oxl_try_command(const oxl_reduce_options *options, const char *folder
   (void)options, (void)folder, (void)outcome;
   return needs_native("Running a command", err);
 }
+
+/* A bundle holds the kernels' sources, for which the module has no room. */
+oxl_status oxl_command_compile(oxl_request *call) { return needs_native("Exporting C", call->err); }
+oxl_status oxl_command_targets(oxl_request *call) { return oxl_command_compile(call); }

@@ -222,7 +222,7 @@ static oxl_status evaluate_match(oxl_evaluation *e) {
 #define prepare_tokenizer NULL
 
 static oxl_status evaluate_match(oxl_evaluation *e) {
-  return oxl_fail(e->err, OXL_UNSUPPORTED, "it needs PCRE2, and this onnxlab was built without it");
+  return oxl_fail(e->err, OXL_UNSUPPORTED, "it needs the native onnxlab program, built with PCRE2");
 }
 #endif
 
