@@ -1,5 +1,19 @@
 import { build, defineConfig, type BuildOptions, type Plugin } from "vite";
 
+const policy =
+  "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self'; style-src 'self'; " +
+  "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'";
+
+/** The program sends its policy as a header, which a static host does not. */
+const sitePolicy: Plugin = {
+  name: "site-policy",
+  apply: (_, { mode }) => mode === "site",
+  transformIndexHtml: (_, { path }) =>
+    path === "/index.html"
+      ? [{ tag: "meta", attrs: { "http-equiv": "Content-Security-Policy", content: policy } }]
+      : [],
+};
+
 // One flat folder, which cmake/embed.cmake builds into the program.
 const flat: BuildOptions = {
   assetsDir: "",
@@ -25,6 +39,6 @@ const toolkit = (mode: string): Plugin => ({
 export default defineConfig(({ mode }) => ({
   base: "./",
   worker: { format: "es" },
-  plugins: [toolkit(mode)],
+  plugins: [sitePolicy, toolkit(mode)],
   build: { ...flat, outDir: "../build/page", emptyOutDir: true },
 }));

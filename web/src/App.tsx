@@ -13,7 +13,14 @@ import { StartPage } from "./start/StartPage";
 import { Problem } from "./ui/controls";
 import { useTheme } from "./ui/theme";
 
-export function App({ core, files }: { core: Core; files: Files }): JSX.Element {
+interface AppProps {
+  core: Core;
+  files: Files;
+  /** What went wrong before the page was ready, if anything. */
+  notice?: Promise<string>;
+}
+
+export function App({ core, files, notice }: AppProps): JSX.Element {
   const [theme, toggleTheme] = useTheme();
   const [toast, notify, dismiss] = useToast();
   const [layer, openDialog, closeDialog] = useLayer();
@@ -28,6 +35,7 @@ export function App({ core, files }: { core: Core; files: Files }): JSX.Element 
     document.title = `${state.isOpen ? name : ""}onnxlab`;
     if (!state.isOpen) setSawStartPage(true);
   }, [state]);
+  useEffect(() => void notice?.then((text) => text && notify(text, "problem")), [notice, notify]);
   // A dialog about one model must not outlive it.
   const serial = state?.document;
   useEffect(() => closeDialog, [closeDialog, serial]);

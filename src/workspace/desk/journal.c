@@ -284,7 +284,7 @@ static void carry_steps(oxl_document *document, oxl_bytes records, oxl_arena *ar
 static oxl_status restore(oxl_request *call, oxl_draft *draft, outline *o, bool onto_new_version) {
   oxl_desk *desk = call->workspace->desk;
   oxl_document *document = &desk->document;
-  if (!o->unsaved) return oxl_refuse(call, "that draft holds no unsaved edits");
+  if (o->document.start == OXL_CLOSED) return oxl_refuse(call, "that draft holds no model");
   const char *changed = changed_need(&o->document);
   if (changed && !onto_new_version)
     return oxl_refuse(call, "'%.400s' has changed since those edits were made", changed);
@@ -318,7 +318,7 @@ static oxl_status restore(oxl_request *call, oxl_draft *draft, outline *o, bool 
     if (document->file.path) oxl_journal_stamp(document, "file", &document->file);
     oxl_journal_write(desk);
   }
-  oxl_say(call, "Brought back the unsaved edits to %s", document->title);
+  if (o->unsaved) oxl_say(call, "Brought back the unsaved edits to %s", document->title);
   return OXL_OK;
 }
 

@@ -22,6 +22,12 @@ export function decodeReply(bytes: ArrayBuffer): Record<string, unknown> {
   return fields;
 }
 
+/** Without reading the whole of it: a failure's reply holds nothing else. */
+export function hasFailed(bytes: ArrayBuffer): boolean {
+  const start = '{"fields":{"error":"';
+  return decoder.decode(bytes.slice(headerSize, headerSize + start.length)) === start;
+}
+
 export interface StringTable {
   text: Uint8Array;
   textEnds: Int32Array;

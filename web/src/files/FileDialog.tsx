@@ -9,7 +9,7 @@ import { CloseContext, Dialog } from "../ui/Dialog";
 import { Field } from "../ui/fields";
 import { formatBytes, formatCount, formatTime } from "../ui/format";
 import { useWorkbench } from "../workbench";
-import { modelFirst, openingLine } from "./files";
+import { isFolderDrop, modelFirst, openingLine } from "./files";
 import "./files.css";
 
 function useListing(toSave = false) {
@@ -126,7 +126,43 @@ interface ChoosingProps {
   onFiles: (files: File[]) => void;
 }
 
+/** Where the core has no folders of its own. */
+function PickingDialog({ title, sort, orFolder, onFiles }: ChoosingProps): JSX.Element {
+  const close = useContext(CloseContext);
+  const take = (files: File[]): void => {
+    onFiles(files);
+    close();
+  };
+  const drop = (event: DragEvent): void => {
+    event.preventDefault();
+    const files = modelFirst(event.dataTransfer?.files);
+    if (files.length && !isFolderDrop(event)) take(files);
+  };
+  const advice =
+    sort === "model"
+      ? "If its weights are in files beside it, pick those too."
+      : orFolder && "Pick as many as you like.";
+  return (
+    <Dialog title={title}>
+      <div class="picking stack" onDrop={drop}>
+        <UploadButton class="primary" onFiles={take}>
+          <Icon name="upload" />
+          From this computer…
+        </UploadButton>
+        <p class="muted">
+          Or drop {sort === "model" ? "a model" : orFolder ? "files" : "a file"} here. {advice}{" "}
+          Nothing leaves your browser.
+        </p>
+      </div>
+    </Dialog>
+  );
+}
+
 export function FileDialog(props: ChoosingProps): JSX.Element {
+  return useDesk().files.browse ? <BrowsingDialog {...props} /> : <PickingDialog {...props} />;
+}
+
+function BrowsingDialog(props: ChoosingProps): JSX.Element {
   const { title, action, sort, onPath, onFiles } = props;
   const close = useContext(CloseContext);
   const browsing = useListing();

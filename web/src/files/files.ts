@@ -11,6 +11,8 @@ export interface Files {
   download: (name: string, write: (path: string) => Promise<unknown>) => Promise<void>;
   /** Answers when another tab or program has changed something, or after a while. */
   awaitChange?: (known: DeskState) => Promise<DeskState & { edited: boolean }>;
+  /** Why the drafts that the core writes will not last; or empty. */
+  whyNotSafe?: () => string;
 }
 
 const pieceSize = 32 * 2 ** 20;

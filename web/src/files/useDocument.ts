@@ -58,6 +58,7 @@ export function useDocument(core: Core, files: Files) {
           desk && desk.document === before.desk.document
             ? { ...before, desk, foreignEdits: before.foreignEdits + Number(edited) }
             : await load(core);
+        latest.current.desk.notSafe ||= files.whyNotSafe?.() ?? "";
         setShown(latest.current);
         setOffline(undefined);
         return latest.current.desk;
@@ -69,7 +70,7 @@ export function useDocument(core: Core, files: Files) {
       queue.current = done;
       return done;
     },
-    [core],
+    [core, files],
   );
   const sync = useCallback(() => catchUp(), [catchUp]);
   useLayoutEffect(() => void sync(), [sync]);

@@ -109,7 +109,7 @@ function Fault({ fault, children }: { fault: Divergence; children: JSX.Element }
 }
 
 function Reduced({ reduction }: { reduction: Reduction }): JSX.Element {
-  const { openDocument } = useWorkbench();
+  const { openDocument, files } = useWorkbench();
   const { nodes, nodes_before, nodes_after, saved } = reduction;
   const names = nodes.slice(0, 8).map(({ node, operator }) => `${node} (${operator})`);
   return (
@@ -121,7 +121,7 @@ function Reduced({ reduction }: { reduction: Reduction }): JSX.Element {
         {names.join(", ")}
         {nodes.length > names.length && ", …"}
         <br />
-        <span class="muted">{saved && `Saved with its inputs in ${saved}`}</span>
+        <span class="muted">{saved && files.browse && `Saved with its inputs in ${saved}`}</span>
       </p>
       {saved && (
         <button onClick={() => void openDocument(`open ${quote(`${saved}/model.onnx`)}`)}>
@@ -190,13 +190,15 @@ export function ComparePanel(): JSX.Element {
     const listing = await files.browse?.(desk.near.replace(/\/[^/]*$/, ""), false);
     let number = 1;
     while (listing?.entries.some(({ name }) => name === `reduced-${number}`)) number++;
-    const folder = listing ? `-o ${quote(`${listing.folder}/reduced-${number}`)}` : "";
-    return { ...(await core.ask("reduce", `${folder} ${line}`)), of: result };
+    const folder = listing
+      ? `${listing.folder}/reduced-${number}`
+      : (await core.ask("outbox", "reduced")).path;
+    return { ...(await core.ask("reduce", `-o ${quote(folder)} ${line}`)), of: result };
   };
   const reduceButton = (
     <button
       disabled={isSlow}
-      title="Shrink the model to the few nodes that show this, and save them in a new folder beside it"
+      title={`Shrink the model to the few nodes that show this${files.browse ? ", and save them in a new folder beside it" : ""}`}
       onClick={() => void reducing.make("Reducing", reduce)}
     >
       Reduce

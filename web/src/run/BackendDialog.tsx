@@ -33,7 +33,7 @@ function Option(props: { backend: Backend; chosen: string; onChoose: () => void 
       <span class="grow">
         <strong>{backendTitle(name)}</strong>{" "}
         <span class="muted">
-          {available ? title?.replace(backendTitle(name), "") : "Not found"}
+          {available ? title?.replace(backendTitle(name), "") : "Not available"}
         </span>
         <p class="muted">{available ? path : sentence(problem ?? "")}</p>
       </span>

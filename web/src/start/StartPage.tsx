@@ -137,6 +137,9 @@ export function StartPage(): JSX.Element {
           </button>
           <ThemeButton />
         </header>
+        {!files.browse && (
+          <p class="muted">It all happens in this browser: your models and data never leave it.</p>
+        )}
         <div class="tiles">
           <button class="tile" onClick={() => void openDocument("new")}>
             <TileText icon="plus" title="New model" about="Start from an empty canvas." />

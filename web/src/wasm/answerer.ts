@@ -36,7 +36,7 @@ export class Answerer {
         const { buffer } = made.module.memory;
         if (reply) made.begun[ticket].reply = new Uint8Array(buffer, reply, size).slice().buffer;
       },
-      shouldPause: () => performance.now() > made.nextPause,
+      shouldPause: () => performance.now() > made.nextPause && !made.module.standInsRunning,
       pause: () => made.pause(),
       flock: (descriptor, operation) => flock(made.module.FS, descriptor, operation),
     });

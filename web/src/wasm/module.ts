@@ -17,6 +17,9 @@ interface Exports {
   _wasm_reserve: (size: number) => number;
   _wasm_answer: Answer;
   _wasm_is_free: () => number;
+  /** These two are from src/apps/wasm/tools.js, where the module has been split. */
+  fetchTools?: () => Promise<void>;
+  standInsRunning?: number;
 }
 
 export interface CoreModule extends Exports {

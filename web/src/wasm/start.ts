@@ -16,7 +16,14 @@ export interface WorkerCore {
 export function startWorker(wanted: Partial<Settings>, onNews?: (news: News) => void): WorkerCore {
   const threads = crossOriginIsolated ? (wanted.threads ?? navigator.hardwareConcurrency) : 1;
   const folder = new URL(".", document.baseURI).href;
-  const settings = { folder, spareThreads: threads - 1, pauses: false, ...wanted, threads };
+  const settings = {
+    folder,
+    spareThreads: threads - 1,
+    pauses: false,
+    keepsDrafts: false,
+    ...wanted,
+    threads,
+  };
   const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
   const unanswered = new Map<number, [(reply: never) => void, (error: Error) => void]>();
   let tickets = 0;
@@ -32,10 +39,8 @@ export function startWorker(wanted: Partial<Settings>, onNews?: (news: News) => 
   };
   const hear = (news: News): void => {
     onNews?.(news);
-    if ("broken" in news) {
-      close(news.broken);
-      return;
-    }
+    if ("broken" in news) close(news.broken);
+    if ("broken" in news || "keeping" in news) return;
     const ticket = "ticket" in news ? news.ticket : 0;
     const [resolve, reject] = unanswered.get(ticket) ?? [];
     unanswered.delete(ticket);
