@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ONNXLAB_BINARY", ROOT / "build/onnxlab")).resolve()
 IS_EMULATED = BINARY.name == "emulated"  # Then it cannot load this machine's libraries.
+IS_WEBASSEMBLY = BINARY.name.endswith("-node")
 EXAMPLE = ROOT / "examples/digits"
 # `--backend ort` is the same ONNX Runtime that the tests import.
 os.environ.setdefault("ONNXLAB_ORT_LIBRARY", str(Path(onnxruntime.__file__).parent))

@@ -128,5 +128,29 @@ def make_endless_loop():
     onnx.save(parsed(text), "endless.onnx")
 
 
+def make_large_product(external=False):
+    """Each element of y is 512, for any x that is not negative."""
+    model = parsed("""g (float[512, 512] x) => (float[512, 512] y) <float one = {1}> {
+        moved = Add(x, one)
+        ones = Min(moved, one)
+        y = MatMul(ones, w)
+    }""")
+    weight = onnx.numpy_helper.from_array(np.ones((512, 512), np.float32), "w")
+    model.graph.initializer.append(weight)
+    onnx.save(model, "product.onnx", save_as_external_data=external, location="weights.bin")
+
+
+def make_tflite_model():
+    """Gives LiteRT's output, with its name, for an input of 1, 2, 3, 4."""
+    from tflite_cases import dense
+    from tflite_models import Net, run_litert, written
+
+    net = Net()
+    dense(net, net.given(np.array([[1, 2, 3, 4]], np.float32)), 4)
+    written(net, Path())
+    [(name, result)] = run_litert(net).items()
+    return name, result.ravel().tolist()
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*json.loads(sys.argv[2]))))

@@ -6,7 +6,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from harness import onnxlab, onnxlab_json, shared
+from harness import IS_WEBASSEMBLY, onnxlab, onnxlab_json, shared
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
 FOLDERS = sorted(path.parent for path in DATA.glob("*/*/model.onnx"))
@@ -22,6 +22,10 @@ REFUSED = {
         for codec in ["bmp", "jpeg2k", "tiff", "webp"]
     },
 }
+if IS_WEBASSEMBLY:
+    REFUSED |= {
+        f"test_regex_full_match_{case}": "PCRE2" for case in ["basic", "email_domain", "empty"]
+    }
 
 # Their expected values are draws from a generator whose state the model does not give.
 UNREPEATABLE = {

@@ -173,7 +173,7 @@ test("a graph is edited with the keyboard alone", async ({ page, open }) => {
   await expect(page.getByRole("menuitem", { name: "Copy" })).toBeVisible();
 });
 
-test("nodes are pasted, with their weights, into another program's model", async ({
+test("nodes are pasted, with their weights, into another program's model @program", async ({
   page,
   open,
 }) => {

@@ -1,6 +1,6 @@
 /** Jobs that run and measure a model, done with the mouse and keyboard. */
 import { expect, type Locator, type Page } from "@playwright/test";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { clickOn, twin } from "./canvas";
 import { drawn, oracle, test } from "./fixtures";
 import {
@@ -9,7 +9,9 @@ import {
   command,
   enter,
   inspector,
+  isOnSite,
   menu,
+  pick,
   run,
   saveAs,
   submit,
@@ -24,10 +26,9 @@ function rowsOf(page: Page, table: string): Locator {
   return page.getByRole("grid", { name: table }).getByRole("rowgroup").getByRole("row");
 }
 
-test("the NaN of a float16 model is found and mended", async ({ page, serve }) => {
+test("the NaN of a float16 model is found and mended @threads", async ({ page, show }) => {
   oracle("make_overflowing_model");
-  await page.goto((await serve("half.onnx")).url);
-  await drawn(page);
+  await show("half.onnx");
   await run(page);
   await expect(twin(page, "wire", "y")).toHaveAttribute("aria-label", /2 NaN/);
 
@@ -64,10 +65,9 @@ test("the NaN of a float16 model is found and mended", async ({ page, serve }) =
   oracle("check_mended_model");
 });
 
-test("a wrong fold among a thousand nodes is named and reduced", async ({ page, serve }) => {
+test("a wrong fold among a thousand nodes is named and reduced", async ({ page, show }) => {
   const [conv, norm] = oracle("make_wrong_fold") as string[];
-  await page.goto((await serve("optimized.onnx")).url);
-  await drawn(page);
+  await show("optimized.onnx");
   const panel = await tab(page, "Compare");
   await panel.getByLabel("With").selectOption("The model it was made from");
   await button(panel, "Compare").click();
@@ -88,21 +88,25 @@ test("a wrong fold among a thousand nodes is named and reduced", async ({ page, 
 
   await button(fault, "Reduce").click();
   await expect(group(page, "Reduced case")).toContainText(`to 1: ${conv}`, { timeout: 60_000 });
-  expect(oracle("node_names", "reduced-1/reference.onnx")).toEqual([conv, norm]);
+  if (!isOnSite()) expect(oracle("node_names", "reduced-1/reference.onnx")).toEqual([conv, norm]);
   await button(page, "Open it").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("model.onnx");
 });
 
-test("a model is quantized to a budget", async ({ page, serve }) => {
+test("a model is quantized to a budget @threads", async ({ page, show }) => {
   oracle("make_digit_samples");
-  await page.goto((await serve("model.onnx")).url);
-  await drawn(page);
+  await show("model.onnx");
   await menu(page, "Model", "Quantize");
   const panel = page.getByRole("tabpanel", { name: "Quantize" });
   await button(panel, "Measure").click();
-  await button(page, "samples").click();
-  await expect(button(page, /^0\.npy/)).toBeVisible();
-  await button(page, "Choose this folder").click();
+  if (isOnSite()) {
+    const folder = test.info().outputPath("samples");
+    await pick(page, ...readdirSync(folder).map((name) => `${folder}/${name}`));
+  } else {
+    await button(page, "samples").click();
+    await expect(button(page, /^0\.npy/)).toBeVisible();
+    await button(page, "Choose this folder").click();
+  }
   await expect(panel).toContainText(/Quantized3 of 3 layers.*Latency.* → /);
   await expect(page.locator(".graph-legend")).toContainText("Damage");
   await rowsOf(page, "Damage by layer").filter({ hasText: "conv2" }).click();
@@ -116,7 +120,10 @@ test("a model is quantized to a budget", async ({ page, serve }) => {
   expect(oracle("quantized_error")).toBeLessThan(0.005);
 });
 
-test("two layers of a large language model are cut out and profiled", async ({ page, serve }) => {
+test("two layers of a large language model are cut out and profiled @program", async ({
+  page,
+  serve,
+}) => {
   oracle("make_language_model");
   const [source, weights] = ["llm.onnx", "weights"].map((name) => test.info().outputPath(name));
   const before = { model: readFileSync(source), weights: statSync(weights) };

@@ -25,7 +25,7 @@ async function addNode(page: Page, name: string): Promise<void> {
   await page.keyboard.press("Escape");
 }
 
-test("unsaved edits reach a second tab, and survive a reload and a kill", async ({
+test("unsaved edits reach a second tab, and survive a reload and a kill @program", async ({
   page,
   serve,
   browser,
@@ -57,7 +57,7 @@ test("unsaved edits reach a second tab, and survive a reload and a kill", async 
   expect(readFileSync(info.outputPath("model.onnx"))).toEqual(Buffer.from(original));
 });
 
-test("a file that another program has changed is replaced only when asked", async ({
+test("a file that another program has changed is replaced only when asked @program", async ({
   page,
   open,
 }, info) => {

@@ -6,6 +6,8 @@ import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { hostSite } from "./staticHost";
+import { button, isOnSite, pick } from "./steps";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const binary = resolve(root, process.env.ONNXLAB_BINARY ?? "build/onnxlab");
@@ -17,8 +19,13 @@ export interface Server {
 }
 
 interface Fixtures {
-  /** Runs `onnxlab open` in the test's folder. Any error or outside request then fails the test. */
+  /**
+   * Runs `onnxlab open` in the test's folder, or hosts the static site. Any error or outside
+   * request then fails the test.
+   */
   serve: (...words: string[]) => Promise<Server>;
+  /** Shows a file of the test's folder, or the start page. */
+  show: (name?: string) => Promise<void>;
   /** Shows a model, or the example. */
   open: (model?: Uint8Array) => Promise<void>;
 }
@@ -37,7 +44,10 @@ export const test = base.extend<Fixtures>({
     page.on("request", (request) => {
       if (!origins.has(new URL(request.url()).origin)) faults.push(request.url());
     });
+    const site = isOnSite() && (await hostSite(info.project.name.includes("isolated")));
+    if (site) origins.add(new URL(site.url).origin);
     await provide(async (...words) => {
+      if (site) return { url: site.url, pid: undefined, kill: () => Promise.resolve() };
       const server = spawn(binary, ["open", ...words, "--port", "0", "--no-browser"], {
         cwd: info.outputPath(),
         env: { ...process.env, XDG_STATE_HOME: info.outputPath(".state") },
@@ -55,6 +65,7 @@ export const test = base.extend<Fixtures>({
       return { url, pid: server.pid, kill };
     });
     await page.close();
+    if (site) site.close();
     for (const [server, exit] of running) {
       server.kill("SIGINT");
       expect(await exit).toEqual([0, null]);
@@ -62,16 +73,37 @@ export const test = base.extend<Fixtures>({
     expect(faults).toEqual([]);
   },
 
-  open: async ({ page, serve }, provide, info) => {
+  show: async ({ page, serve }, provide, info) => {
+    await provide(async (name) => {
+      await page.goto((await (name ? serve(name) : serve())).url);
+      if (name && isOnSite()) await fromStartPage(page, () => pick(page, info.outputPath(name)));
+      else if (name) await drawn(page);
+    });
+  },
+
+  open: async ({ page, serve, show }, provide, info) => {
     await provide(async (model) => {
-      if (model) writeFileSync(info.outputPath("model.onnx"), model);
-      const { url } = await (model ? serve("model.onnx") : serve());
-      if (!model) await send(url, "example digits");
-      await page.goto(url);
-      await drawn(page);
+      if (model) {
+        writeFileSync(info.outputPath("model.onnx"), model);
+        await show("model.onnx");
+      } else if (isOnSite()) {
+        await show();
+        await fromStartPage(page, () => button(page, /Handwritten digits/).click());
+      } else {
+        const { url } = await serve();
+        await send(url, "example digits");
+        await page.goto(url);
+        await drawn(page);
+      }
     });
   },
 });
+
+async function fromStartPage(page: Page, choose: () => Promise<void>): Promise<void> {
+  await choose();
+  await drawn(page);
+  await button(page, "Skip").click();
+}
 
 async function send(url: string, line: string): Promise<void> {
   const { origin, searchParams } = new URL(url);

@@ -2,8 +2,18 @@
 import { expect, type Page } from "@playwright/test";
 import { clickOn } from "./canvas";
 import { buildWithMistake, fixAndRun, ring } from "./firstNetwork";
-import { drawn, oracle, test } from "./fixtures";
-import { addFromPalette, button, enter, inspector, menu, saveAs, showModel, submit } from "./steps";
+import { oracle, test } from "./fixtures";
+import {
+  addFromPalette,
+  button,
+  chooseFile,
+  enter,
+  inspector,
+  menu,
+  saveAs,
+  showModel,
+  submit,
+} from "./steps";
 
 /** The first cells of the wire's table, with all their digits. */
 async function shownOn(page: Page, wire: string): Promise<number[]> {
@@ -18,17 +28,15 @@ function expectStartOf(whole: number[], shown: number[]): void {
   expect(shown).toEqual(whole.slice(0, shown.length).map((value) => expect.closeTo(value, 5)));
 }
 
-test("a first network is built, mended, run and saved", async ({ page, serve }) => {
-  await page.goto((await serve()).url);
+test("a first network is built, mended, run and saved @threads", async ({ page, show }) => {
+  await show();
   await buildWithMistake(page);
   await fixAndRun(page);
   const wires = ["input", "convolution_out", "Relu_out", "Flatten_out", "dense_out"];
   const shown: number[][] = [];
   for (const wire of wires) shown.push(await shownOn(page, wire));
 
-  await page.keyboard.press("ControlOrMeta+S");
-  await submit(page, "Save as", "Save", { Name: "first" });
-  await expect(page.getByRole("heading", { level: 1 })).toHaveText("first.onnx");
+  await saveAs(page, "first.onnx", "S");
   const picture = ring.split("\n").map((row) => row.split(" ").map(Number));
   const wanted = oracle("values_of", "first.onnx", { input: [[picture]] }, wires) as number[][];
   wanted.forEach((values, index) => expectStartOf(values, shown[index]));
@@ -55,10 +63,9 @@ async function dismissReport(page: Page): Promise<void> {
   if (await page.getByRole("dialog").count()) await button(page, "Done").click();
 }
 
-test("a downloaded detector is made deployable", async ({ page, serve }) => {
+test("a downloaded detector is made deployable", async ({ page, show }) => {
   oracle("make_detectors");
-  await page.goto((await serve("faces.onnx")).url);
-  await drawn(page);
+  await show("faces.onnx");
   await openBatch(page);
   await dismissReport(page);
   await menu(page, "Model", "Extract a part…");
@@ -71,7 +78,7 @@ test("a downloaded detector is made deployable", async ({ page, serve }) => {
   await saveAs(page, "head.onnx");
 
   await page.keyboard.press("ControlOrMeta+O");
-  await button(page, /^detector\.onnx/).dblclick();
+  await chooseFile(page, "detector.onnx");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("detector.onnx");
   await openBatch(page);
   await dismissReport(page);
@@ -100,7 +107,7 @@ test("a downloaded detector is made deployable", async ({ page, serve }) => {
   await submit(page, "Extract a part", "Extract", { To: "features" });
   await dismissReport(page);
   await menu(page, "Model", /Attach/);
-  await button(page, /^head\.onnx/).dblclick();
+  await chooseFile(page, "head.onnx");
   await submit(page, "Attach head.onnx", "Attach");
   await dismissReport(page);
   await rename(page, "pixels", "frames");

@@ -1,7 +1,7 @@
 import { expect, type Locator, type Page } from "@playwright/test";
 import { readFileSync } from "node:fs";
 import { beside, clickOn, drag, spotOf, twin } from "./canvas";
-import { drawn, oracle, test } from "./fixtures";
+import { oracle, test } from "./fixtures";
 import { scalingModel } from "./onnx";
 import { button, command, enter, inspector, run, submit, tab } from "./steps";
 
@@ -120,13 +120,12 @@ test("a breakpoint is set by a click, takes a condition, and the console joins i
   expect(await downloaded(page, button(page, "Export CSV"))).toContain(`"'=1+1","Mul"`);
 });
 
-test("long work shows progress, can be cancelled, and gives way to an edit", async ({
+test("long work shows progress, can be cancelled, and gives way to an edit @threads", async ({
   page,
-  serve,
+  show,
 }) => {
   oracle("make_endless_loop");
-  await page.goto((await serve("endless.onnx")).url);
-  await drawn(page);
+  await show("endless.onnx");
   const progress = page.getByRole("group", { name: "Progress" });
   await page.getByRole("switch", { name: "Live" }).click();
   await expect(progress).toContainText(/Iteration \d/);

@@ -1,5 +1,10 @@
 /** What a user does in the shell, for the tests and the screenshots. */
-import { expect, type Locator, type Page } from "@playwright/test";
+import { expect, test, type Locator, type Page } from "@playwright/test";
+
+/** Under playwright.site.config.ts, where there is no program and files go by the browser. */
+export function isOnSite(): boolean {
+  return test.info().project.name.endsWith("site");
+}
 
 export function button(within: Page | Locator, name: string | RegExp): Locator {
   return within.getByRole("button", { name, exact: true });
@@ -50,9 +55,16 @@ export async function showModel(page: Page): Promise<void> {
   await button(inspector(page), "Back to the model").click();
 }
 
-export async function saveAs(page: Page, name: string): Promise<void> {
-  await page.keyboard.press("ControlOrMeta+Shift+S");
-  await submit(page, "Save as", "Save", { Name: name });
+/** Into the test's folder. */
+export async function saveAs(page: Page, name: string, keys = "Shift+S"): Promise<void> {
+  if (isOnSite()) {
+    const downloading = page.waitForEvent("download");
+    await page.keyboard.press("ControlOrMeta+S");
+    await (await downloading).saveAs(test.info().outputPath(name));
+    return;
+  }
+  await page.keyboard.press(`ControlOrMeta+${keys}`);
+  await submit(page, "Save as", "Save", { Name: name.replace(/\.onnx$/, "") });
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
 }
 
@@ -66,9 +78,17 @@ export async function run(page: Page): Promise<void> {
   await button(page.getByRole("banner"), "Run").click();
 }
 
-/** In the dialog that lists a folder. */
+/** Through the browser's own picker. */
+export async function pick(page: Page, ...paths: string[]): Promise<void> {
+  const choosing = page.waitForEvent("filechooser");
+  await button(page, /^From this computer/).click();
+  await (await choosing).setFiles(paths);
+}
+
+/** In the dialog that asks for a file of the test's folder. */
 export async function chooseFile(page: Page, name: string): Promise<void> {
-  await page.getByRole("group", { name: "Files" }).getByText(name, { exact: true }).dblclick();
+  if (isOnSite()) await pick(page, test.info().outputPath(name));
+  else await page.getByRole("group", { name: "Files" }).getByText(name, { exact: true }).dblclick();
 }
 
 /** Types a line at the console, and gives where its answer is. */
