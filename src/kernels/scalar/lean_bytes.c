@@ -36,6 +36,7 @@ static __attribute__((noinline)) void store_bytes(const layer *l, const uint32_t
   int32_t lowest = ROUNDER_BITS - 128 - signed_zero(l->operands[OXL_INTEGER_Y_ZERO], flip ^ 0x80);
   int step = l->p->scale_per_column;
   do {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all the sums are set
     float rounded = (float)(int32_t)*sums * *scale + ROUNDER;
     *to++ = (uint8_t)(steps_above((int32_t)load_quad(&rounded), lowest) ^ flip);
     scale += step;
