@@ -30,18 +30,14 @@ typedef struct OMTensorList {
 } OMTensorList;
 
 /* By type number. The last is for a number that is no type. */
-#define OM_TYPES(X)                                                                               \
-  X("undefined", 0)                                                                               \
-  X("float", 4)                                                                                   \
-  X("uint8_t", 1) X("int8_t", 1) X("uint16_t", 2) X("int16_t", 2) X("int32_t", 4) X("int64_t", 8) \
-      X("const char *", sizeof(char *)) X("_Bool", 1) X("_Float16", 2) X("double", 8)             \
-          X("uint32_t", 4) X("uint64_t", 8) X("_Complex float", 8) X("_Complex double", 16)       \
-              X("bfloat16", 2) X("FLOAT8E4M3FN", 1) X("FLOAT8E4M3FNUZ", 1) X("FLOAT8E5M2", 1)     \
-                  X("UINT4", 1) X("INT4", 1) X("OUT OF BOUND", 0)
-#define OM_SIZE(name, size) size,
-#define OM_NAME(name, size) name,
-OM_EXPORTED const int OM_DATA_TYPE_SIZE[] = {OM_TYPES(OM_SIZE)};
-OM_EXPORTED const char *OM_DATA_TYPE_NAME[] = {OM_TYPES(OM_NAME)};
+OM_EXPORTED const int OM_DATA_TYPE_SIZE[] = {
+    0, 4, 1, 1, 2, 2, 4, 8, sizeof(char *), 1, 2, 8, 4, 8, 8, 16, 2, 1, 1, 1, 1, 1, 0};
+OM_EXPORTED const char *OM_DATA_TYPE_NAME[] = {
+    "undefined",       "float",    "uint8_t",      "int8_t",         "uint16_t",
+    "int16_t",         "int32_t",  "int64_t",      "const char *",   "_Bool",
+    "_Float16",        "double",   "uint32_t",     "uint64_t",       "_Complex float",
+    "_Complex double", "bfloat16", "FLOAT8E4M3FN", "FLOAT8E4M3FNUZ", "FLOAT8E5M2",
+    "UINT4",           "INT4",     "OUT OF BOUND"};
 
 static int om_known_type(int type) {
   return (size_t)type < sizeof OM_DATA_TYPE_SIZE / sizeof(int) ? type : 0;
