@@ -32,7 +32,7 @@ WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccach
 .PHONY: test-firmware firmware-sizes
 .PHONY: all run test setup setup-test help clean format bench lint lint-format lint-python \
         lint-layers lint-web tidy configure-sanitized build-strict test-c test-e2e test-sanitized \
-        screenshots operator-table bench-page test-web test-arm test-reduced test-models bench-quantize
+        screenshots operator-table bench-page test-web test-arm test-reduced test-apple test-models bench-quantize
 
 all: ## Build an optimized build/onnxlab, and install nothing on the system
 	@$(SETUP) check build
@@ -152,6 +152,10 @@ test-threads: ## Concurrent runs, timeouts, cancellations and releases under Thr
 	cmake --build build/threads --parallel $(JOBS) --target $(THREAD_TESTS)
 	for test in $(THREAD_TESTS); do \
 	  TSAN_OPTIONS=halt_on_error=1 $(FIXED_ADDRESSES) build/threads/$$test $(ARGS) || exit 1; done
+
+test-apple: build-strict ## Build an XCFramework, and look into it with LLVM's tools
+	@$(SETUP) install apple
+	$(PYTHON) -m pytest -q tests/apple $(ARGS)
 
 test-web: build-strict ## The workbench in Chromium
 	cd web && npm test --silent

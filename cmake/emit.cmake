@@ -17,7 +17,8 @@ function(embed_for_bundles name folder patterns)
 endfunction()
 
 set(patterns src/kernels/*.h src/kernels/*/*.[ch] src/emit/runtime/*.h include/onnxlab/dtype.h
-             src/emit/templates/*.in src/emit/templates/*/*.in src/emit/templates/*/*/*.in)
+             src/emit/templates/*.in src/emit/templates/*/*.in src/emit/templates/*/*/*.in
+             scripts/xcframework.sh)
 file(GLOB files CONFIGURE_DEPENDS ${patterns})
 embed_for_bundles(sources ${PROJECT_SOURCE_DIR} "${patterns}" ${files})
 

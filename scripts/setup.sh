@@ -5,6 +5,7 @@
 #
 # build: the program.  page: the workbench's page.  python: .venv.  test: all other test tools.
 # site, emscripten: the WebAssembly build, and its compiler.
+# apple: the tools that build and read an XCFramework.
 # wheel: Python, without .venv.
 # deb: making the Debian package.  shells: those whose completions are tested, and man.
 # threads: what ThreadSanitizer's tests take.
@@ -121,6 +122,12 @@ survey() {
   if wants bundles; then
     need wasm-ld lld lld command -v wasm-ld
     need llvm-ar llvm llvm command -v llvm-ar
+  fi
+  if wants apple; then
+    [ "$manager" = apt ] || fail "These tests read Mach-O with LLVM's tools, as Debian has them."
+    for tool in llvm-libtool-darwin llvm-jitlink ld64.lld; do
+      need $tool "clang llvm lld" "" test -x "$(clang -print-prog-name=$tool 2>/dev/null)"
+    done
   fi
   if wants arm; then
     [ "$manager" = apt ] || fail "Cross-compiling takes Debian. On an Arm machine, run 'make test'."

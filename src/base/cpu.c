@@ -34,6 +34,7 @@ static bool has_avx512(void) {
 }
 
 bool oxl_isa_is_available(oxl_isa isa) {
+  if (!(OXL_HELD_SETS >> OXL_ISA_AVX2)) return isa == OXL_ISA_PORTABLE;
   switch (isa) {
     case OXL_ISA_AVX2: return has_avx2();
     case OXL_ISA_AVX_VNNI: return has_avx2() && has_avx_vnni();

@@ -19,6 +19,8 @@ static const cli_option weights = {
     "Link the weights in (the default), or leave them to be loaded or mapped"};
 static const cli_option abi = {"--abi", "onnx-mlir",
                                "Also build DIR/N.so, a shared library with onnx-mlir's ABI"};
+static const cli_option xcframework = {"--xcframework", NULL,
+                                       "Build a Swift package for iOS and Mac Catalyst instead"};
 static const cli_option bound = {"--bound", "[NAME=]N",
                                  "The most results, iterations or size that data may lead to", NULL,
                                  true};
@@ -85,7 +87,7 @@ static void print_size(const char *margin, const char *what, size_t bytes) {
   cli_line("%-9s %9s  %s", margin, cli_size_label((int64_t)bytes).text, what);
 }
 
-static void print_report(const oxl_bundle *b, const char *folder) {
+static void print_report(const oxl_bundle *b, const char *folder, bool is_package) {
   print_ports("Input", b->inputs, b->input_count);
   print_ports("Output", b->outputs, b->output_count);
   printf("\n");
@@ -94,7 +96,9 @@ static void print_report(const oxl_bundle *b, const char *folder) {
     print_size("", "weights and plan", b->weight_bytes + b->plan_bytes);
     print_size("", "code, as estimated for a Cortex-M4", b->code_bytes);
   } else {
-    print_size("Flash", "weights and plan; 'make size' adds the kernels' code",
+    print_size("Flash",
+               is_package ? "weights and plan, on arm64"
+                          : "weights and plan; 'make size' adds the kernels' code",
                oxl_bundle_flash(b));
   }
   print_size("Peak RAM", "in all, for one thread", oxl_bundle_ram(b));
@@ -111,6 +115,12 @@ static void print_report(const oxl_bundle *b, const char *folder) {
   if (b->peak.count > 1 && b->target->plan.least_memory)
     cli_line("These can overlap: a layer writes over the input that it is done with");
   printf("\n");
+  if (is_package) {
+    cli_line(
+        "Wrote %s.xcframework and Package.swift to %s, for iOS, its simulator and Mac Catalyst",
+        b->name, folder);
+    return;
+  }
   cli_line("Wrote the bundle %s for %s to %s: %s step%s, %zu kernel%s", b->name, b->target->name,
            folder, cli_count_label((int64_t)b->step_count).text, cli_plural((int64_t)b->step_count),
            b->kernels.count, cli_plural((int64_t)b->kernels.count));
@@ -122,14 +132,20 @@ static oxl_status compile_file(cli_call *call, cli_runner *runner, oxl_arena *ar
   const char *folder = cli_value(call, &output);
   oxl_bundle_options options;
   OXL_TRY(read_options(call, arena, &options, err));
+  bool is_package = cli_has(call, &xcframework);
+  if (is_package && options.onnx_mlir_abi)
+    return oxl_fail(err, OXL_BAD_USAGE, "give either --abi or --xcframework");
+  if (is_package && !cli_has(call, &target)) options.target = NULL;
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   OXL_TRY(cli_runner_gather(runner, call, true, err));
   options.inputs = runner->inputs.items;
   options.input_count = runner->inputs.count;
   options.made_up_count = runner->made_up_count;
-  oxl_status status = oxl_bundle_create(runner->model, &options, bundle, err);
+  oxl_status status = is_package
+                          ? oxl_write_xcframework(runner->model, &options, folder, bundle, err)
+                          : oxl_bundle_create(runner->model, &options, bundle, err);
   if (status != OXL_OK) return oxl_context(err, status, "cannot compile '%s'", runner->path);
-  OXL_TRY(oxl_bundle_write(bundle, folder, err));
+  if (!is_package) OXL_TRY(oxl_bundle_write(bundle, folder, err));
   for (size_t i = 0; i < bundle->notes.count; i++) cli_report("note", bundle->notes.items[i]);
   const char *library = NULL;
   /* A zip file has only the sources. */
@@ -140,7 +156,7 @@ static oxl_status compile_file(cli_call *call, cli_runner *runner, oxl_arena *ar
     if (library) oxl_json_set(&report, "library", oxl_json_string(library));
     return cli_print_json(report, 9, err);
   }
-  print_report(bundle, folder);
+  print_report(bundle, folder, is_package);
   if (library) cli_line("Built %s, with onnx-mlir's ABI", library);
   return OXL_OK;
 }
@@ -171,6 +187,6 @@ const cli_command cli_compile = {
         "The inputs, given or made up, fix its shapes and are the data of that test.",
     .example = "onnxlab compile examples/digits/model.onnx -o digits --name digits",
     .options =
-        CLI_OPTIONS(&output, &name, &target, &list_targets, &weights, &abi, &bound,
+        CLI_OPTIONS(&output, &name, &target, &list_targets, &weights, &abi, &xcframework, &bound,
                     CLI_INPUT_OPTIONS, &cli_threads, &cli_no_optimize, &cli_json, CLI_READ_OPTIONS),
     .run = compile};
