@@ -1,11 +1,13 @@
 # Two models as firmware for a Cortex-M4, and a run of it on qemu.
 #
 #   make run FIRST=kws.tflite SECOND=other.onnx
+#
+# By default both are the digits example, quantized.
 
 ONNXLAB ?= ../../build/onnxlab
-FIRST ?= ../digits/model.onnx
-SECOND ?= ../digits/model.onnx
 BUILD ?= ../../build/firmware
+FIRST ?= $(BUILD)/digits.onnx
+SECOND ?= $(BUILD)/digits.onnx
 FLASH ?= 64K
 RAM ?= 24K
 STACK ?= 4K
@@ -18,7 +20,7 @@ LIMITS = --defsym=FLASH_BYTES=$(FLASH),--defsym=RAM_BYTES=$(RAM),--defsym=STACK_
 .PHONY: all run
 
 # With nothing to give it a heap, a program that called malloc would not link.
-all:
+all: $(FIRST) $(SECOND)
 	mkdir -p $(BUILD)
 	$(ONNXLAB) compile $(FIRST) --target cortex-m --name first -o $(BUILD)/first
 	$(ONNXLAB) compile $(SECOND) --target cortex-m --name second -o $(BUILD)/second
@@ -31,3 +33,7 @@ all:
 run: all
 	cd $(BUILD) && qemu-system-arm -M mps2-an386 -display none -serial none -monitor none \
 	  -semihosting -icount shift=0 -kernel firmware.elf
+
+$(BUILD)/digits.onnx:
+	mkdir -p $(BUILD)
+	$(ONNXLAB) quantize ../digits/model.onnx --calibrate ../digits/zero_to_nine.npy -o $@

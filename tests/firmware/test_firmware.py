@@ -145,6 +145,12 @@ def test_two_models_of_our_own_do_too(tmp_path, rng):
     assert_fits_the_job(run_example(*models, tmp_path, rng))
 
 
+def test_the_example_runs_as_it_comes(tmp_path):
+    folder = ROOT / "examples/firmware"
+    said = command("make", "-C", folder, "run", f"ONNXLAB={BINARY}", f"BUILD={tmp_path}")
+    assert said.count("ran in") == 2
+
+
 def test_models_of_floats(tmp_path, rng):
     models = [own_model(variant, tmp_path / variant) for variant in ("float32", "float16")]
     firmware = run_example(*models, tmp_path, rng, "RAM=32K")
