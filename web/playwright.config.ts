@@ -13,7 +13,7 @@ const onMac = ["Chromium", "Google Chrome"].map(
 
 export default defineConfig({
   testDir: "tests",
-  testIgnore: "site.spec.ts",
+  testIgnore: ["site.spec.ts", "toolkitSite.spec.ts"],
   workers: 1,
   // Generous, for a busy machine: nothing waits this long unless it fails.
   timeout: 120_000,

@@ -16,6 +16,8 @@ export interface Server {
   url: string;
   pid: number | undefined;
   kill: () => Promise<void>;
+  /** Requests to this origin, and errors from it, are then no faults. */
+  allow: (origin: string) => void;
 }
 
 interface Fixtures {
@@ -46,8 +48,12 @@ export const test = base.extend<Fixtures>({
     });
     const site = isOnSite() && (await hostSite(info.project.name.includes("isolated")));
     if (site) origins.add(new URL(site.url).origin);
+    const allow = (origin: string): void => {
+      origins.add(origin);
+      killed.push(origin);
+    };
     await provide(async (...words) => {
-      if (site) return { url: site.url, pid: undefined, kill: () => Promise.resolve() };
+      if (site) return { url: site.url, pid: undefined, kill: () => Promise.resolve(), allow };
       const server = spawn(binary, ["open", ...words, "--port", "0", "--no-browser"], {
         cwd: info.outputPath(),
         env: { ...process.env, XDG_STATE_HOME: info.outputPath(".state") },
@@ -62,7 +68,7 @@ export const test = base.extend<Fixtures>({
         server.kill("SIGKILL");
         await exit;
       };
-      return { url, pid: server.pid, kill };
+      return { url, pid: server.pid, kill, allow };
     });
     await page.close();
     if (site) site.close();

@@ -1,0 +1,71 @@
+/** The toolkit's longer tests, which only `make test-site` runs. */
+import { expect } from "@playwright/test";
+import { oracle } from "./fixtures";
+import { button } from "./steps";
+import { expectSound, resultOf, test, withGpu } from "./toolkit";
+
+test.use(withGpu);
+// Shaders are slow to compile and run in software.
+test.setTimeout(900_000);
+
+for (const tasks of ["conformance", "performance", "ortProfiling", "webgpuProfiling"])
+  test(`${tasks} on mobilenet_v2`, async ({ follow, elsewhere }) => {
+    test.skip(!oracle("fill_shared_graph", "mobilenet_v2"), "../shared is not present");
+    const modelUrl = `${elsewhere.url}/mobilenet_v2/model.onnx`;
+    const ep = "onnxlab,wasm,webgpu";
+    const report = await follow({ tasks, ep, modelUrl, runTimes: 1, warmupTimes: 0 });
+    expect(report.results).toHaveLength(tasks === "webgpuProfiling" ? 1 : 3);
+    for (const result of report.results) {
+      expectSound(result, 1, ["float32[1,1000]"], "Conv");
+      if (result.byKernel) expect(result.byKernel[0].kernel).toContain("Conv");
+      // The network has 52 convolutions.
+      if (result.kernels && result.ep !== "onnxlab")
+        expect(result.kernels.filter(({ kernel }) => kernel.includes("Conv"))).toHaveLength(52);
+    }
+  });
+
+test("both engines get the threads that isolation allows @threads", async ({ page, follow }) => {
+  const report = await follow({ ep: "onnxlab,wasm,native", modelName: "digits", wasmThreads: 2 });
+  const isIsolated = await page.evaluate(() => crossOriginIsolated);
+  expect(isIsolated).toBe(test.info().project.name.includes("isolated"));
+  const notes = isIsolated ? [] : [expect.stringContaining("not cross-origin isolated")];
+  const engine = { threads: isIsolated ? 2 : 1, notes };
+  const native = { error: expect.stringContaining("onnxlab open") };
+  expect(report.results).toMatchObject([engine, engine, native]);
+});
+
+test("a real copy on another origin works in its seal @threads", async ({ follow, elsewhere }) => {
+  const cases = [
+    ["/ort", "wasm", "conformance"],
+    ["/ort/dist/ort.wasm.min.mjs", "wasm", "ortProfiling"],
+    // This build has the older WebGPU provider.
+    ["/ort/dist/ort.min.js", "webgpu", "webgpuProfiling"],
+  ];
+  for (const [path, ep, tasks] of cases) {
+    const ortUrl = elsewhere.url + path;
+    const report = await follow({ tasks, ep, ortUrl, modelName: "digits", wasmThreads: 2 });
+    expectSound(report.results[0], 0, ["float32[1,10]"], "Conv");
+  }
+});
+
+test("a file of this computer comes with its side file", async ({ page, follow }, info) => {
+  oracle("make_toolkit_models");
+  await follow({ tasks: "conformance", ep: "onnxlab", modelUrl: "hf" });
+  await button(page, "File").click();
+  const run = async (...names: string[]) => {
+    await page.locator("[type=file]").setInputFiles(names.map((name) => info.outputPath(name)));
+    await button(page, "Run").click();
+    return resultOf(page);
+  };
+  await expect
+    .poll(async () => (await run("mixed.onnx")).error)
+    .toMatch(/weights.bin. Choose both/);
+  await expect.poll(async () => (await run("weights.bin", "mixed.onnx")).result).toBe(true);
+});
+
+test("a link without the workbench's own key cannot have its model", async ({ page, open }) => {
+  await open();
+  const stranger = await page.context().newPage();
+  await stranger.goto(new URL("toolkit.html?tasks=performance&workbench=1-2-3", page.url()).href);
+  expect((await resultOf(stranger)).error).toMatch(/tab is closed/);
+});
