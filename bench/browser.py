@@ -86,7 +86,9 @@ def tell_sizes(bench: Bench, ours: list[Path], theirs: Path) -> None:
     bench.report.table("Module", "MB", "MB with gzip", "Under 2 MB")
     for path in [*ours, theirs]:
         data = path.read_bytes()
-        verdict = "-" if path == theirs else "met" if len(data) < LARGEST_MODULE else "**missed**"
+        verdict = "met" if len(data) < LARGEST_MODULE else "**missed**"
+        if path == theirs or path.stem.endswith("-tools"):  # A run does not fetch the tools.
+            verdict = "-"
         sizes = (f"{size / 1e6:.2f}" for size in (len(data), len(gzip.compress(data, 6))))
         bench.report.row(path.name, *sizes, verdict)
 
