@@ -67,13 +67,12 @@ def load_peer(job: Job, like: list[NDArray[Any]], folder: Path) -> Loaded | None
             dim.dim_value = size
     onnx.save(model, folder / "peer.onnx")
     start = time.perf_counter()
-    for command in [
+    commands: list[list[str | Path]] = [
         [tools / PEER, "compile", "peer.onnx", "peer.c", "--model-name", "peer"],
         ["cc", *PEER_FLAGS, "-fPIC", "-shared", "peer.c", "-lm", "-o", "peer.so"],
-    ]:
-        result = subprocess.run(
-            [str(word) for word in command], cwd=folder, capture_output=True, text=True
-        )
+    ]
+    for command in commands:
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if result.returncode:
             said = re.sub(r"\s+", " ", result.stdout + result.stderr)[-200:]
             print(f"{PEER} fails on {job.model}: {said}", file=sys.stderr)

@@ -57,7 +57,7 @@ static oxl_status make_site(oxl_unit *u, const oxl_plan_node *node, oxl_site **m
   oxl_assembly *a = u->explorer->assembly;
   int index = oxl_node_index(u, node);
   oxl_site *site = *made = oxl_assembly_alloc(a, 1, sizeof *site);
-  if (!site) return oxl_explorer_status(u->explorer);
+  if (!site) return oxl_no_memory(u->explorer->err);
   site->results = oxl_assembly_alloc(a, (size_t)node->node->output_count, sizeof *site->results);
   site->heads = oxl_new_family(a);
   site->tails = oxl_new_family(a);

@@ -49,12 +49,14 @@ static void print_code(oxl_printer *p) {
             "\n/* kernels/runtime_plan.h explains the words. */\n"
             "#define DO(kind, words) OXL_INSTRUCTION(OXL_DO_##kind, words, 0, 0)\n"
             "#define STEP(kernel, operands, words) OXL_INSTRUCTION(OXL_DO_STEP, words, "
-            "onnxlab_##kernel, operands)\n"
+            "onnxlab_kernel_##kernel, operands)\n"
             "#define AT OXL_PLACE\n\nstatic const int64_t onnxlab_code[] = {\n");
-  const oxl_remark *remark = a->remarks.items, *end = remark + a->remarks.count;
+  size_t next = 0; /* Of the remarks. */
   for (size_t at = 0; at < a->code.count; at += (size_t)OXL_WORDS_OF(a->code.items[at])) {
     const int64_t *w = a->code.items + at;
-    const oxl_node *node = remark != end && remark->word == at ? remark++->node : NULL;
+    const oxl_node *node = next < a->remarks.count && a->remarks.items[next].word == at
+                               ? a->remarks.items[next++].node
+                               : NULL;
     if (node) {
       OXL_PRINT(p, "  /* ");
       oxl_print_comment_text(p, oxl_node_label(node).text);
@@ -92,7 +94,7 @@ static void print_dispatch(oxl_printer *p) {
   const oxl_kernel *const *kernels = p->assembly->kernels.items;
   size_t count = p->assembly->kernels.count;
   for (size_t i = 0; i < count; i++)
-    OXL_PRINT(p, "enum { onnxlab_%s = %zu };\n%s_oxl_kernel_fn %s_oxl_%s_kernel;\n",
+    OXL_PRINT(p, "enum { onnxlab_kernel_%s = %zu };\n%s_oxl_kernel_fn %s_oxl_%s_kernel;\n",
               kernels[i]->name, i, n, n, kernels[i]->name);
   OXL_PRINT(p,
             "\nstatic void %s_oxl_call_kernel_at(const %s_oxl_printed_plan *plan, int kernel, "
@@ -102,8 +104,10 @@ static void print_dispatch(oxl_printer *p) {
             "(kernel) {\n",
             n, n);
   for (size_t i = 0; i < count; i++)
-    OXL_PRINT(p, "    case onnxlab_%s: %s_oxl_%s_kernel(params, operands, task, scratch); break;\n",
-              kernels[i]->name, n, kernels[i]->name);
+    OXL_PRINT(
+        p,
+        "    case onnxlab_kernel_%s: %s_oxl_%s_kernel(params, operands, task, scratch); break;\n",
+        kernels[i]->name, n, kernels[i]->name);
   OXL_PRINT(p, "    default: break;\n  }\n}\n");
 }
 

@@ -185,6 +185,15 @@ def test_control_flow_and_sizes_that_depend_on_data(name, load):
         assert_close(got, run_ort(model, feeds))
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_each_plan_agrees_with_the_engine_as_written_too(name, tmp_path):
+    """`compile` itself runs the plan beside the engine, and fails if they differ."""
+    text, all_feeds = CASES[name]
+    report = emit(parsed(text), tmp_path, "--no-optimize", feeds=all_feeds[-1])
+    want = run_ort(parsed(text), all_feeds[-1])
+    assert all(port["bytes"] >= want[port["name"]].nbytes for port in report["outputs"])
+
+
 def test_independent_counts_add_up_and_do_not_multiply(tmp_path):
     nodes = [helper.make_node("NonZero", [f"x{k}"], [f"y{k}"]) for k in range(6)]
     inputs = {f"x{k}": (np.float32, [500]) for k in range(6)}

@@ -98,8 +98,8 @@ static const int64_t *oxl_find_block(const oxl_run *r, int64_t family, int64_t b
 static int64_t oxl_pick_case(oxl_run *r, const int64_t *w) {
   const char *place = oxl_at(r, w[1]);
   if (!w[2]) return *place != 0;
-  int64_t value;
-  int32_t narrow;
+  int64_t value = 0;
+  int32_t narrow = 0;
   memcpy(w[2] == sizeof value ? (void *)&value : &narrow, place, (size_t)w[2]);
   if (w[2] != sizeof value) value = narrow;
   if (value >= w[3] && value - w[3] < w[4]) return value - w[3];
