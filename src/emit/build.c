@@ -97,8 +97,13 @@ static oxl_status explore(oxl_explorer *e, oxl_build *build) {
   for (int i = 0; i < plan->input_count; i++) {
     oxl_tensor given = build->inputs[i]->tensor;
     if (oxl_is_made_up(e->options, build->inputs[i])) given.data = NULL;
-    arguments[i] = (oxl_argument){
-        given, oxl_tensor_count(&given) == 1 ? OXL_ON_SETTINGS : OXL_ON_INPUTS, OXL_NO_SLOT};
+    int64_t count = oxl_tensor_count(&given);
+    bool is_list = oxl_dtype_is_integer(given.dtype) && count <= (int64_t)2 * OXL_MAX_RANK;
+    arguments[i] = (oxl_argument){given,
+                                  count == 1 ? OXL_ON_SETTINGS
+                                  : is_list  ? OXL_ON_LISTS
+                                             : OXL_ON_INPUTS,
+                                  OXL_NO_SLOT};
   }
   const oxl_routine *routine;
   OXL_TRY(oxl_routine_for(unit, arguments, &routine));

@@ -277,14 +277,15 @@ static oxl_status write_block(walk *w, oxl_block_family *family, int64_t one_of)
 
 static void enter_case(oxl_unit *u, const oxl_cases *cases, int64_t number) {
   oxl_segment *segment = oxl_last_segment(u);
+  for (size_t i = 0; i < cases->digit_count; i++) {
+    const struct oxl_digit *digit = &cases->digits[i];
+    oxl_convert(digit->dtype, digit->element, OXL_I64,
+                &(int64_t){number / digit->unit % digit->count}, 1);
+  }
   for (int i = 0; i < segment->result_count; i++) {
     oxl_tensor result = cases->results ? cases->results[number][i] : cases->values[i];
     if (cases->results && segment->node->outputs[i] != OXL_NO_SLOT)
       u->slots[segment->node->outputs[i]].result = &cases->results[number][i];
-    if (!cases->results && cases->digits[i].count) {
-      int64_t digit = number / cases->digits[i].unit % cases->digits[i].count;
-      oxl_convert(result.dtype, result.data, OXL_I64, &digit, 1);
-    }
     segment->results[i] = oxl_datum_of(result);
   }
 }

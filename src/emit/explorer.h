@@ -11,6 +11,7 @@ typedef enum {
   OXL_ON_SHAPES,   /* And weights. */
   OXL_ON_COUNTERS, /* A loop's iteration, or what it carries. */
   OXL_ON_SETTINGS, /* Given inputs of one number each. */
+  OXL_ON_LISTS,    /* Or of a few integers, such as a shape. */
   OXL_ON_INPUTS
 } oxl_footing;
 
@@ -29,17 +30,22 @@ typedef struct {
   int64_t exit_count;
 } oxl_routine;
 
+struct oxl_digit {
+  void *element;
+  oxl_dtype dtype;
+  int64_t place, unit, count;
+};
+
 /* The blocks that can follow a segment: one for each case. */
 typedef struct {
   oxl_block_family *family;
   int64_t count;
   /* After a node with subgraphs: its results in each case. */
   const oxl_tensor *const *results;
-  /* After a read: the value of each export. With a count, it is a digit of the case. */
+  /* After a read: the value of each export. Some of their elements are digits of the case. */
   oxl_tensor *values;
-  struct oxl_digit {
-    int64_t unit, count;
-  } * digits;
+  struct oxl_digit *digits;
+  size_t digit_count;
 } oxl_cases;
 
 struct oxl_region_note {
@@ -153,6 +159,9 @@ void oxl_add_state_key(oxl_unit *u, oxl_text *key);
 
 /* Gives a slot's value if it can be known on that footing, and otherwise no data. */
 oxl_status oxl_foresee_slot(oxl_unit *u, int slot, oxl_footing footing, oxl_tensor *value);
+/* The same, but with made-up numbers, which follow from `trial`, for the single integers on the way
+ * that only a run can tell. */
+oxl_status oxl_guess_slot(oxl_unit *u, int slot, int64_t trial, oxl_tensor *value);
 oxl_status oxl_foresee_argument(const oxl_unit *u, const oxl_argument *argument,
                                 oxl_footing footing, oxl_tensor *value);
 /* 0 or 1; or -1 when it is not known. */

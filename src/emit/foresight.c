@@ -9,7 +9,8 @@ enum { MOST_ELEMENTS = 4096 };
 
 /* The slots that a value is made from. */
 typedef struct {
-  OXL_ARRAY(int) pending, leaves, nodes;
+  int64_t trial; /* If not 0, some slots may be guessed. */
+  OXL_ARRAY(int) pending, leaves, guessed, nodes;
 } cone;
 
 static bool can_foresee(oxl_unit *u, int slot, oxl_footing footing);
@@ -39,6 +40,12 @@ static bool trace(oxl_unit *u, int sought, oxl_footing footing, cone *c) {
       OXL_ADD(a, &c->leaves, slot);
       continue;
     }
+    if (c->trial && slot != sought && oxl_dtype_is_integer(fact->dtype) &&
+        oxl_shape_count(&fact->shape) == 1 && !can_foresee(u, slot, footing)) {
+      note->visit = visit;
+      OXL_ADD(a, &c->guessed, slot);
+      continue;
+    }
     if (note->maker < 0) return false;
     const oxl_plan_node *node = &u->plan->nodes[note->maker];
     if (node->subplan_count || oxl_may_be_random(node->node)) return false;
@@ -51,6 +58,7 @@ static bool trace(oxl_unit *u, int sought, oxl_footing footing, cone *c) {
 static void free_cone(cone *c) {
   oxl_free(c->pending.items);
   oxl_free(c->leaves.items);
+  oxl_free(c->guessed.items);
   oxl_free(c->nodes.items);
 }
 
@@ -110,20 +118,35 @@ static int ascending(const void *a, const void *b) { return *(const int *)a - *(
 
 static oxl_status work_out(oxl_unit *u, oxl_footing footing, cone *c) {
   for (size_t i = 0; i < c->leaves.count; i++) OXL_TRY(load_leaf(u, c->leaves.items[i], footing));
+  for (size_t i = 0; i < c->guessed.count; i++) {
+    oxl_tensor guess = oxl_outline_of_slot(u, c->guessed.items[i]);
+    int64_t number = c->trial * (int64_t)(i + 1); /* Its first bytes serve a narrower type. */
+    guess.data = &number;
+    OXL_TRY(keep_value(u->explorer, &u->slots[c->guessed.items[i]].value, &guess));
+  }
   if (c->nodes.count) qsort(c->nodes.items, c->nodes.count, sizeof(int), ascending);
   for (size_t i = 0; i < c->nodes.count; i++)
     OXL_TRY(run_node(u, &u->plan->nodes[c->nodes.items[i]]));
   return OXL_OK;
 }
 
-oxl_status oxl_foresee_slot(oxl_unit *u, int slot, oxl_footing footing, oxl_tensor *value) {
-  cone c = {0};
+static oxl_status find_value(oxl_unit *u, int slot, oxl_footing footing, int64_t trial,
+                             oxl_tensor *value) {
+  cone c = {trial};
   oxl_status status = trace(u, slot, footing, &c) ? work_out(u, footing, &c) : OXL_NOT_KNOWN;
   free_cone(&c);
   *value = oxl_outline_of_slot(u, slot);
   if (status == OXL_OK) return keep_value(u->explorer, value, &u->slots[slot].value);
   /* A node that fails here fails in the run too, which tells why. */
   return status == OXL_NO_MEMORY ? status : oxl_explorer_status(u->explorer);
+}
+
+oxl_status oxl_foresee_slot(oxl_unit *u, int slot, oxl_footing footing, oxl_tensor *value) {
+  return find_value(u, slot, footing, 0, value);
+}
+
+oxl_status oxl_guess_slot(oxl_unit *u, int slot, int64_t trial, oxl_tensor *value) {
+  return find_value(u, slot, OXL_ON_COUNTERS, trial, value);
 }
 
 oxl_status oxl_foresee_argument(const oxl_unit *u, const oxl_argument *argument,

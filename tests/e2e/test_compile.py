@@ -163,6 +163,13 @@ CASES = {
           y = Neg(t) }}""",
         [scalars(c=k != 3) | feeds for k, feeds in enumerate(ANY_COUNT)],
     ),
+    "a shape of which data works out one size": (
+        f"""g (float[6,50] x) => (float[] y) {NAMED} {{
+          c = Greater(x, zero)  n = Cast<to=7>(c)  sum = ReduceSum<keepdims=0>(n)
+          k = Unsqueeze(sum, first)  sizes = Shape(x)  to = Concat<axis=0>(k, sizes)
+          y = Expand(x, to) }}""",
+        ANY_COUNT,
+    ),
     "a size that data works out": (
         f"""g (float[6,50] x) => (float[] y) {NAMED} {{
           c = Greater(x, zero)  n = Cast<to=7>(c)  sum = ReduceSum<keepdims=0>(n)
