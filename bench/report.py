@@ -84,7 +84,9 @@ class Report:
         self.table("Work", "Beside", "Target", *map(threads_label, threads))
         for target, by_threads in self.found.items():
             if target.mean or target.each:
-                cells = (verdict(target, by_threads[n]) if n in by_threads else "-" for n in threads)
+                cells = (
+                    verdict(target, by_threads[n]) if n in by_threads else "-" for n in threads
+                )
                 self.row(target.work, target.peer, str(target), *cells)
 
 
