@@ -28,6 +28,7 @@ from latency import Bench
 from machine import processor
 from models import ROOT, STORE, choose, inputs_of
 from report import Report
+from runtime_sizes import measure_runtimes
 from simplifiers import compare_simplifiers
 from sweep import time_operators
 
@@ -83,6 +84,7 @@ ON_REQUEST: dict[str, Part] = {
     "edits": (startup.time_editing, "opening and editing large graphs"),
     "optimize": (partial(beside_tools, compare_simplifiers), "installs onnxslim and onnxsim"),
     "bundles": (time_bundles, "`compile` beside the engine; installs emx-onnx-cgen"),
+    "runtimes": (measure_runtimes, "the size and speed of each model's reduced runtime"),
     "compare": (partial(beside_tools, time_comparers), "beside Polygraphy"),
     "debug": (time_debugger, "rerunning after a change, and large graphs in the debugger"),
     "profile": (partial(run_script, "profiling.py", profiled), "what profiling adds to a run"),

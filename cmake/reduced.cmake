@@ -2,7 +2,7 @@
 include(cmake/reduced/config.cmake)
 include(cmake/reduced/operators.cmake)
 
-set(generated ${PROJECT_BINARY_DIR}/generated)
+set(generated ${PROJECT_BINARY_DIR}/chosen)
 file(GLOB family_files CONFIGURE_DEPENDS src/ops/families/*.c)
 file(GLOB pass_files CONFIGURE_DEPENDS src/passes/*.c)
 set(signature_file ${PROJECT_SOURCE_DIR}/src/ops/signatures.inc)

@@ -108,7 +108,7 @@ static void merge_concats(const oxl_rewrite *r, const oxl_node *node) {
 }
 
 static void merge_chain(const oxl_rewrite *r, const oxl_node *node) {
-  if (!OXL_KEEPS(Cast) && !OXL_KEEPS(Concat) && !OXL_KEEPS(Slice)) return;
+  if (OXL_KEEPS(Cast) + OXL_KEEPS(Concat) + OXL_KEEPS(Slice) == 0) return;
   if (!node->opset || !oxl_node_output(node, 0)) return;
   const oxl_node *inner = oxl_made_by(r, node->graph, oxl_node_input(node, 0), node->op_type);
   if (oxl_node_is(node, "Concat"))

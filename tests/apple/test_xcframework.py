@@ -1,4 +1,4 @@
-"""An XCFramework, built with clang and looked into with LLVM's tools. `make test-apple` runs this."""
+"""An XCFramework, built with clang and read with LLVM's tools. `make test-apple` runs this."""
 
 import plistlib
 import re
@@ -143,7 +143,8 @@ def test_the_intel_code_gives_the_results_of_onnx_runtime(package, tmp_path):
           void *outputs[] = {{got}};
           onnxlab_call call = {{.inputs = inputs, .outputs = outputs, .workspace = room}};
           int wrong = digits_run(&call);
-          for (int i = 0; i < {want.size}; i++) wrong += !(__builtin_fabsf(got[i] - want[i]) < 1e-4f);
+          for (int i = 0; i < {want.size}; i++)
+            wrong += !(__builtin_fabsf(got[i] - want[i]) < 1e-4f);
           return wrong;
         }}""")
     name = "ios-arm64_x86_64-simulator"
