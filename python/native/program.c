@@ -130,10 +130,10 @@ static lane *lane_create(program_object *self) {
   return NULL;
 }
 
-/* A fork leaves the sessions' threads behind, so the child abandons them. A run that was going on
- * may have held the program's lock, so then the child abandons the program too. */
+/* A run that was going on at a fork may have held the program's lock, so then the child abandons
+ * the program and its sessions. */
 static bool survive_fork(program_object *self) {
-  self->idle = NULL;
+  if (self->busy) self->idle = NULL;
   if (self->busy && !compile(self, false)) return false;
   self->busy = 0;
   self->forks = forks;
@@ -303,7 +303,7 @@ static PyObject *program_run(PyObject *object, PyObject *const *arguments, Py_ss
 
 static void program_free(PyObject *object) {
   program_object *self = (program_object *)object;
-  for (lane *l = self->forks == forks ? self->idle : NULL, *next; l; l = next) {
+  for (lane *l = self->idle, *next; l; l = next) {
     next = l->next;
     lane_free(l);
   }

@@ -27,6 +27,7 @@ struct oxl_thread_pool {
   _Atomic int64_t unfinished;
   alignas(OXL_ALIGNMENT) int count;
   int started;
+  unsigned forks; /* When they started. */
   atomic_int caller_core;
   atomic_int sleepers;
   atomic_bool stopping;
@@ -135,22 +136,39 @@ static void wake_all(oxl_thread_pool *pool) {
   pthread_mutex_unlock(&pool->lock);
 }
 
+/* A fork leaves the workers behind, and the lock and condition in any state. */
+static unsigned forks;
+static void count_fork(void) { forks++; }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+/* Gives 0, or why one of them could not start. */
+static int start_workers(oxl_thread_pool *pool) {
+  pool->forks = forks;
+  atomic_store(&pool->sleepers, 0);
+  pthread_mutex_init(&pool->lock, NULL);
+  pthread_cond_init(&pool->wake, NULL);
+  for (pool->started = 1; pool->started < pool->count; pool->started++) {
+    worker *next = &pool->workers[pool->started];
+    next->pool = pool;
+    pthread_mutex_lock(&pool->lock); /* The worker does not bar itself meanwhile. */
+    int failure = pthread_create(&next->thread, NULL, serve, next);
+    if (!failure) unbar(next->thread, bar(next->thread, current_core()));
+    pthread_mutex_unlock(&pool->lock);
+    if (failure) return failure;
+  }
+  return 0;
+}
+
 oxl_status oxl_thread_pool_create(int threads, oxl_thread_pool **pool, oxl_error *err) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
   size_t size = sizeof(oxl_thread_pool) + (size_t)threads * sizeof(worker);
   oxl_thread_pool *made = oxl_alloc_aligned(size);
   if (!made) return oxl_no_memory(err);
   memset(made, 0, size);
   made->count = threads;
-  pthread_mutex_init(&made->lock, NULL);
-  pthread_cond_init(&made->wake, NULL);
-  for (made->started = 1; made->started < threads; made->started++) {
-    worker *next = &made->workers[made->started];
-    next->pool = made;
-    pthread_mutex_lock(&made->lock); /* The worker does not bar itself meanwhile. */
-    int failure = pthread_create(&next->thread, NULL, serve, next);
-    if (!failure) unbar(next->thread, bar(next->thread, current_core()));
-    pthread_mutex_unlock(&made->lock);
-    if (!failure) continue;
+  int failure = start_workers(made);
+  if (failure) {
     oxl_thread_pool_free(made);
     return oxl_fail(err, OXL_OVER_LIMIT, "cannot start %d threads: %s", threads, strerror(failure));
   }
@@ -159,16 +177,18 @@ oxl_status oxl_thread_pool_create(int threads, oxl_thread_pool **pool, oxl_error
 }
 
 void oxl_thread_pool_free(oxl_thread_pool *pool) {
-  if (!pool) return;
-  atomic_store(&pool->stopping, true);
-  wake_all(pool);
-  for (int i = 1; i < pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
-  pthread_cond_destroy(&pool->wake);
-  pthread_mutex_destroy(&pool->lock);
+  if (pool && pool->forks == forks) {
+    atomic_store(&pool->stopping, true);
+    wake_all(pool);
+    for (int i = 1; i < pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->lock);
+  }
   oxl_free(pool);
 }
 
 void oxl_thread_pool_run(oxl_thread_pool *pool, int64_t tasks, oxl_task_fn *run, void *context) {
+  if (pool->forks != forks) start_workers(pool); /* Others do the tasks of any that fails to. */
   int core = current_core();
   if (core != atomic_load(&pool->caller_core)) atomic_store(&pool->caller_core, core);
   pool->run = run;
