@@ -215,8 +215,10 @@ static bool is_refused(const oxl_scheduler *s, const oxl_device_work *work) {
 static oxl_status admit(oxl_scheduler *s, oxl_event *event, oxl_error *err) {
   const oxl_device_work *work = &event->work;
   size_t limit = s->settings.queue_limit;
+  s->all.unfinished++; /* So that the scheduler is not freed under a caller who waits. */
   while (s->waiting >= limit && work->waits_for_room && !works_entered && !is_refused(s, work))
     pthread_cond_wait(&s->room, &oxl_event_lock);
+  leave_group(s, &s->all);
   if (is_refused(s, work))
     return oxl_fail(err, OXL_STOPPED, "the %s is being removed",
                     s->all.is_closed ? "host" : "model");
