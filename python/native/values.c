@@ -255,22 +255,35 @@ static PyObject *to_list(const oxl_tensor *vector) {
   return list;
 }
 
-/* The maps of a classifier all have the same keys, which are converted once. */
+/* The maps of a classifier all have the same keys. Those are converted once, and copying a dict
+ * that has them saves growing each. */
 typedef struct {
   const oxl_tensor *tensor;
-  PyObject *list;
+  PyObject *list, *dict;
 } last_keys;
 
+static bool convert_keys(const oxl_tensor *keys, last_keys *last) {
+  if (last->dict && last->tensor->data == keys->data &&
+      oxl_tensor_count(last->tensor) == oxl_tensor_count(keys))
+    return true;
+  Py_XDECREF(last->list);
+  Py_XDECREF(last->dict);
+  *last = (last_keys){keys, to_list(keys)};
+  if (last->list)
+    last->dict = PyObject_CallMethod((PyObject *)&PyDict_Type, "fromkeys", "O", last->list);
+  return last->dict != NULL;
+}
+
 static PyObject *from_map(const oxl_tensor *keys, const oxl_tensor *values, last_keys *last) {
-  int64_t count = oxl_tensor_count(keys);
-  if (!last->list || last->tensor->data != keys->data || oxl_tensor_count(last->tensor) != count) {
-    Py_XDECREF(last->list);
-    *last = (last_keys){keys, to_list(keys)};
-  }
-  PyObject *list = last->list ? to_list(values) : NULL, *map = list ? PyDict_New() : NULL;
-  for (int64_t i = 0; map && i < count; i++) {
-    PyObject *key = PyList_GetItem(last->list, i), *value = PyList_GetItem(list, i);
-    if (!key || !value || PyDict_SetItem(map, key, value) < 0) Py_CLEAR(map);
+  if (!convert_keys(keys, last)) return NULL;
+  bool are_floats = values->dtype == OXL_F32 && values->shape.rank == 1;
+  PyObject *list = are_floats ? NULL : to_list(values);
+  PyObject *map = are_floats || list ? PyDict_Copy(last->dict) : NULL;
+  for (int64_t i = 0, count = oxl_tensor_count(keys); map && i < count; i++) {
+    PyObject *value =
+        list ? PySequence_GetItem(list, i) : PyFloat_FromDouble(((const float *)values->data)[i]);
+    if (!value || PyDict_SetItem(map, PyList_GetItem(last->list, i), value) < 0) Py_CLEAR(map);
+    Py_XDECREF(value);
   }
   Py_XDECREF(list);
   return map;
@@ -293,6 +306,7 @@ PyObject *from_datum(const oxl_datum *datum) {
   last_keys last = {0};
   PyObject *object = from_any(datum, &last);
   Py_XDECREF(last.list);
+  Py_XDECREF(last.dict);
   return object;
 }
 

@@ -23,7 +23,7 @@ oxl_status oxl_datum_create(oxl_datum *datum, oxl_kind kind, size_t count, oxl_e
   return OXL_OK;
 }
 
-static oxl_datum share(const oxl_datum *in, size_t first, size_t count) {
+oxl_datum oxl_datum_share(const oxl_datum *in, size_t first, size_t count) {
   atomic_fetch_add_explicit(&in->shared->references, 1, memory_order_relaxed);
   return (oxl_datum){in->kind, .items = in->items + first, count, in->shared};
 }
@@ -34,19 +34,30 @@ static bool claim_next_place(const oxl_datum *in) {
          atomic_compare_exchange_strong(&in->shared->used, &end, end + 1);
 }
 
-static oxl_status splice_anew(oxl_datum *out, const oxl_datum *in, size_t at, size_t removed,
-                              const oxl_datum *added, oxl_error *err) {
-  size_t put = added != NULL, count = in->count - removed + put;
-  size_t capacity = added && at == in->count ? 2 * count : count;
-  shared_items *shared = oxl_alloc(1, sizeof *shared + capacity * sizeof(oxl_datum));
+static oxl_status create_shared(oxl_datum *out, oxl_kind kind, size_t count, size_t capacity,
+                                oxl_error *err) {
+  shared_items *shared = capacity < PTRDIFF_MAX / sizeof(oxl_datum)
+                             ? oxl_alloc(1, sizeof *shared + capacity * sizeof(oxl_datum))
+                             : NULL;
   if (!shared) return oxl_no_memory(err);
   atomic_init(&shared->references, 1);
   atomic_init(&shared->used, count);
   shared->capacity = capacity;
-  *out = (oxl_datum){in->kind, .items = shared->items, count, shared};
+  *out = (oxl_datum){kind, .items = shared->items, count, shared};
+  return OXL_OK;
+}
+
+oxl_status oxl_datum_create_shared(oxl_datum *datum, oxl_kind kind, size_t count, oxl_error *err) {
+  return create_shared(datum, kind, count, count, err);
+}
+
+static oxl_status splice_anew(oxl_datum *out, const oxl_datum *in, size_t at, size_t removed,
+                              const oxl_datum *added, oxl_error *err) {
+  size_t put = added != NULL, count = in->count - removed + put;
+  OXL_TRY(create_shared(out, in->kind, count, added && at == in->count ? 2 * count : count, err));
   for (size_t i = 0; i < count; i++) {
     const oxl_datum *item = added && i == at ? added : &in->items[i < at ? i : i - put + removed];
-    OXL_TRY(oxl_datum_keep(&shared->items[i], item, err));
+    OXL_TRY(oxl_datum_keep(&out->items[i], item, err));
   }
   return OXL_OK;
 }
@@ -56,9 +67,9 @@ oxl_status oxl_datum_splice(oxl_datum *out, const oxl_datum *in, size_t at, size
   oxl_datum made = {0};
   oxl_status status = OXL_OK;
   if (in->shared && !added && (at == 0 || at + removed == in->count)) {
-    made = share(in, at ? 0 : removed, in->count - removed);
+    made = oxl_datum_share(in, at ? 0 : removed, in->count - removed);
   } else if (in->shared && added && at == in->count && claim_next_place(in)) {
-    made = share(in, 0, in->count + 1);
+    made = oxl_datum_share(in, 0, in->count + 1);
     status = oxl_datum_keep(&made.items[at], added, err);
   } else {
     status = splice_anew(&made, in, at, removed, added, err);

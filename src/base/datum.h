@@ -13,4 +13,9 @@ oxl_status oxl_datum_splice(oxl_datum *out, const oxl_datum *in, size_t at, size
 /* A datum that shares no memory with `in`. */
 oxl_status oxl_datum_copy(oxl_datum *out, const oxl_datum *in, oxl_error *err);
 
+/* As oxl_datum_create, but keeping it takes constant time. Fill it before that. */
+oxl_status oxl_datum_create_shared(oxl_datum *datum, oxl_kind kind, size_t count, oxl_error *err);
+/* A new reference to some of the items of such a container. */
+oxl_datum oxl_datum_share(const oxl_datum *in, size_t first, size_t count);
+
 #endif

@@ -19,27 +19,33 @@ OXL_INFER(infer_zip_map) {
                     keys);
 }
 
-/* All the maps share one tensor of keys. */
-static oxl_status zip_rows(oxl_evaluation *e, const oxl_tensor *keys) {
+/* All the maps share one tensor of keys, one of values, and one list of `pairs` of those. */
+static oxl_status zip_rows(oxl_evaluation *e, oxl_tensor *keys, oxl_tensor *values,
+                           oxl_datum *pairs) {
   const oxl_tensor *x = &e->inputs[0].tensor;
   size_t rows = x->shape.rank == 2 ? (size_t)x->shape.dims[0] : 1;
-  size_t row_bytes = (size_t)oxl_tensor_count(keys) * sizeof(float);
-  OXL_TRY(oxl_datum_create(&e->outputs[0], OXL_SEQUENCE, rows, e->err));
+  OXL_TRY(oxl_tensor_keep(keys, e->prepared, e->err));
+  OXL_TRY(oxl_tensor_convert(values, x, OXL_F32, e->err));
+  OXL_TRY(oxl_datum_create_shared(pairs, OXL_MAP, 2 * rows, e->err));
+  OXL_TRY(oxl_datum_create_shared(&e->outputs[0], OXL_SEQUENCE, rows, e->err));
+  oxl_datum names = oxl_datum_of(*keys), numbers = oxl_datum_of(*values);
+  numbers.tensor.shape = keys->shape;
   for (size_t row = 0; row < rows; row++) {
-    oxl_datum *map = &e->outputs[0].items[row];
-    OXL_TRY(oxl_datum_create(map, OXL_MAP, 2, e->err));
-    OXL_TRY(oxl_datum_keep(&map->items[0], &(oxl_datum){OXL_TENSOR, *keys}, e->err));
-    OXL_TRY(oxl_create_result(&map->items[1], OXL_F32, &keys->shape, e->err));
-    memcpy(map->items[1].tensor.data, (const char *)x->data + row * row_bytes, row_bytes);
+    OXL_TRY(oxl_datum_keep(&pairs->items[2 * row], &names, e->err));
+    OXL_TRY(oxl_datum_keep(&pairs->items[2 * row + 1], &numbers, e->err));
+    e->outputs[0].items[row] = oxl_datum_share(pairs, 2 * row, 2);
+    numbers.tensor.data = (float *)numbers.tensor.data + oxl_tensor_count(keys);
   }
   return OXL_OK;
 }
 
 static oxl_status evaluate_zip_map(oxl_evaluation *e) {
-  oxl_tensor keys;
-  OXL_TRY(oxl_tensor_keep(&keys, e->prepared, e->err));
-  oxl_status status = zip_rows(e, &keys);
+  oxl_tensor keys = {0}, values = {0};
+  oxl_datum pairs = {0};
+  oxl_status status = zip_rows(e, &keys, &values, &pairs);
   oxl_tensor_release(&keys);
+  oxl_tensor_release(&values);
+  oxl_datum_release(&pairs);
   return status;
 }
 
