@@ -60,12 +60,14 @@ typedef struct {
    * a weight is first needed, on the thread that needs it; a failure is that thread's error. */
   oxl_status (*fetch_weight)(void *context, const oxl_weight_request *request, oxl_error *err);
   void *fetch_context;
+  /* The model's files may be overwritten while it is in use, since it takes private copies. */
+  bool copies_files;
 
-  void *reserved[8]; /* Zero. */
+  void *reserved[7]; /* Zero. */
 } oxl_load_options;
 
-/* Opens an ONNX, TFLite or Caffe2 model, told by its content. The file is mapped, so it must not be
- * overwritten in place while the model is in use. `options` may be NULL. */
+/* Opens an ONNX, TFLite or Caffe2 model, told by its content. Its files are mapped: without
+ * `copies_files`, do not overwrite them in place while it is in use. `options` may be NULL. */
 OXL_API oxl_status oxl_load_model(const char *path, const oxl_load_options *options,
                                   oxl_model **model, oxl_error *err);
 /* From bytes that outlive the model and its programs. Side files are looked for in `folder`, if

@@ -21,7 +21,8 @@ static bool to_weights(PyObject *pairs, PyObject *held, oxl_named_datum *weights
   return true;
 }
 
-/* Without `content`, maps the file at `path`. With it, `path` is the side files' folder or NULL. */
+/* Without `content`, opens the file at `path`. With it, `path` is the side files' folder or NULL.
+ */
 static bool load(model_object *self, PyObject *content, const char *path,
                  const oxl_load_options *options) {
   Py_buffer view = {0};
@@ -43,7 +44,9 @@ static bool load(model_object *self, PyObject *content, const char *path,
 static PyObject *model_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
   PyObject *content, *pairs;
   const char *path;
-  if (!PyArg_ParseTuple(arguments, "OyO!", &content, &path, &PyTuple_Type, &pairs)) return NULL;
+  int copies = false;
+  if (!PyArg_ParseTuple(arguments, "OyO!|p", &content, &path, &PyTuple_Type, &pairs, &copies))
+    return NULL;
   size_t count = (size_t)PyTuple_Size(pairs);
   oxl_named_datum *weights = PyMem_Calloc(count, sizeof *weights);
   if (!weights) return PyErr_NoMemory();
@@ -52,7 +55,7 @@ static PyObject *model_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
   bool is_loaded =
       self && self->held && to_weights(pairs, self->held, weights) &&
       load(self, content == Py_None ? NULL : content, *path || content == Py_None ? path : NULL,
-           &(oxl_load_options){.weights = weights, .weight_count = count});
+           &(oxl_load_options){.weights = weights, .weight_count = count, .copies_files = copies});
   for (size_t i = 0; i < count; i++) oxl_datum_release(&weights[i].datum);
   PyMem_Free(weights);
   if (!is_loaded) Py_CLEAR(self);

@@ -16,9 +16,10 @@ class Model:
         content: bytes | NDArray[np.uint8] | None,
         path: bytes,
         weights: tuple[tuple[str, Value], ...],
+        copies_files: bool = False,
         /,
     ) -> Model:
-        """Without `content`, maps the file at `path`. With it, `path` holds the side files."""
+        """Without `content`, opens the file at `path`. With it, `path` holds the side files."""
 
     def ports(self) -> tuple[list[Port], list[Port], int]:
         """The inputs, the outputs and the IR version."""

@@ -49,7 +49,7 @@ class SessionOptions:
     profile_file_prefix: str = "onnxlab_profile_"
     log_severity_level: int = -1
     map_model_file: bool = False
-    """Saves reading the file, which then must not be overwritten while the session lasts."""
+    """Saves copying the model's files, which then must not be overwritten during the session."""
 
     inter_op_num_threads: int = 0
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL

@@ -5,7 +5,6 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ from onnxlab._options import CPU, Providers, RunOptions, SessionOptions, lacking
 from onnxlab._source import ModelSource, path_or_bytes
 from onnxlab._tools import run_tool
 from onnxlab._types import ModelMetadata, NodeArg, Port, Value, shape_of, type_name
-from onnxlab.errors import Fail, InvalidArgument, NoSuchFile
+from onnxlab.errors import Fail, InvalidArgument
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -35,20 +34,11 @@ REBUILT = "_model _program _variant _inputs _outputs _inferred_outputs _profiled
 def load(source: ModelSource, options: SessionOptions) -> Model:
     model = path_or_bytes(source)
     weights = tuple((name, unwrap(value)) for name, value in options._weights.items())
-    if isinstance(model, bytes):
-        key = "session.model_external_initializers_file_folder_path"
-        folder = options._entries.get(key, "")
-        return Model(model, os.fsencode(folder and os.path.abspath(folder)), weights)
-    path = os.fsencode(os.path.abspath(model))
-    if options.map_model_file:
-        return Model(None, path, weights)
-    try:
-        # People export to the same path again while a session lasts, so it needs its own copy.
-        return Model(Path(model).read_bytes(), os.path.dirname(path), weights)
-    except Fail as error:
-        raise type(error)(f"{model}: {error}") from None
-    except OSError as error:
-        raise NoSuchFile(f"{model}: {error.strerror or error}") from None
+    copies = not options.map_model_file  # People export to the same path while a session lasts.
+    if isinstance(model, str):
+        return Model(None, os.fsencode(model), weights, copies)
+    folder = options._entries.get("session.model_external_initializers_file_folder_path", "")
+    return Model(model, os.fsencode(folder), weights, copies)
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -20,15 +21,22 @@ enum { MOST_PASSED = 8 << 20, MAPPED_AT_ONCE = 64 << 10, SMALLEST_SKIPPED = 256 
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
 static OXL_ARRAY(oxl_bytes) mappings;
 
+static void lock(void) { pthread_mutex_lock(&mappings_lock); }
+static void unlock(void) { pthread_mutex_unlock(&mappings_lock); }
+/* Or a child would wait for ever for a thread that it does not have. */
+static void hold_lock_over_forks(void) { pthread_atfork(lock, unlock, unlock); }
+
 static bool remember_mapping(oxl_bytes bytes) {
-  pthread_mutex_lock(&mappings_lock);
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, hold_lock_over_forks);
+  lock();
   bool remembered = OXL_PUSH(&mappings, bytes);
-  pthread_mutex_unlock(&mappings_lock);
+  unlock();
   return remembered;
 }
 
 static void forget_mapping(oxl_bytes bytes) {
-  pthread_mutex_lock(&mappings_lock);
+  lock();
   for (size_t i = mappings.count; i-- > 0;) {
     if (mappings.items[i].data != bytes.data) continue;
     mappings.items[i] = mappings.items[--mappings.count];
@@ -38,25 +46,25 @@ static void forget_mapping(oxl_bytes bytes) {
     oxl_free(mappings.items);
     memset(&mappings, 0, sizeof mappings);
   }
-  pthread_mutex_unlock(&mappings_lock);
+  unlock();
 }
 
 void oxl_file_passed(size_t size) {
   static atomic_size_t passed;
   if (atomic_fetch_add(&passed, size) + size < MOST_PASSED) return;
   atomic_store(&passed, 0);
-  pthread_mutex_lock(&mappings_lock);
+  lock();
   for (size_t i = 0; i < mappings.count; i++)
     madvise((void *)mappings.items[i].data, mappings.items[i].size, MADV_DONTNEED);
-  pthread_mutex_unlock(&mappings_lock);
+  unlock();
 }
 
 void oxl_file_let_go(oxl_bytes bytes) {
-  pthread_mutex_lock(&mappings_lock);
+  lock();
   for (size_t i = 0; i < mappings.count; i++)
     if (mappings.items[i].data == bytes.data)
       madvise((void *)bytes.data, mappings.items[i].size, MADV_DONTNEED);
-  pthread_mutex_unlock(&mappings_lock);
+  unlock();
 }
 
 void oxl_file_skipped(size_t size) {
@@ -101,6 +109,47 @@ void oxl_file_unmap(oxl_bytes *bytes) {
   if (bytes->size) forget_mapping(*bytes);
   if (bytes->size) munmap((void *)bytes->data, bytes->size);
   *bytes = (oxl_bytes){0};
+}
+
+const char *oxl_temporary_folder(void) {
+  const char *folder = getenv("TMPDIR");
+  return folder && *folder ? folder : "/tmp";
+}
+
+static bool copy_to_file(oxl_bytes from, oxl_bytes *copy) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/" TEMPORARY_PREFIX "XXXXXX", oxl_temporary_folder());
+  int fd = mkostemp(path, O_CLOEXEC);
+  if (fd < 0) return false;
+  unlink(path);
+  size_t done = 0;
+  for (ssize_t count = 1; count > 0 && done < from.size;) {
+    count = write(fd, from.data + done,
+                  from.size - done < OXL_FILE_CHUNK ? from.size - done : OXL_FILE_CHUNK);
+    if (count > 0) done += (size_t)count;
+    oxl_file_let_go(from);
+  }
+  bool is_copied = done == from.size && map_descriptor(fd, path, copy, &(oxl_error){0}) == OXL_OK;
+  close(fd);
+  return is_copied;
+}
+
+/* It is not among the mappings, since letting go of its pages would lose them. */
+static bool copy_to_memory(oxl_bytes from, oxl_bytes *copy) {
+  void *data = mmap(NULL, from.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data != MAP_FAILED) *copy = (oxl_bytes){memcpy(data, from.data, from.size), from.size};
+  return data != MAP_FAILED;
+}
+
+oxl_status oxl_file_detach(oxl_bytes *bytes, oxl_error *err) {
+  oxl_bytes copy = {0};
+  if (!bytes->size) return OXL_OK;
+  if (!(bytes->size > OXL_FILE_CHUNK && copy_to_file(*bytes, &copy)) &&
+      !copy_to_memory(*bytes, &copy))
+    return oxl_no_memory(err);
+  oxl_file_unmap(bytes);
+  *bytes = copy;
+  return OXL_OK;
 }
 
 bool oxl_is_open_as(int descriptor, const char *path) {

@@ -10,6 +10,10 @@
 /* Maps a regular file without reading it. An empty file gives no bytes. */
 oxl_status oxl_file_map(const char *path, oxl_bytes *bytes, oxl_error *err);
 void oxl_file_unmap(oxl_bytes *bytes); /* Leaves {0}, and accepts it. */
+/* Replaces a mapping by one of a private copy, which no write to the file can change. A large copy
+ * is a temporary file with no name, if one can be written, so that its pages can be let go of. */
+oxl_status oxl_file_detach(oxl_bytes *bytes, oxl_error *err);
+const char *oxl_temporary_folder(void); /* TMPDIR, or /tmp. */
 
 /* Tells that so many bytes of mapped files have been read and are not needed soon. Now and then it
  * lets go of the pages of all mappings, so that gigabytes pass through little memory. */

@@ -36,6 +36,7 @@ static oxl_status import(const oxl_importer *importer, oxl_import_source source,
                          const oxl_load_options *options, oxl_model **model, oxl_error *err) {
   oxl_builder b;
   oxl_build_begin(&b, importer->format, err);
+  b.copies_files = options && options->copies_files;
   if (source.path && oxl_build_ok(&b)) {
     source.folder =
         source.is_folder ? source.path : oxl_path_folder(&b.patch.model->arena, source.path);

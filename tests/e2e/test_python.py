@@ -440,12 +440,19 @@ options.terminate = True
     )
 
 
-def test_a_session_outlasts_its_file(tmp_path):
+@pytest.mark.parametrize("external", [False, True])
+def test_a_session_outlasts_its_files(tmp_path, external):
     table = np.arange(30_000, dtype=np.float32)
     gather = [make_node("Gather", ["w", "i"], ["y"])]
-    path = saved(make_model(gather, {"i": (np.int64, [])}, ["y"], {"w": table}), tmp_path)
-    session = lab.InferenceSession(path)
-    path.write_bytes(b"")
+    model = make_model(gather, {"i": (np.int64, [])}, ["y"], {"w": table})
+    blobs = tmp_path / "blobs"  # As in a download cache, whose files are links to there.
+    blobs.mkdir()
+    onnx.save(model, blobs / "model.onnx", save_as_external_data=external, location="weights")
+    for file in blobs.iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    session = lab.InferenceSession(tmp_path / "model.onnx")
+    for file in blobs.iterdir():
+        file.write_bytes(b"")
     assert session.run(None, {"i": 29_999}) == [29_999]
 
 

@@ -81,8 +81,7 @@ static int spawn(oxl_child *child, int socket, int lifeline) {
 oxl_status oxl_child_start(oxl_child *child, const oxl_backend_options *patience, oxl_error *err) {
   if (!can_be_child)
     return oxl_fail(err, OXL_UNSUPPORTED, "this program has only the native back end");
-  const char *temporary = getenv("TMPDIR");
-  if (!temporary || !*temporary) temporary = "/tmp";
+  const char *temporary = oxl_temporary_folder();
   snprintf(child->folder, sizeof child->folder, "%s/onnxlab-XXXXXX", temporary);
   if (!mkdtemp(child->folder))
     return oxl_fail(err, OXL_IO_ERROR, "cannot make a folder in '%s' (TMPDIR names another): %s",

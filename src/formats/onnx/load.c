@@ -183,6 +183,7 @@ static oxl_status read_model(oxl_reader *r, oxl_bytes bytes) {
 static oxl_status read_file(oxl_reader *r, const char *path) {
   oxl_model *model = r->model;
   OXL_TRY(oxl_file_map(path, &model->file.bytes, r->err));
+  if (r->options && r->options->copies_files) OXL_TRY(oxl_file_detach(&model->file.bytes, r->err));
   model->file.path = oxl_path_real(&model->arena, path);
   if (!model->file.path && errno == ENOMEM) return oxl_no_memory(r->err);
   r->folder = oxl_path_folder(&model->arena, path);

@@ -77,9 +77,11 @@ static oxl_status map_side_file(oxl_reader *r, oxl_bytes location, oxl_bytes *by
   stat(path, &info);
   file.device = (uint64_t)info.st_dev;
   file.inode = (uint64_t)info.st_ino;
-  model->side_files.items[model->side_files.count++] = file;
-  *bytes = file.bytes;
-  if (oxl_is_lfs_pointer(file.bytes))
+  oxl_model_file *listed = &model->side_files.items[model->side_files.count++];
+  *listed = file;
+  if (r->options && r->options->copies_files) OXL_TRY(oxl_file_detach(&listed->bytes, r->err));
+  *bytes = listed->bytes;
+  if (oxl_is_lfs_pointer(*bytes))
     return oxl_fail(r->err, OXL_BAD_FILE, "its side file '%s' is " OXL_LFS_POINTER, file.path);
   void *kept = oxl_arena_copy(&model->arena, bytes, sizeof *bytes);
   return kept && oxl_map_put_name(&r->side_files, file.path, kept) ? OXL_OK : oxl_no_memory(r->err);

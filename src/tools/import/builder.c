@@ -60,7 +60,8 @@ oxl_bytes oxl_build_map(oxl_builder *b, const char *path) {
     if (!oxl_patch_has_memory(&b->patch, (holder = oxl_model_create()))) return (oxl_bytes){0};
     oxl_model_keep(b->patch.model, holder);
   }
-  if (oxl_build_try(b, oxl_file_map(path, &holder->file.bytes, b->patch.err)))
+  if (oxl_build_try(b, oxl_file_map(path, &holder->file.bytes, b->patch.err)) &&
+      (!b->copies_files || oxl_build_try(b, oxl_file_detach(&holder->file.bytes, b->patch.err))))
     oxl_patch_has_memory(&b->patch, (holder->file.path = oxl_path_real(&holder->arena, path)));
   return holder->file.bytes;
 }

@@ -18,6 +18,7 @@ typedef struct {
   oxl_graph *graph;      /* Where nodes go. */
   const char *scope;     /* A new Conv is called "SCOPE/Conv". */
   bool prefers_opset_20; /* The result has that one, unless its quantization needs 21. */
+  bool copies_files;     /* As in oxl_load_options. */
   oxl_map small_constants;
 } oxl_builder;
 

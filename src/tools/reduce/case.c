@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "formats/onnx.h"
 #include "formats/tensor_file.h"
@@ -78,9 +79,7 @@ oxl_status oxl_check_case_folder(const oxl_reduce_options *options, const char *
 }
 
 oxl_status oxl_make_scratch_folder(oxl_text *path, oxl_error *err) {
-  const char *parent = getenv("TMPDIR");
-  if (!*join(path, parent && *parent ? parent : "/tmp", "onnxlab-reduce-XXXXXX"))
-    return oxl_no_memory(err);
+  if (!*join(path, oxl_temporary_folder(), "onnxlab-reduce-XXXXXX")) return oxl_no_memory(err);
   if (mkdtemp(path->data)) return OXL_OK;
   oxl_error_set(err, "cannot make the folder '%s': %s", path->data, strerror(errno));
   oxl_text_free(path);
