@@ -77,6 +77,10 @@ def test_a_pip_install_is_found_by_the_path_but_not_in_the_current_folder(tmp_pa
     assert listed(**env, PATH=str(prefix / "bin"))["ort"]["path"] == str(place / library.name)
     assert "[env]" not in onnxlab("backends", env=env | {"PATH": "bin"}, cwd=prefix).stdout
     onnxlab("run", *DIGITS, *ORT, "--library", prefix)
+    in_wheel = place.parents[1] / "onnxlab/bin"
+    in_wheel.mkdir(parents=True)
+    words = [shutil.copy(BINARY, in_wheel), "backends", "--json"]
+    assert str(place / library.name) in subprocess.check_output(words, env={}, text=True)
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,32 @@ def test_the_deb_can_be_installed(deb):
         assert mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx"), path
 
 
+IN_AN_OVERLAY = """
+mount -t tmpfs none "$1"; cd "$1"; mkdir upper work root
+mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work none root
+mount --rbind /dev root/dev; cp "$2" root/onnxlab.deb
+chroot root env -i PATH=/usr/sbin:/usr/bin sh -ec "$3"
+"""
+INSTALLED = """
+apt-get install --yes --reinstall /onnxlab.deb
+cd /usr/share/doc/onnxlab/examples
+onnxlab classify digits/model.onnx digits/seven.jpg
+cc c/run.c $(pkg-config --cflags --libs onnxlab) -o /seven && /seven digits/model.onnx
+[ ! -f /usr/include/onnx/onnxifi.h ] || echo '#include <onnx/onnxifi.h>
+  int main(void) { void *ids[1]; size_t n = 1; return onnxGetBackendIDs(ids, &n) || n != 1; }' |
+  { cc -xc - -lonnxifi -o /finds && /finds; }
+cd /; apt-get remove --yes onnxlab
+[ -z "$(find /usr/bin /usr/lib /usr/include /usr/share -maxdepth 2 -name '*onnxlab*')" ]
+"""
+
+
+def test_apt_installs_and_removes_the_deb(deb, tmp_path):
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("an overlay of the system takes root's right to mount")
+    words = ["unshare", "--mount", "sh", "-ec", IN_AN_OVERLAY, "sh", tmp_path, deb, INSTALLED]
+    assert "It is a 7" in output_of(*words)
+
+
 def test_the_program_works(prefix, tmp_path):
     check_program(prefix / "bin/onnxlab", tmp_path)
 
