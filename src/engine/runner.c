@@ -17,6 +17,7 @@ struct oxl_runner {
   oxl_tensor *spares; /* One for each output: its memory from the run before, if that was kept. */
   oxl_tensor *aligned_inputs;
   OXL_ARRAY(oxl_datum) arguments; /* Of the node being evaluated, its results, and their spares. */
+  oxl_arena scratch;              /* That node's. */
   char *arena;
   size_t arena_bytes;
   oxl_fault fault;
@@ -106,6 +107,7 @@ void oxl_runner_free(oxl_runner *r) {
   oxl_free(r->spares);
   oxl_free(r->aligned_inputs);
   oxl_free(r->arguments.items);
+  oxl_arena_free(&r->scratch);
   oxl_free(r->arena);
   oxl_free(r);
 }
@@ -116,6 +118,20 @@ void oxl_runner_delegate(oxl_runner *r, const oxl_graph_delegate *delegate) {
 
 oxl_binding *oxl_runner_binding(const oxl_runner *r) { return r->binding; }
 
+static bool can_serve_again(const oxl_tensor *tensor, oxl_dtype dtype, const oxl_shape *shape) {
+  return oxl_tensor_is_sole_owner(tensor) && tensor->dtype == dtype && dtype != OXL_STRING &&
+         oxl_shape_equal(&tensor->shape, shape);
+}
+
+static oxl_status copy_to(oxl_tensor *copy, const oxl_tensor *from, oxl_error *err) {
+  if (can_serve_again(copy, from->dtype, &from->shape) && from->data) {
+    memcpy(copy->data, from->data, oxl_tensor_bytes(copy));
+    return OXL_OK;
+  }
+  oxl_tensor_release(copy);
+  return oxl_tensor_convert(copy, from, from->dtype, err);
+}
+
 oxl_status oxl_runner_set_input(oxl_runner *r, int index, const oxl_datum *input, oxl_error *err) {
   oxl_datum *held = &r->binding->inputs[index];
   if (!oxl_binds_alike(held, input)) oxl_binding_truncate(r->binding, 0);
@@ -123,8 +139,7 @@ oxl_status oxl_runner_set_input(oxl_runner *r, int index, const oxl_datum *input
   const oxl_tensor *tensor = &input->tensor;
   if (input->kind != OXL_TENSOR || (uintptr_t)tensor->data % oxl_dtype_size(tensor->dtype) == 0)
     return OXL_OK;
-  oxl_tensor_release(&r->aligned_inputs[index]);
-  OXL_TRY(oxl_tensor_convert(&r->aligned_inputs[index], tensor, tensor->dtype, err));
+  OXL_TRY(copy_to(&r->aligned_inputs[index], tensor, err));
   held->tensor = r->aligned_inputs[index];
   return OXL_OK;
 }
@@ -172,9 +187,7 @@ static oxl_status find_own_memory(oxl_runner *r, int index, oxl_dtype dtype, con
     output->tensor = r->spares[index];
     r->spares[index] = kept;
   }
-  if (oxl_tensor_is_sole_owner(&output->tensor) && output->tensor.dtype == dtype &&
-      dtype != OXL_STRING && oxl_shape_equal(&output->tensor.shape, shape))
-    return OXL_OK;
+  if (can_serve_again(&output->tensor, dtype, shape)) return OXL_OK;
   oxl_datum_release(output);
   OXL_TRY(oxl_tensor_create(&output->tensor, dtype, shape, err));
   output->kind = OXL_TENSOR;
@@ -261,8 +274,8 @@ static oxl_status read_exports(oxl_runner *r, size_t index, oxl_error *err) {
     // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): what is read has a slot
     if (before->kind && (!bytes || !memcmp(before->tensor.data, now.tensor.data, bytes))) continue;
     oxl_binding_truncate(r->binding, index + 1);
-    oxl_datum_release(before);
-    OXL_TRY(oxl_tensor_convert(&before->tensor, &now.tensor, now.tensor.dtype, err));
+    before->kind = OXL_NO_KIND;
+    OXL_TRY(copy_to(&before->tensor, &now.tensor, err));
     before->kind = OXL_TENSOR;
   }
   return OXL_OK;
@@ -282,6 +295,7 @@ static const oxl_datum *captures(const oxl_evaluation *e, const oxl_graph *graph
 static oxl_status run_graph(oxl_evaluation *e, const oxl_graph *graph, const oxl_datum *inputs,
                             oxl_datum *outputs) {
   oxl_runner *parent = ((const evaluation_frame *)e)->runner;
+  OXL_TRY(ask_to_go_on(parent->machine, e->err));
   if (parent->delegate)
     return parent->delegate->run(parent->delegate->context, graph, inputs, outputs);
   const oxl_subplan *subplan = subplan_of(e, graph);
@@ -313,6 +327,7 @@ static void retire_result(oxl_datum *result, oxl_datum *spare) {
 static oxl_status evaluate_node(oxl_runner *r, size_t index, oxl_error *err) {
   const oxl_segment *segment = &r->binding->segments.items[index];
   const oxl_plan_node *node = segment->node;
+  OXL_TRY(ask_to_go_on(r->machine, err));
   if (!OXL_RESERVE(&r->arguments, (size_t)(segment->export_count + 2 * segment->result_count) + 1))
     return oxl_no_memory(err);
   oxl_datum *inputs = r->arguments.items, *outputs = inputs + segment->export_count;
@@ -320,13 +335,14 @@ static oxl_status evaluate_node(oxl_runner *r, size_t index, oxl_error *err) {
   oxl_datum *spares = outputs + segment->result_count;
   memset(outputs, 0, 2 * (size_t)segment->result_count * sizeof *outputs);
   for (int i = 0; i < segment->result_count; i++) retire_result(&segment->results[i], &spares[i]);
-  evaluation_frame frame = {
-      {node->node, node->op, node->prepared, inputs, outputs, err, run_graph, captures, spares},
-      r,
-      node};
+  evaluation_frame frame = {{node->node, node->op, node->prepared, inputs, outputs, err, run_graph,
+                             captures, spares, &r->scratch},
+                            r,
+                            node};
   void *locale = oxl_plain_numbers_begin();
   oxl_status status = node->op->evaluate(&frame.evaluation);
   oxl_plain_numbers_end(locale);
+  oxl_arena_rewind(&r->scratch, (oxl_arena_mark){0});
   for (int i = 0; i < segment->result_count; i++) {
     if (status == OXL_OK && node->outputs[i] != OXL_NO_SLOT && !outputs[i].kind)
       status = oxl_fail(err, OXL_BAD_MODEL, "it does not make its output %d", i);
@@ -431,7 +447,6 @@ static oxl_status trace_steps(oxl_runner *r, oxl_segment *segment, oxl_error *er
 oxl_status oxl_runner_run(oxl_runner *r, oxl_error *err) {
   oxl_binding *binding = r->binding;
   binding->tells_whereabouts = r->machine->watcher != NULL;
-  OXL_TRY(ask_to_go_on(r->machine, err));
   oxl_note_rooms(binding);
   for (int i = 0; i < r->plan->output_count; i++) /* So that what made it can use it again. */
     if (r->outputs[i].kind && oxl_binding_passed_output(binding, i) &&

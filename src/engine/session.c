@@ -141,13 +141,13 @@ oxl_status oxl_session_read_state(const oxl_session *s, const char *input, oxl_t
   return oxl_fail(err, OXL_BAD_INPUT, "no run has left anything for input '%s'", input);
 }
 
-static oxl_status add_fed_inputs(oxl_session *s, const oxl_named_datum *given, size_t count,
-                                 oxl_error *err) {
+static oxl_status list_inputs(oxl_session *s, const oxl_named_datum *given, size_t count,
+                              oxl_error *err) {
   const oxl_binding *binding = oxl_runner_binding(s->runner);
   if (!OXL_RESERVE(&s->inputs, count + binding->caches.count)) return oxl_no_memory(err);
   for (s->inputs.count = 0; s->inputs.count < count; s->inputs.count++) {
     s->inputs.items[s->inputs.count] = given[s->inputs.count];
-    /* So that no cache comes to share memory which the caller may write to. */
+    /* So that no output or cache comes to share memory which the caller may write to. */
     s->inputs.items[s->inputs.count].datum.tensor.storage = NULL;
   }
   for (size_t i = 0; i < binding->caches.count; i++) {
@@ -214,11 +214,9 @@ static oxl_status hold_results(oxl_session *s, const oxl_named_datum *inputs, si
 static oxl_status run(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
                       const oxl_output_buffer *buffers, size_t buffer_count, oxl_error *err) {
   const oxl_program *program = s->program;
-  bool feeds = oxl_runner_binding(s->runner)->caches.count;
-  if (feeds) OXL_TRY(add_fed_inputs(s, inputs, input_count, err));
-  OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name,
-                           feeds ? s->inputs.items : inputs, feeds ? s->inputs.count : input_count,
-                           s->given, err));
+  OXL_TRY(list_inputs(s, inputs, input_count, err));
+  OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name, s->inputs.items,
+                           s->inputs.count, s->given, err));
   if (buffer_count) OXL_TRY(assign_buffers(s, inputs, input_count, buffers, buffer_count, err));
   oxl_runner_deliver_to(s->runner, buffer_count ? s->destinations : NULL);
   OXL_TRY(hold_results(s, inputs, input_count, err));

@@ -6,13 +6,6 @@
 #include "lower/lowering.h"
 #include "ops/reduced.h"
 
-typedef struct {
-  size_t begin, end;
-} gap;
-
-/* In order of address; the last has no end. */
-typedef OXL_ARRAY(gap) gap_list;
-
 size_t oxl_footprint(const oxl_lowering *l, const oxl_buffer *buffer) {
   if (l->target.least_memory)
     return (size_t)oxl_round_up(oxl_max(1, (int64_t)buffer->bytes), OXL_TIGHT_ALIGNMENT);
@@ -21,12 +14,12 @@ size_t oxl_footprint(const oxl_lowering *l, const oxl_buffer *buffer) {
   return (buffer->bytes / unit + 1) * unit;
 }
 
-static void remove_gap(gap_list *gaps, size_t at) {
-  memmove(&gaps->items[at], &gaps->items[at + 1], (--gaps->count - at) * sizeof(gap));
+static void remove_gap(oxl_gap_list *gaps, size_t at) {
+  memmove(&gaps->items[at], &gaps->items[at + 1], (--gaps->count - at) * sizeof(oxl_gap));
 }
 
 /* False when the addresses have run out, as those of 32 bits can. */
-static bool occupy(oxl_lowering *l, gap_list *gaps, oxl_buffer *buffer) {
+static bool occupy(oxl_lowering *l, oxl_gap_list *gaps, oxl_buffer *buffer) {
   size_t size = oxl_footprint(l, buffer), best = SIZE_MAX, best_room = SIZE_MAX;
   for (size_t i = 0; i < gaps->count && best_room != size; i++) {
     size_t room = gaps->items[i].end - gaps->items[i].begin;
@@ -44,8 +37,8 @@ static bool occupy(oxl_lowering *l, gap_list *gaps, oxl_buffer *buffer) {
   return true;
 }
 
-static bool vacate(const oxl_lowering *l, gap_list *gaps, const oxl_buffer *buffer) {
-  gap freed = {buffer->offset, buffer->offset + oxl_footprint(l, buffer)};
+static bool vacate(const oxl_lowering *l, oxl_gap_list *gaps, const oxl_buffer *buffer) {
+  oxl_gap freed = {buffer->offset, buffer->offset + oxl_footprint(l, buffer)};
   size_t at = 0;
   for (size_t end = gaps->count - 1; at < end;) {
     size_t middle = (at + end) / 2;
@@ -63,32 +56,33 @@ static bool vacate(const oxl_lowering *l, gap_list *gaps, const oxl_buffer *buff
     return true;
   }
   if (!OXL_RESERVE(gaps, gaps->count + 1)) return false;
-  memmove(&gaps->items[at + 1], &gaps->items[at], (gaps->count++ - at) * sizeof(gap));
+  memmove(&gaps->items[at + 1], &gaps->items[at], (gaps->count++ - at) * sizeof(oxl_gap));
   gaps->items[at] = freed;
   return true;
 }
 
 static int by_address(const void *a, const void *b) {
-  size_t first = ((const gap *)a)->begin, second = ((const gap *)b)->begin;
+  size_t first = ((const oxl_gap *)a)->begin, second = ((const oxl_gap *)b)->begin;
   return (first > second) - (first < second);
 }
 
 /* The gaps around the buffers that earlier segments left and that are still wanted. */
-static bool first_gaps(const oxl_lowering *l, gap_list *gaps, const int *carried, size_t count) {
+static bool first_gaps(const oxl_lowering *l, oxl_gap_list *gaps, const int *carried,
+                       size_t count) {
   if (!OXL_RESERVE(gaps, count + 1) || !gaps->items) return false;
   size_t taken = 0, begin = 0;
   for (size_t i = 0; i < count; i++) {
     const oxl_buffer *buffer = &l->buffers.items[carried[i]];
     if (buffer->region == OXL_REGION_ARENA && buffer->is_placed && buffer->last_step >= 0)
-      gaps->items[taken++] = (gap){buffer->offset, buffer->offset + oxl_footprint(l, buffer)};
+      gaps->items[taken++] = (oxl_gap){buffer->offset, buffer->offset + oxl_footprint(l, buffer)};
   }
-  qsort(gaps->items, taken, sizeof(gap), by_address);
+  qsort(gaps->items, taken, sizeof(oxl_gap), by_address);
   for (size_t i = 0; i < taken; i++) {
-    gap used = gaps->items[i];
-    if (used.begin > begin) gaps->items[gaps->count++] = (gap){begin, used.begin};
+    oxl_gap used = gaps->items[i];
+    if (used.begin > begin) gaps->items[gaps->count++] = (oxl_gap){begin, used.begin};
     begin = used.end;
   }
-  gaps->items[gaps->count++] = (gap){begin, SIZE_MAX};
+  gaps->items[gaps->count++] = (oxl_gap){begin, SIZE_MAX};
   return true;
 }
 
@@ -97,7 +91,7 @@ static void resolve(const oxl_lowering *l, oxl_operand *operand) {
   *operand = (oxl_operand){buffer->region, buffer->offset + operand->offset};
 }
 
-static bool place_step(oxl_lowering *l, gap_list *gaps, size_t index) {
+static bool place_step(oxl_lowering *l, oxl_gap_list *gaps, size_t index) {
   oxl_step *step = &l->binding->steps.items[index];
   for (int i = 0; i < step->operand_count; i++) {
     oxl_buffer *buffer = &l->buffers.items[step->operands[i].region];
@@ -121,14 +115,14 @@ static bool place_step(oxl_lowering *l, gap_list *gaps, size_t index) {
 
 void oxl_place_buffers(oxl_lowering *l, oxl_segment *segment, const int *carried,
                        size_t carried_count) {
-  gap_list gaps = {0};
+  oxl_gap_list *gaps = &l->gaps;
+  gaps->count = 0;
   /* There are no gaps to keep where all buffers have their places already. */
   bool placed = (!OXL_IS_REDUCED && l->target.least_memory &&
                  oxl_place_tightly(l, segment, carried, carried_count)) ||
-                first_gaps(l, &gaps, carried, carried_count);
+                first_gaps(l, gaps, carried, carried_count);
   for (size_t i = segment->first_step; placed && i < segment->end_step; i++)
-    placed = place_step(l, &gaps, i);
+    placed = place_step(l, gaps, i);
   for (int i = 0; i < segment->export_count; i++) resolve(l, &segment->exports[i].place);
   if (!placed) oxl_lowering_no_memory(l);
-  oxl_free(gaps.items);
 }

@@ -425,6 +425,7 @@ void oxl_binding_free(oxl_binding *binding) {
     if (l->slots) oxl_binding_truncate(binding, 0);
     oxl_arena_free(&l->arena);
     oxl_free(l->buffers.items);
+    oxl_free(l->gaps.items);
     oxl_free(l->slots);
     oxl_free(l->live_slots.items);
     oxl_free(l->exports.items);

@@ -36,6 +36,13 @@ typedef struct {
   oxl_home home;
 } oxl_slot_state;
 
+typedef struct {
+  size_t begin, end;
+} oxl_gap;
+
+/* The free parts of the arena, in order of address; the last has no end. */
+typedef OXL_ARRAY(oxl_gap) oxl_gap_list;
+
 struct oxl_lowering {
   oxl_binding *binding;
   oxl_target target;
@@ -46,6 +53,7 @@ struct oxl_lowering {
   buffers; /* Buffer 0 stands for the absent view, and for all after a failure. */
   oxl_slot_state *slots;
   OXL_ARRAY(int) live_slots;
+  oxl_gap_list gaps; /* While buffers are placed. Kept, so that binding again allocates nothing. */
   size_t first_buffer; /* Of this segment. */
 
   const oxl_plan_node *node;

@@ -52,12 +52,10 @@ oxl_status oxl_infer_stacked(oxl_inference *c, int index, const oxl_fact *item, 
 oxl_status oxl_with_body(oxl_evaluation *e, oxl_status (*iterate)(oxl_body *body)) {
   const oxl_graph *graph = oxl_subgraph_named(e->node, "body");
   int inputs = given_input_count(graph), count = inputs + (int)graph->output_count;
-  oxl_datum usual[32] = {0}; /* So that a warm run allocates nothing. */
-  oxl_datum *data = count <= (int)OXL_COUNT(usual) ? usual : oxl_alloc((size_t)count, sizeof *data);
+  oxl_datum *data = OXL_NEW(e->scratch, oxl_datum, (size_t)count);
   if (!data) return oxl_no_memory(e->err);
   oxl_status status = iterate(&(oxl_body){e, graph, data, data + inputs, inputs, count - inputs});
   for (int i = 0; i < count; i++) oxl_datum_release(&data[i]);
-  if (data != usual) oxl_free(data);
   return status;
 }
 

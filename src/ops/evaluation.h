@@ -22,7 +22,8 @@ struct oxl_evaluation {
                           oxl_datum *outputs);
   /* Those outer values, in the order of oxl_graph_captures, less the initializers. */
   const oxl_datum *(*captures)(const oxl_evaluation *e, const oxl_graph *graph);
-  oxl_datum *spares; /* One per output slot, for oxl_create_output. */
+  oxl_datum *spares;  /* One per output slot, for oxl_create_output. */
+  oxl_arena *scratch; /* For this evaluation alone. Its memory serves the next one again. */
 };
 
 /* NULL when the slot is left out or past the end. */

@@ -14,13 +14,25 @@ oxl_status oxl_create_result(oxl_datum *datum, oxl_dtype dtype, const oxl_shape 
 oxl_status oxl_create_output(oxl_evaluation *e, int index, oxl_dtype dtype,
                              const oxl_shape *shape) {
   oxl_datum *spare = &e->spares[index];
+  OXL_TRY(oxl_shape_check(shape, e->err));
   if (spare->tensor.dtype != dtype || dtype == OXL_STRING ||
-      !oxl_shape_equal(&spare->tensor.shape, shape)) {
+      oxl_tensor_count(&spare->tensor) != oxl_shape_count(shape)) {
     oxl_datum_release(spare);
     return oxl_create_result(&e->outputs[index], dtype, shape, e->err);
   }
   e->outputs[index] = *spare;
+  e->outputs[index].tensor.shape = *shape;
   *spare = (oxl_datum){0};
+  return OXL_OK;
+}
+
+oxl_status oxl_pass_output(oxl_evaluation *e, int index, const oxl_datum *datum) {
+  const oxl_tensor *from = &datum->tensor;
+  if (datum->kind != OXL_TENSOR || from->storage || from->dtype == OXL_STRING)
+    return oxl_datum_keep(&e->outputs[index], datum, e->err);
+  OXL_TRY(oxl_create_output(e, index, from->dtype, &from->shape));
+  size_t bytes = oxl_tensor_bytes(from);
+  if (bytes) memcpy(e->outputs[index].tensor.data, from->data, bytes);
   return OXL_OK;
 }
 

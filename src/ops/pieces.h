@@ -9,6 +9,8 @@ oxl_status oxl_create_result(oxl_datum *datum, oxl_dtype dtype, const oxl_shape 
                              oxl_error *err);
 /* The same for an output, in the memory of its last evaluation where that fits. */
 oxl_status oxl_create_output(oxl_evaluation *e, int index, oxl_dtype dtype, const oxl_shape *shape);
+/* As oxl_datum_keep, but what has to be copied goes to that memory too. */
+oxl_status oxl_pass_output(oxl_evaluation *e, int index, const oxl_datum *datum);
 oxl_status oxl_scalar_output(oxl_evaluation *e, int index, oxl_dtype dtype, int64_t number);
 
 oxl_shape oxl_shape_without(const oxl_shape *shape, int axis);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "counting_heap.h"
 #include "model_text.h"
 #include "onnxlab/onnxlab.h"
@@ -114,6 +115,19 @@ OXL_TEST(a_buffer_may_be_an_input_too) {
   float x[] = {1, 2, 3, 4};
   assert_ok(run_x_into(s, FLOATS(x, 2, 2), x, sizeof x));
   assert_memory_equal(x, ((float[]){1, 3, 2, 4}), sizeof x);
+  oxl_session_free(s);
+}
+
+OXL_TEST(an_output_does_not_share_an_input) {
+  oxl_session *s =
+      session_of("input x f32[2]; y = Neg(x); z = Identity(x); output y; output z; output x");
+  oxl_datum x = {OXL_TENSOR}, values = FLOATS(((float[]){1, 2}), 2);
+  assert_ok(oxl_tensor_keep(&x.tensor, &values.tensor, err));
+  assert_ok(run_x_into(s, x, x.tensor.data, 2 * sizeof(float)));
+  assert_floats(&x, -1, -2);
+  assert_floats(output(s, 1), 1, 2);
+  assert_floats(output(s, 2), 1, 2);
+  oxl_datum_release(&x);
   oxl_session_free(s);
 }
 
@@ -262,14 +276,23 @@ OXL_TEST(a_warm_run_allocates_nothing) {
       "input c bool[]; d = Less(i n); u = Neg(x); output d; output u}; output y",
       "input x f32[N,64]; y = Scan(x) num_scan_inputs=1 body={input v f32[64]; w = Neg(v); output "
       "w}; output y",
+      "input x f32[N,64]; y = Scan(x) num_scan_inputs=1 scan_input_axes=[1] body={input v f32[64];"
+      "w = Neg(v); output w}; output y",
+      "input x f32[N,64]; const n i64[] 5; const zero i64[1] 0; y = Loop(n _) body={input i i64[];"
+      "input c bool[]; d = Identity(c); e = Unsqueeze(i zero); r = Slice(x zero e);"
+      "u = ReduceSum(r) keepdims=0; output d; output u}; output y",
+      "opset 8; input x f32[N,64]; y = Scan(_ x) num_scan_inputs=1 body={input v f32[]; w = Neg(v);"
+      "output w}; output y",
+      "input x f32[N,64]; const n i64[] 0; y = Loop(n _ x) body={input i i64[]; input c bool[];"
+      "input v f32[N,64]; d = Identity(c); w = Add(v x); output d; output w}; output y",
   };
-  static float x[64 * 64] = {1}, y[64 * 64 * 41];
+  static float x[64 * 64 + 1] = {1}, y[64 * 64 * 41];
   for (size_t i = 0; i < OXL_COUNT(texts); i++) {
     oxl_session *s = session_for(model_of(texts[i]), (oxl_compile_options){2});
     for (int round = 0; round < 12; round++) {
       if (round == 6) heap.requests = 0;
-      assert_ok(round % 3 ? run_x(s, FLOATS(x, 64, 64))
-                          : run_x_into(s, FLOATS(x, 64, 64), y, sizeof y));
+      oxl_datum given = FLOATS((char *)x + (i == 0 && round % 2), 64, 64);
+      assert_ok(round % 3 ? run_x(s, given) : run_x_into(s, given, y, sizeof y));
     }
     if (heap.requests) fail_msg("%ld allocations in: %s", (long)heap.requests, texts[i]);
     oxl_session_free(s);
@@ -353,6 +376,15 @@ OXL_TEST(an_endless_loop_can_be_stopped) {
   oxl_session_stop_when(s, NULL, NULL);
   assert_ok(run_x(s, oxl_borrow(OXL_I64, 0, NULL, &(int64_t){1000})));
   assert_floats(output(s, 0), 7);
+  oxl_session_free(s);
+}
+
+static bool at_the_second_time(void *calls) { return ++*(int *)calls == 2; }
+
+OXL_TEST(a_run_can_be_stopped_between_custom_operators) {
+  oxl_session *s = session_of("input x f32[1]; a = Times(x); y = Times(a); output y");
+  oxl_session_stop_when(s, at_the_second_time, &(int){0});
+  assert_int_equal(run_x(s, FLOATS((float[]){1}, 1)), OXL_STOPPED);
   oxl_session_free(s);
 }
 
@@ -600,6 +632,31 @@ OXL_TEST(a_side_file_can_be_anywhere) {
   assert_int_equal(unlink(path) + unlink(moved) + rmdir(folder), 0);
 }
 
+OXL_TEST(copied_files_may_be_overwritten) {
+  char folder[] = "/tmp/onnxlab-test-XXXXXX", path[64], side[64];
+  assert_non_null(mkdtemp(folder));
+  snprintf(path, sizeof path, "%s/model.onnx", folder);
+  snprintf(side, sizeof side, "%s/model.onnx.data", folder);
+  oxl_workspace *w = BUILT("add-input i int64[]", "weight a float32[1100000] 2",
+                           "add Gather a i -> y", "add-output y", "storage external");
+  for (int has_folder = 0; has_folder < 2; has_folder++) {
+    oxl_model *model;
+    assert_ok(oxl_save_model(oxl_workspace_model(w), path, err));
+    setenv("TMPDIR", has_folder ? folder : path, 1);
+    assert_ok(oxl_load_model(path, &(oxl_load_options){.copies_files = true}, &model, err));
+    unsetenv("TMPDIR");
+    assert_int_equal(truncate(path, 0) + truncate(side, 0) + unlink(path) + unlink(side), 0);
+    oxl_file_passed(SIZE_MAX / 2);
+    oxl_session *s = session_for(model, (oxl_compile_options){1});
+    oxl_named_datum last = {"i", oxl_borrow(OXL_I64, 0, NULL, &(int64_t){-1})};
+    assert_ok(oxl_session_run(s, &last, 1, err));
+    assert_floats(output(s, 0), 2);
+    oxl_session_free(s);
+  }
+  oxl_workspace_close(w);
+  assert_int_equal(rmdir(folder), 0);
+}
+
 OXL_TEST(the_programs_locale_changes_no_number) {
   if (!setlocale(LC_NUMERIC, "de_DE.UTF-8")) {
     print_message("the locale de_DE.UTF-8 is not installed\n");
@@ -628,6 +685,7 @@ int main(void) {
       TEST(the_layouts_are_frozen),
       TEST(outputs_are_computed_in_the_callers_buffers),
       TEST(a_buffer_may_be_an_input_too),
+      TEST(an_output_does_not_share_an_input),
       TEST(a_result_may_be_the_next_input),
       TEST(a_cache_does_not_share_an_input),
       TEST(a_taken_output_is_the_callers_alone),
@@ -637,6 +695,7 @@ int main(void) {
       TEST(threads_share_one_program),
       TEST(a_second_session_packs_no_weights),
       TEST(an_endless_loop_can_be_stopped),
+      TEST(a_run_can_be_stopped_between_custom_operators),
       TEST(any_value_can_be_an_output),
       TEST(malformed_inputs_are_refused),
       TEST(strings_sequences_and_maps_go_both_ways),
@@ -644,6 +703,7 @@ int main(void) {
       TEST(inspecting_infers_outputs_and_enters_subgraphs),
       TEST(weights_come_apart_or_on_demand),
       TEST(a_side_file_can_be_anywhere),
+      TEST(copied_files_may_be_overwritten),
       TEST(the_programs_locale_changes_no_number),
   };
   return cmocka_run_group_tests(tests, register_operators, NULL);

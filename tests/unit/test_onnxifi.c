@@ -212,6 +212,18 @@ OXL_TEST(weights_and_the_model_are_copied) {
   succeeds(onnxReleaseGraph(graph));
 }
 
+OXL_TEST(weights_are_packed_before_the_first_run) {
+  enum { SIDE = 512 };
+  static float rows[16 * SIDE], product[16 * SIDE];
+  onnxGraph graph =
+      graph_of("input x f32[16,512]; const w f32[512,512]; y = MatMul(x w); output y");
+  long before = heap.bytes;
+  succeeds(set_and_run(graph, 1, &TENSOR("x", OXL_F32, rows, 16, SIDE), 1,
+                       &TENSOR("y", OXL_F32, product, 16, SIDE)));
+  assert_true(heap.bytes - before < SIDE * SIDE * 2);
+  succeeds(onnxReleaseGraph(graph));
+}
+
 OXL_TEST(a_failed_binding_leaves_none) {
   onnxTensorDescriptorV1 wrong_tag = B, on_gpu = B, nowhere = B;
   wrong_tag.tag++;
@@ -472,13 +484,17 @@ OXL_TEST(failing_each_allocation_leaks_nothing) {
 
 int main(void) {
   use_counting_heap();
-  if (onnxGetBackendIDs(&id, &(size_t){1}) || onnxInitBackend(id, NULL, &backend)) return 1;
+  /* Each thread has scratch memory, which would count among a run's bytes. */
+  if (onnxSetOption("onnxlab_threads", "1") || onnxGetBackendIDs(&id, &(size_t){1}) ||
+      onnxInitBackend(id, NULL, &backend))
+    return 1;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(queries_tell_their_sizes),
       cmocka_unit_test(extensions_and_options),
       cmocka_unit_test(handles_are_checked),
       cmocka_unit_test(models_are_judged_alike_by_both_calls),
       cmocka_unit_test(weights_and_the_model_are_copied),
+      cmocka_unit_test(weights_are_packed_before_the_first_run),
       cmocka_unit_test(a_failed_binding_leaves_none),
       cmocka_unit_test(runs_wait_for_their_fences_and_keep_their_buffers),
       cmocka_unit_test(a_failed_run_has_a_status_and_a_message),

@@ -172,7 +172,7 @@ static oxl_status iterate_loop(oxl_body *body) {
     OXL_TRY(stack_outputs(body, carried.count, 0, 0));
   }
   for (int i = 0; i < carried.count; i++)
-    OXL_TRY(oxl_datum_keep(&e->outputs[i], &body->inputs[FIRST_CARRIED + i], e->err));
+    OXL_TRY(oxl_pass_output(e, i, &body->inputs[FIRST_CARRIED + i]));
   for (int i = carried.count; i < e->node->output_count; i++)
     e->outputs[i].tensor.shape.dims[0] = iteration;
   return OXL_OK;

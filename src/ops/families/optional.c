@@ -38,10 +38,10 @@ OXL_INFER(infer_get_element) {
 
 static oxl_status evaluate_get_element(oxl_evaluation *e) {
   const oxl_datum *given = &e->inputs[0];
-  if (given->kind != OXL_OPTIONAL) return oxl_datum_keep(&e->outputs[0], given, e->err);
+  if (given->kind != OXL_OPTIONAL) return oxl_pass_output(e, 0, given);
   if (!given->count)
     return oxl_fail(e->err, OXL_BAD_INPUT, "'%s' holds nothing", oxl_node_input(e->node, 0)->name);
-  return oxl_datum_keep(&e->outputs[0], given->items, e->err);
+  return oxl_pass_output(e, 0, given->items);
 }
 
 OXL_INFER(infer_has_element) {

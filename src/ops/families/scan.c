@@ -103,7 +103,7 @@ static int scanned_axis(const oxl_scan_layout *s, int index, const oxl_tensor *i
 }
 
 static oxl_status set_slice(oxl_datum *slice, const oxl_tensor *input, int axis, int64_t at,
-                            oxl_error *err) {
+                            const oxl_evaluation *e) {
   oxl_shape shape = oxl_shape_without(&input->shape, axis);
   bool exists = input->data && at >= 0 && at < input->shape.dims[axis];
   if (!exists || oxl_shape_span(&input->shape, 0, axis) == 1) {
@@ -113,11 +113,15 @@ static oxl_status set_slice(oxl_datum *slice, const oxl_tensor *input, int axis,
       slice->tensor.data = (char *)input->data + (size_t)at * oxl_tensor_bytes(&slice->tensor);
     return OXL_OK;
   }
-  if (!oxl_tensor_is_sole_owner(&slice->tensor) || input->dtype == OXL_STRING) {
+  if (input->dtype == OXL_STRING) {
     oxl_datum_release(slice);
-    OXL_TRY(oxl_create_result(slice, input->dtype, &shape, err));
+    OXL_TRY(oxl_create_result(slice, input->dtype, &shape, e->err));
+  } else if (!slice->tensor.data) {
+    *slice = oxl_datum_of((oxl_tensor){input->dtype, shape});
+    slice->tensor.data = oxl_arena_alloc(e->scratch, 1, oxl_tensor_bytes(&slice->tensor));
+    if (!slice->tensor.data) return oxl_no_memory(e->err);
   }
-  return oxl_take_piece(&slice->tensor, input, axis, at, err);
+  return oxl_take_piece(&slice->tensor, input, axis, at, e->err);
 }
 
 static oxl_status set_slices(oxl_body *body, const oxl_scan_layout *s, int64_t row, int64_t step,
@@ -125,8 +129,7 @@ static oxl_status set_slices(oxl_body *body, const oxl_scan_layout *s, int64_t r
   for (int i = 0; i < s->scanned; i++) {
     oxl_tensor input = input_of(body, s, s->states + i, row);
     OXL_TRY(set_slice(&body->inputs[s->states + i], &input, scanned_axis(s, i, &input),
-                      oxl_scan_item(s->input_directions, i) ? steps - 1 - step : step,
-                      body->e->err));
+                      oxl_scan_item(s->input_directions, i) ? steps - 1 - step : step, body->e));
   }
   return OXL_OK;
 }
@@ -203,7 +206,7 @@ static oxl_status scan_batch(oxl_body *body, const oxl_scan_layout *s, int64_t l
     }
   }
   for (int i = 0; !rows && i < s->states; i++)
-    OXL_TRY(oxl_datum_keep(&e->outputs[i], &e->inputs[s->first + i], e->err));
+    OXL_TRY(oxl_pass_output(e, i, &e->inputs[s->first + i]));
   OXL_TRY(foresee_stacks(body, s, rows * length));
   for (int i = s->states; i < body->output_count; i++)
     OXL_TRY(finish_batch(e, &e->outputs[i].tensor, rows, length));
@@ -217,8 +220,7 @@ static oxl_status iterate_scan(oxl_body *body) {
   int64_t length = first.shape.dims[scanned_axis(&s, 0, &first)];
   if (s.batched) return scan_batch(body, &s, length);
   OXL_TRY(scan_row(body, &s, 0, length, 0, length));
-  for (int i = 0; i < s.states; i++)
-    OXL_TRY(oxl_datum_keep(&e->outputs[i], &body->inputs[i], e->err));
+  for (int i = 0; i < s.states; i++) OXL_TRY(oxl_pass_output(e, i, &body->inputs[i]));
   return foresee_stacks(body, &s, 0);
 }
 

@@ -90,7 +90,7 @@ OXL_INFER(infer_at) {
 static oxl_status evaluate_at(oxl_evaluation *e) {
   size_t at;
   OXL_TRY(read_position(e, 1, false, &at));
-  return oxl_datum_keep(&e->outputs[0], &e->inputs[0].items[at], e->err);
+  return oxl_pass_output(e, 0, &e->inputs[0].items[at]);
 }
 
 OXL_INFER(infer_length) { return oxl_set_rank(c, 0, 0); }
