@@ -3,6 +3,13 @@
 
 #include <time.h>
 
+/* The seconds by which the clock jumps, where that matters. Browsers blur theirs. */
+#ifdef __EMSCRIPTEN__
+#define OXL_CLOCK_GRAIN 1e-4
+#else
+#define OXL_CLOCK_GRAIN 0
+#endif
+
 /* Seconds since some fixed moment. */
 static inline double oxl_now(void) {
   struct timespec now;

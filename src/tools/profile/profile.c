@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "graph/inline.h"
 #include "ops/annotations.h"
 #include "ops/op.h"
@@ -33,7 +34,12 @@ static int by_size(const void *left, const void *right) {
 double oxl_median(double *numbers, size_t count) {
   if (!count) return 0;
   qsort(numbers, count, sizeof *numbers, by_size);
-  return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
+  double median = (numbers[(count - 1) / 2] + numbers[count / 2]) / 2, sum = 0;
+  if (median >= 20 * OXL_CLOCK_GRAIN) return median;
+  /* A coarse clock gives a short time as 0 or as one jump, in the right proportion. */
+  size_t used = 0;
+  while (used < count && numbers[used] <= 2 * median + 20 * OXL_CLOCK_GRAIN) sum += numbers[used++];
+  return used ? sum / (double)used : median;
 }
 
 static void note_value(const oxl_survey *s, const oxl_facts *facts, const oxl_value *value) {

@@ -276,9 +276,14 @@ static oxl_status time_both(void *context, const oxl_sample_run *run, oxl_error 
   for (int round = 0; round < MOST_TIMINGS && oxl_now() < end; round++)
     for (int i = 0; i < 4; i++) { /* Twice in a row: the first run brings its weights back in. */
       OXL_TRY(oxl_quantizer_tell(q, "Timing", 0, 0));
-      double before = oxl_now();
-      OXL_TRY(run_on(both[i / 2], &run->inputs, err));
-      best[i / 2] = fmin(best[i / 2], oxl_now() - before);
+      double before = oxl_now(), spent;
+      int runs = 0;
+      do {
+        OXL_TRY(run_on(both[i / 2], &run->inputs, err));
+        runs++;
+        spent = oxl_now() - before;
+      } while (spent < 20 * OXL_CLOCK_GRAIN);
+      best[i / 2] = fmin(best[i / 2], spent / runs);
     }
   memcpy(q->latency, best, sizeof best);
   if (run->inputs.count) q->timed_shape = run->inputs.items->datum.tensor.shape;
