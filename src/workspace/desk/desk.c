@@ -21,14 +21,16 @@ static json_t *describe(const oxl_workspace *workspace) {
   if (near && oxl_model_is_imported(workspace->model) && oxl_is_folder(near))
     near = workspace->model->file.path;
   if (near && (oxl_is_in_draft(&d->draft, near) || !oxl_is_reachable(desk, near))) near = NULL;
-  return json_pack("{s:I, s:I, s:b, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:s, s:o}", "document",
-                   (json_int_t)desk->serial, "revision", (json_int_t)desk->revision, "isOpen",
-                   d->start != OXL_CLOSED, "title", oxl_json_text(d->title), "path",
-                   oxl_json_text(d->file.path), "near", oxl_json_text(near), "unsaved",
-                   oxl_workspace_has_unsaved_edits(workspace), "downloaded", d->is_downloaded,
-                   "canUndo", workspace->steps_done > 0, "canRedo",
-                   workspace->steps_done < workspace->history.count, "disk", state_on_disk(d),
-                   "notSafe", oxl_json_text(d->not_safe.message));
+  return json_pack(
+      "{s:I, s:I, s:b, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:s, s:o, s:o}", "document",
+      (json_int_t)desk->serial, "revision", (json_int_t)desk->revision, "isOpen",
+      d->start != OXL_CLOSED, "title", oxl_json_text(d->title), "path", oxl_json_text(d->file.path),
+      "near", oxl_json_text(near), "unsaved", oxl_workspace_has_unsaved_edits(workspace),
+      "downloaded", d->is_downloaded, "canUndo", workspace->steps_done > 0, "canRedo",
+      workspace->steps_done < workspace->history.count, "disk", state_on_disk(d), "notSafe",
+      oxl_json_text(d->not_safe.message), "upload",
+      oxl_json_text(d->start == OXL_FROM_PATH && oxl_is_in_draft(&d->draft, d->source) ? d->source
+                                                                                       : NULL));
 }
 
 static oxl_status tell_state(oxl_request *call) {

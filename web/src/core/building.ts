@@ -95,6 +95,8 @@ export interface DeskState {
   path: string;
   /** That, or else the file that the model was imported from. */
   near: string;
+  /** The core’s copy of a model that came from the browser; or empty. */
+  upload: string;
   unsaved: boolean;
   /** The model has been downloaded, and not changed since. */
   downloaded: boolean;

@@ -26,11 +26,11 @@ export function useDiffActions(stage: Stage): void {
   useActions([
     {
       id: "diff-saved",
-      label: "Show the changes since the last save",
+      label: `Show the changes since ${!desk.path && desk.upload ? "it was opened" : "the last save"}`,
       menu: "View",
       group: 4,
-      enabled: desk.path !== "",
-      run: () => showDiff(quote(desk.path)),
+      enabled: (desk.path || desk.upload) !== "",
+      run: () => showDiff(quote(desk.path || desk.upload)),
     },
     {
       id: "diff-file",

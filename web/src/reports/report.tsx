@@ -91,7 +91,7 @@ export function FileButton(props: {
     <button class="file-button" title={props.path} onClick={props.onClick}>
       <span class="clipped">
         {props.path ? <span class="muted">{props.label}: </span> : `${props.label}…`}
-        {props.path.replace(/.*\//, "")}
+        {props.path.replace(/.*\//, "").replace(/^in-\d{13}$/, "the picked files")}
       </span>
     </button>
   );

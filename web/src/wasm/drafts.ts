@@ -8,8 +8,8 @@ import { Store, type Piece } from "./store";
 
 /** As in src/apps/wasm/host.c. */
 const stateFolder = "/state";
-/** The worker of a page that is being reloaded takes a moment to end. */
-const lockPatienceMilliseconds = 1500;
+/** The worker of a page that is being reloaded can take seconds to end, if it is busy. */
+const lockPatienceMilliseconds = 8000;
 /** Pages that are not secure have none. */
 const locks = navigator.locks as LockManager | undefined;
 
