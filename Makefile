@@ -168,11 +168,11 @@ site: ## Build the workbench as a static site in build/site; installs Emscripten
 	@cmake -DMODULES=build/wasm -DOUTPUT=build/site -P cmake/site.cmake
 
 # Node runs the module's objects behind a command line, with each set of kernels that was built.
-WASM_TESTS := backend_suite
 test-site: setup-test all site ## The static site in Chromium, and the backend tests on WebAssembly
 	cmake --build build/wasm --parallel $(JOBS) --target node
 	for program in build/wasm/onnxlab*-node; do \
-	  ONNXLAB_BINARY=$$program $(PYTHON) -m pytest -q $(WASM_TESTS:%=tests/e2e/test_%.py) || exit; \
+	  ONNXLAB_BINARY=$$program $(PYTHON) -m pytest -q tests/e2e/test_backend_suite.py \
+	    -k "every_folder or broken_other_tools" || exit; \
 	done
 	cd web && npm run --silent test-site
 

@@ -95,9 +95,12 @@ function(add_module name kernels)
   target_link_options(${name}-node PRIVATE -sNODERAWFS -sENVIRONMENT=node,worker -sEXIT_RUNTIME
                       -sPTHREAD_POOL_SIZE=4 -sPTHREAD_POOL_SIZE_STRICT=0 --profiling-funcs)
   add_dependencies(node ${name}-node)
-  set(node ${CMAKE_CROSSCOMPILING_EMULATOR})
-  file(GENERATE OUTPUT ${name}-node
-       CONTENT "#!/bin/sh\nexec '${node}' '$<TARGET_FILE:${name}-node>' \"$@\"\n"
+  # Node makes a pipe non-blocking, and what does not fit in it would be lost.
+  file(GENERATE OUTPUT ${name}-node CONTENT "#!/bin/sh
+printed=$(mktemp)
+trap 'cat \"$printed\"; rm \"$printed\"' EXIT
+'${CMAKE_CROSSCOMPILING_EMULATOR}' '$<TARGET_FILE:${name}-node>' \"$@\" >\"$printed\"
+"
        FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endfunction()
 

@@ -140,6 +140,10 @@ def make_large_product(external=False):
     onnx.save(model, "product.onnx", save_as_external_data=external, location="weights.bin")
 
 
+def make_archive(name, values):
+    np.savez_compressed(name, **{name: np.array(values, np.float32)})
+
+
 def make_tflite_model():
     """Gives LiteRT's output, with its name, for an input of 1, 2, 3, 4."""
     from tflite_cases import dense

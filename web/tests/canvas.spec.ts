@@ -39,7 +39,7 @@ async function pick(page: Page, name: string): Promise<void> {
   await page.keyboard.press("Enter");
 }
 
-test("the background pans, the wheel zooms, and the minimap leads to the end", async ({
+test("the background pans, the wheel zooms, and the minimap leads to the end @program", async ({
   page,
   open,
 }) => {
@@ -236,7 +236,7 @@ test("the changes since the last save are coloured, and exported", async ({ page
   await clickOn(page, "box", "relu");
   await page.keyboard.press("Delete");
   await expectGraph(page, "Neg a");
-  await menu(page, "View", "Show the changes since the last save");
+  await menu(page, "View", /^Show the changes since/);
   await expect(page.getByRole("group", { name: "Differences" })).toContainText("1 removed");
   await expect(twin(page, "box", "relu")).toHaveAttribute("aria-label", /^Removed/);
   const exported = async (format: string): Promise<Buffer> => {

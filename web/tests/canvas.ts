@@ -1,5 +1,6 @@
 /** Finds things on the canvas by their unseen twins, and works on them with the real mouse. */
 import { expect, type Locator, type Page } from "@playwright/test";
+import { isOnSite } from "./steps";
 
 export interface Point {
   x: number;
@@ -53,14 +54,34 @@ export async function clickOn(
   await page.mouse.click(x, y, options);
 }
 
-/** Sends a command as the page would, to see what the core holds. */
-export async function said(page: Page, line: string): Promise<string> {
+async function askProgram(page: Page, line: string): Promise<Buffer> {
   const url = new URL(page.url());
   const response = await page.request.post(`${url.origin}/command`, {
     headers: { Authorization: `Bearer ${url.searchParams.get("token") ?? ""}` },
     data: line,
   });
-  const bytes = await response.body();
+  return response.body();
+}
+
+/** With a ticket of its own, whose reply the page does not get. */
+function askInWorker(request: string): Promise<number[]> {
+  const post = self.postMessage.bind(self);
+  return new Promise((resolve) => {
+    self.postMessage = (news: { ticket?: number; reply: ArrayBuffer }): void => {
+      if (news.ticket === -1) {
+        self.postMessage = post;
+        resolve([...new Uint8Array(news.reply)]);
+      } else post(news);
+    };
+    self.dispatchEvent(new MessageEvent("message", { data: { ticket: -1, request } }));
+  });
+}
+
+/** Sends a command as the page would, to see what the core holds. */
+export async function said(page: Page, line: string): Promise<string> {
+  const bytes = isOnSite()
+    ? Buffer.from(await page.workers()[0].evaluate(askInWorker, line))
+    : await askProgram(page, line);
   const { fields } = JSON.parse(bytes.toString("utf8", 8, 8 + bytes.readUInt32LE(4))) as {
     fields?: { said?: string[]; error?: string };
   };

@@ -2,7 +2,7 @@
 import { test as base, expect, type Page } from "@playwright/test";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -82,8 +82,11 @@ export const test = base.extend<Fixtures>({
   show: async ({ page, serve }, provide, info) => {
     await provide(async (name) => {
       await page.goto((await (name ? serve(name) : serve())).url);
-      if (name && isOnSite()) await fromStartPage(page, () => pick(page, info.outputPath(name)));
-      else if (name) await drawn(page);
+      if (name && isOnSite()) {
+        const samples = readdirSync(info.outputPath()).filter((file) => file.endsWith(".npy"));
+        const paths = [name, ...samples].map((file) => info.outputPath(file));
+        await fromStartPage(page, () => pick(page, ...paths));
+      } else if (name) await drawn(page);
     });
   },
 
@@ -109,6 +112,7 @@ async function fromStartPage(page: Page, choose: () => Promise<void>): Promise<v
   await choose();
   await drawn(page);
   await button(page, "Skip").click();
+  await page.getByTestId("graph").focus();
 }
 
 async function send(url: string, line: string): Promise<void> {

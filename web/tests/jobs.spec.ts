@@ -119,7 +119,7 @@ test("a downloaded detector is made deployable", async ({ page, show }) => {
   await expect(button(page, "Make it an output")).toBeVisible();
   await page.keyboard.press("ControlOrMeta+Z");
   await expect(button(page, "Remove the output")).toBeVisible();
-  await menu(page, "View", "Show the changes since the last save");
+  await menu(page, "View", /^Show the changes since/);
   const differences = page.getByRole("group", { name: "Differences" });
   await expect(differences).toContainText("Cast");
   await page.keyboard.press("Escape");

@@ -149,6 +149,22 @@ test("what needs the native program says so", async ({ page, open }, info) => {
     .locator("input[type=file]")
     .setInputFiles(info.outputPath("sound.wav"));
   await expect(page.getByRole("alert")).toContainText("native onnxlab program");
+  await menu(page, "File", "Export as C…");
+  await expect(page.getByRole("dialog")).toContainText("needs the native onnxlab program");
+});
+
+test("a table in UTF-16 and an .npz feed an input", async ({ page, open }, info) => {
+  await open(scalingModel("scale", [1, 2, 3]));
+  oracle("make_archive", "x", [[7, 8, 9]]);
+  writeFileSync(info.outputPath("little.csv"), Buffer.from("\ufeff4;5;6\n", "utf16le"));
+  writeFileSync(info.outputPath("big.csv"), Buffer.from("\ufeff1;2;3\n", "utf16le").swap16());
+  const card = (await tab(page, "Inputs and outputs")).getByRole("group", { name: "Input x" });
+  for (const [name, sum] of Object.entries({ "little.csv": 32, "big.csv": 14, "x.npz": 50 })) {
+    await card.locator("input[type=file]").setInputFiles(info.outputPath(name));
+    await expect(card).toContainText(name);
+    await command(page, "run");
+    await expect(await command(page, `assert sum(y) == ${sum}`)).toContainText("holds");
+  }
 });
 
 test("a run that outgrows the memory fails, and loses nothing @threads", async ({ page, open }) => {

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { clickOn } from "./canvas";
 import { drawn, root, test } from "./fixtures";
 import { npyFile, scalingModel } from "./onnx";
+import { isOnSite } from "./steps";
 
 function shownCells(page: Page): Locator {
   return page.getByRole("region", { name: "Table of values" }).getByRole("cell");
@@ -34,6 +35,8 @@ test("the example reads its sample digit, and shows it on the input's wire", asy
 
   await page.reload();
   await drawn(page);
+  // There the results were in the page's own worker.
+  if (isOnSite()) await runButton(page).click();
   await page.keyboard.type("/probab");
   await page.keyboard.press("Enter");
   await expect(page.getByRole("list", { name: "Largest values" })).toHaveText(/^\[3\]/);
