@@ -10,7 +10,7 @@
 #include "apps/wasm/host.h"
 #include "base/memory.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 __typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
 __typeof__(oxl_thread_pool_create) __real_oxl_thread_pool_create, __wrap_oxl_thread_pool_create;
 __typeof__(oxl_thread_pool_free) __wrap_oxl_thread_pool_free;
@@ -72,4 +72,4 @@ void __wrap_oxl_thread_pool_free(oxl_thread_pool *pool) {
     if (pools.items[i].pool == pool) pools.items[i].is_lent = false;
   pthread_mutex_unlock(&lock);
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
