@@ -254,8 +254,9 @@ static bool starts_as_text(oxl_bytes bytes) {
   if (!oxl_looks_like_text(bytes)) return false;
   oxl_status status = oxl_decode_text(bytes, &(oxl_reading){0}, &text, &(oxl_error){0});
   /* Text is no other kind of model, so without memory importing it tells best what is wrong. */
-  bool starts = status == OXL_NO_MEMORY ||
-                (status == OXL_OK && oxl_proto_text_starts_with(oxl_text_string(&text), net_fields));
+  bool starts =
+      status == OXL_NO_MEMORY ||
+      (status == OXL_OK && oxl_proto_text_starts_with(oxl_text_string(&text), net_fields));
   oxl_text_free(&text);
   return starts;
 }
