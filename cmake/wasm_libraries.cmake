@@ -23,13 +23,17 @@ target_include_directories(oxl_edges SYSTEM PUBLIC ${configured} ${OXL_WASM_SOUR
 
 # Pictures and .npz files.
 include(ExternalProject)
+# The sizes of types, under the names that the two ask for. An old emcc cannot be asked.
+set(sizes SIZE_T=4 UNSIGNED_LONG=4 SIZEOF_SIZE_T=4 SIZEOF_OFF_T=8 SHORT_LIBZIP=2 INT_LIBZIP=4
+          LONG_LIBZIP=4 LONG_LONG_LIBZIP=8)
+list(TRANSFORM sizes REPLACE "(.+)=(.)" "-DHAVE_\\1=1;-D\\1=\\2")
 function(build_its_own_way folder target file)
   set(built ${configured}/${folder})
   ExternalProject_Add(build_${folder} SOURCE_DIR ${OXL_WASM_SOURCES}/${folder} BINARY_DIR ${built}
     CMAKE_ARGS -Wno-dev --no-warn-unused-cli -DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}
                -DCMAKE_BUILD_TYPE=Release "-DCMAKE_C_FLAGS_RELEASE=-Oz -pthread -w"
                -DCMAKE_POLICY_VERSION_MINIMUM=3.5
-               -DCMAKE_C_COMPILER_LAUNCHER=${CMAKE_C_COMPILER_LAUNCHER} ${ARGN}
+               -DCMAKE_C_COMPILER_LAUNCHER=${CMAKE_C_COMPILER_LAUNCHER} ${sizes} ${ARGN}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --target ${target} INSTALL_COMMAND ""
     BUILD_BYPRODUCTS ${built}/${file} LOG_CONFIGURE ON LOG_BUILD ON LOG_OUTPUT_ON_FAILURE ON)
   add_dependencies(oxl_codecs build_${folder})
