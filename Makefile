@@ -25,6 +25,8 @@ PYTEST := $(PYTHON) -m pytest -q --numprocesses $(JOBS) --maxprocesses 8 --dist 
 CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 
 WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
+# Debian's emcc needs its own packages, whichever Node runs it.
+DEBIAN_NODE := NODE_PATH=/usr/share/nodejs
 
 .NOTPARALLEL:
 .PHONY: site test-site test-threads
@@ -164,12 +166,12 @@ site: ## Build the workbench as a static site in build/site; installs Emscripten
 	@$(SETUP) install site page
 	@sh scripts/wasm_sources.sh build/wasm-sources
 	@sh scripts/emscripten.sh emcmake $(call configure,wasm,$(WASM_OPTIONS))
-	cmake --build build/wasm --parallel $(JOBS)
+	$(DEBIAN_NODE) cmake --build build/wasm --parallel $(JOBS)
 	@cmake -DMODULES=build/wasm -DOUTPUT=build/site -P cmake/site.cmake
 
 # Node runs the module's objects behind a command line, with each set of kernels that was built.
 test-site: setup-test all site ## The static site in Chromium, and the backend tests on WebAssembly
-	cmake --build build/wasm --parallel $(JOBS) --target node
+	$(DEBIAN_NODE) cmake --build build/wasm --parallel $(JOBS) --target node
 	for program in build/wasm/onnxlab*-node; do \
 	  ONNXLAB_BINARY=$$program $(PYTHON) -m pytest -q tests/e2e/test_backend_suite.py \
 	    -k "every_folder or broken_other_tools" || exit; \

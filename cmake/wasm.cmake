@@ -67,6 +67,9 @@ find_path(binaryen_bin wasm-opt HINTS ${binaryen}/bin NO_CMAKE_FIND_ROOT_PATH RE
 set(finish ${PROJECT_SOURCE_DIR}/cmake/wasm_finish.cmake)
 # Splitting leans on the inside of Emscripten's script, so other versions make one larger file.
 string(COMPARE EQUAL "${EMSCRIPTEN_VERSION}" 4.0.9 splits)
+if(EMSCRIPTEN_VERSION VERSION_GREATER_EQUAL 4) # Older ones wait for ever for a pool of none.
+  set(spare_threads -sPTHREAD_POOL_SIZE=Module.spareThreads)
+endif()
 set(tools_js ${PROJECT_SOURCE_DIR}/src/apps/wasm/tools.js)
 set(library_js ${PROJECT_SOURCE_DIR}/src/apps/wasm/library.js)
 add_link_options(-O1 -pthread -Wno-pthreads-mem-growth -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
@@ -77,7 +80,7 @@ function(add_module name kernels)
   add_executable(${name} $<TARGET_OBJECTS:${kernels}>)
   target_link_libraries(${name} PRIVATE oxl_host)
   target_link_options(${name} PRIVATE --no-entry -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker
-    -sFORCE_FILESYSTEM -sEXPORTED_RUNTIME_METHODS=FS -sPTHREAD_POOL_SIZE=Module.spareThreads
+    -sFORCE_FILESYSTEM -sEXPORTED_RUNTIME_METHODS=FS ${spare_threads}
     -sPTHREAD_POOL_SIZE_STRICT=0 -sDYNAMIC_EXECUTION=0 --js-library=${library_js}
     -sEXPORTED_FUNCTIONS=_wasm_start,_wasm_reserve,_wasm_answer,_wasm_is_free
     LINKER:--wrap=pthread_create,--wrap=oxl_thread_pool_create,--wrap=oxl_thread_pool_free

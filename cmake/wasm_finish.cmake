@@ -35,7 +35,8 @@ function(list_moved_functions path)
 endfunction()
 
 file(MAKE_DIRECTORY ${OUTPUT})
-file(COPY ${NAME}.js DESTINATION ${OUTPUT})
+file(GLOB scripts ${NAME}.js ${NAME}.worker.js) # Old versions of emcc write both.
+file(COPY ${scripts} DESTINATION ${OUTPUT})
 set(shrink -Oz --low-memory-unused --zero-filled-memory --strip-debug --strip-producers
            --strip-target-features)
 if(SPLIT)

@@ -96,6 +96,8 @@ async function instantiate(
   const compiled = await compile(`${folder}${name}.wasm`);
   if (!compiled) return undefined;
   const memory = makeMemory();
+  // Without isolation the name is missing, and the script of an old Emscripten uses it.
+  Object.assign(globalThis, { SharedArrayBuffer: memory.buffer.constructor });
   const make = (await glue).default;
   let answerWithPauses: CoreModule["answerWithPauses"];
   const exports = await make({
