@@ -2,10 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
 
 static const char DIGITS[] = "0123456789";
 
@@ -68,6 +72,26 @@ oxl_status oxl_folder_list(const char *path, oxl_folder *folder, oxl_error *err)
   if (folder->count) qsort(folder->items, folder->count, sizeof *folder->items, compare_entries);
   return OXL_OK;
 }
+
+oxl_status oxl_folder_create_temporary(oxl_text *path, oxl_error *err) {
+  oxl_text_printf(path, "%s/onnxlab-XXXXXX", oxl_temporary_folder());
+  if (!path->failed && mkdtemp(path->data)) return OXL_OK;
+  oxl_status status =
+      path->failed
+          ? oxl_no_memory(err)
+          : oxl_fail(err, OXL_IO_ERROR, "cannot make a folder in '%s' (TMPDIR names another): %s",
+                     oxl_temporary_folder(), strerror(errno));
+  oxl_text_free(path);
+  return status;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *at) {
+  (void)info, (void)kind, (void)at;
+  remove(path);
+  return 0;
+}
+
+void oxl_folder_remove(const char *path) { nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
 
 void oxl_folder_free(oxl_folder *folder) {
   oxl_free(folder->items);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 typedef struct {
   const char *name, *path;
@@ -19,6 +20,10 @@ bool oxl_is_folder(const char *path);
 bool oxl_is_same_file(const char *a, const char *b); /* Or folder. `b` may be NULL. */
 /* Makes the folder and those above it, where they are missing. */
 oxl_status oxl_folder_create(const char *path, oxl_error *err);
+/* A new, private folder in TMPDIR. `path` is empty after a failure. */
+oxl_status oxl_folder_create_temporary(oxl_text *path, oxl_error *err);
+/* With all that is in it. Links are removed, never followed. */
+void oxl_folder_remove(const char *path);
 oxl_status oxl_folder_list(const char *path, oxl_folder *folder, oxl_error *err);
 void oxl_folder_free(oxl_folder *folder); /* Also after a failure. */
 

@@ -1,6 +1,5 @@
 /* Writes a bundle's folder. A list in it tells which files are a bundle's own and unedited. */
 #include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -126,11 +125,6 @@ static oxl_status save(saver *s, bool exists) {
   return move_in(s, LIST);
 }
 
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *info,
-                        __attribute__((unused)) int type, __attribute__((unused)) struct FTW *at) {
-  return remove(path);
-}
-
 oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_error *err) {
   bool exists = oxl_is_folder(folder);
   struct stat info;
@@ -147,7 +141,7 @@ oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_err
   if (status == OXL_OK) {
     s.staging = joined(&s, temporary, "bundle");
     status = s.staging ? save(&s, exists) : oxl_no_memory(err);
-    nftw(temporary, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    oxl_folder_remove(temporary);
   }
   oxl_text_free(&s.list);
   oxl_arena_free(&s.arena);

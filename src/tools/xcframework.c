@@ -7,7 +7,6 @@
 #include "base/folder.h"
 #include "formats/onnx/paths.h"
 #include "tools/bundles.h"
-#include "tools/reduce/reducer.h"
 
 extern const embedded_file oxl_embedded_sources[]; /* See cmake/emit.cmake. */
 
@@ -126,11 +125,11 @@ oxl_status oxl_write_xcframework(const oxl_model *model, const oxl_bundle_option
   oxl_bundle intel = {0};
   oxl_text work = {0};
   oxl_status status = create_both(model, *options, arm, &intel, err);
-  if (status == OXL_OK) status = oxl_make_scratch_folder(&work, err);
+  if (status == OXL_OK) status = oxl_folder_create_temporary(&work, err);
   packer p = {{arm, &intel}, work.data, .err = err};
   if (status == OXL_OK) status = pack(&p, folder);
   for (size_t i = 0; i < p.mapped.count; i++) oxl_file_unmap(&p.mapped.items[i]);
-  if (work.data) oxl_remove_scratch_folder(work.data);
+  if (work.data) oxl_folder_remove(work.data);
   oxl_free(p.mapped.items);
   oxl_bundle_free(&p.package);
   oxl_bundle_free(&intel);

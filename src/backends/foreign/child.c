@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -15,6 +14,7 @@
 #endif
 
 #include "base/file.h"
+#include "base/folder.h"
 
 enum { CHILD_SOCKET = 3, CHILD_LIFELINE = 4, FIRST_SPARE = 10, MOST_INHERITED = 1024 };
 enum { SOCKET_BUFFER = 4 << 20, LAST_BYTES = 900 };
@@ -24,14 +24,6 @@ static bool can_be_child; /* The program's main has called oxl_become_child. */
 static char program_path[OXL_LONGEST_PATH];
 
 const char *oxl_program_path(void) { return program_path; }
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *at) {
-  (void)info, (void)kind, (void)at;
-  remove(path);
-  return 0;
-}
-
-static void remove_folder(const char *path) { nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
 
 /* Both ends lie above the numbers that the child gets them under, and no other child gets them. */
 static bool open_pair(int ends[2]) {
@@ -97,7 +89,7 @@ oxl_status oxl_child_start(oxl_child *child, const oxl_backend_options *patience
   child->channel = (oxl_channel){sockets[0], patience};
   if (!fault) return OXL_OK;
   child->id = 0;
-  remove_folder(child->folder);
+  oxl_folder_remove(child->folder);
   return oxl_fail(err, OXL_IO_ERROR, "cannot start a process: %s", strerror(fault));
 }
 
@@ -115,7 +107,7 @@ static int reap(oxl_child *child) {
 void oxl_child_end(oxl_child *child) {
   if (!child->id) return;
   reap(child);
-  remove_folder(child->folder);
+  oxl_folder_remove(child->folder);
 }
 
 void oxl_describe_ending(oxl_text *text, int wait_status) {
@@ -155,7 +147,7 @@ oxl_status oxl_child_give_up(oxl_child *child, const char *who, const char *doin
   oxl_error_set(err, "%s %s", who, oxl_text_string(&what));
   oxl_text_free(&what);
   oxl_text_free(&log);
-  remove_folder(child->folder);
+  oxl_folder_remove(child->folder);
   if (status == OXL_NO_MEMORY) return oxl_no_memory(err);
   return status == OXL_BAD_FILE ? OXL_IO_ERROR : status;
 }
@@ -164,7 +156,7 @@ oxl_status oxl_child_give_up(oxl_child *child, const char *who, const char *doin
 static void *outlive_nobody(void *folder) {
   char byte;
   while (read(CHILD_LIFELINE, &byte, 1) < 0 && errno == EINTR) continue;
-  remove_folder(folder);
+  oxl_folder_remove(folder);
   kill(0, SIGKILL);
   return NULL;
 }

@@ -77,27 +77,3 @@ oxl_status oxl_check_case_folder(const oxl_reduce_options *options, const char *
   oxl_text_free(&path);
   return status;
 }
-
-oxl_status oxl_make_scratch_folder(oxl_text *path, oxl_error *err) {
-  if (!*join(path, oxl_temporary_folder(), "onnxlab-reduce-XXXXXX")) return oxl_no_memory(err);
-  if (mkdtemp(path->data)) return OXL_OK;
-  oxl_error_set(err, "cannot make the folder '%s': %s", path->data, strerror(errno));
-  oxl_text_free(path);
-  return OXL_IO_ERROR;
-}
-
-/* Links are removed, never followed. */
-void oxl_remove_scratch_folder(const char *path) {
-  oxl_folder folder = {0};
-  oxl_error ignored;
-  oxl_folder_list(path, &folder, &ignored);
-  for (size_t i = 0; i < folder.count; i++) {
-    struct stat status;
-    if (!lstat(folder.items[i].path, &status) && S_ISDIR(status.st_mode))
-      oxl_remove_scratch_folder(folder.items[i].path);
-    else
-      unlink(folder.items[i].path);
-  }
-  oxl_folder_free(&folder);
-  rmdir(path);
-}

@@ -1,6 +1,7 @@
 /* Reducing a model that a back end cannot run, or on which a command fails. */
 #include <ctype.h>
 
+#include "base/folder.h"
 #include "base/random.h"
 #include "tools/compare/inside.h"
 #include "tools/reduce/reducer.h"
@@ -387,7 +388,7 @@ static oxl_status open_helpers(reducer *r) {
 
 static oxl_status reduce(reducer *r, const oxl_model *model, const oxl_data_set *inputs,
                          bool *fails) {
-  if (r->options->command) OXL_TRY(oxl_make_scratch_folder(&r->folder, r->err));
+  if (r->options->command) OXL_TRY(oxl_folder_create_temporary(&r->folder, r->err));
   if (r->options->command) OXL_TRY(open_helpers(r));
   OXL_TRY(attempt(r, model, inputs, &r->first));
   if (!(*fails = r->first.failed)) return OXL_OK;
@@ -412,7 +413,7 @@ oxl_status oxl_reduce_failure(const oxl_reduce_options *options, oxl_reduction *
   if (status == OXL_OK) status = reduce(&r, options->sides.models[side], inputs, fails);
   oxl_backend_close(apart);
   for (int i = 0; i < r.helper_count; i++) oxl_backend_close(r.helpers[i]);
-  if (r.folder.size) oxl_remove_scratch_folder(r.folder.data);
+  if (r.folder.size) oxl_folder_remove(r.folder.data);
   oxl_text_free(&r.folder);
   oxl_text_free(&r.first.said);
   return status;

@@ -26,8 +26,5 @@ bool oxl_command_mentions(const oxl_reduce_options *options, const char *placeho
 /* case.c */
 oxl_status oxl_write_case(const char *folder, const oxl_model *model, const oxl_data_set *inputs,
                           const oxl_data_set *outputs, oxl_error *err);
-/* A new, private folder; and its removal, with all that is in it. */
-oxl_status oxl_make_scratch_folder(oxl_text *path, oxl_error *err);
-void oxl_remove_scratch_folder(const char *path);
 
 #endif
