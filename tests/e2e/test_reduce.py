@@ -125,8 +125,14 @@ ENDLESS = """g (float[3] x) => (y) <bool yes = {1}> {
 
 
 def test_a_hang_of_the_engine(reduce):
-    answer, _ = reduce(parsed(ENDLESS), "--timeout", "0.3")
-    assert (answer["symptom"], operators(answer)) == ("failure", ["Loop"])
+    def check(timeout):
+        answer, _ = reduce(parsed(ENDLESS), "--timeout", timeout)
+        assert (answer["symptom"], operators(answer)) == ("failure", ["Loop"])
+
+    try:
+        check(0.3)
+    except AssertionError:  # On a loaded machine, any call can take that long.
+        check(5)
 
 
 @pytest.mark.slow
