@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 
+from graph_text import parsed
 from harness import (
     EXAMPLE,
     assert_close,
@@ -113,6 +114,14 @@ def test_new_shapes_and_new_values_of_shapes_compile_again(tmp_path, rng):
     onnxlab("test", tmp_path, *SMALL)
 
 
+def test_data_past_a_default_bound_compiles_again():
+    model = parsed("""g (float last) => (float[] all) { yes = Constant<value = bool {1}>()
+      all = Loop("", yes) <body = b (int64 i, bool c) => (bool d, float k) {
+        k = Cast<to=1>(i)  d = Less(k, last) }> }""")
+    got = run_onnxlab(model, {"last": np.array(2500, np.float32)}, *SMALL)
+    assert got["all"].tolist() == list(range(2501))
+
+
 def test_compare_and_bench_take_it():
     digits = (EXAMPLE / "model.onnx", "-i", EXAMPLE / "image.npy")
     onnxlab("compare", *digits, "--backends", f"native,{SMALL[1]}")
@@ -174,7 +183,16 @@ def test_a_library_has_onnx_mlirs_abi(tmp_path, rng):
     model, x, folder = saved(softmax(), tmp_path), floats(rng, 2, 5), tmp_path / "a b"
     options = ("--name", "My_net", "--shape", "x=2x5", "--abi", "onnx-mlir")
     strict = {"CFLAGS": "-Wall -Wextra -Werror"}
-    path = onnxlab_json("compile", model, "-o", folder, *options, env=strict)["library"]
+    folder.mkdir()
+    mine = [folder / name for name in ("My_net.so", "make.log")]
+    for file in mine:
+        file.write_text("mine")
+    assert "My_net.so' is in the way" in refusal("compile", model, "-o", folder, *options)
+    assert sorted(folder.iterdir()) == mine and mine[0].read_text() == "mine"
+    mine[0].unlink()
+    for _ in range(2):  # Its own library is replaced.
+        path = onnxlab_json("compile", model, "-o", folder, *options, env=strict)["library"]
+    assert mine[1].read_text() == "mine"
     assert path == str(folder / "My_net.so")
     want = run_onnxlab(model, x)
     assert_close(run_onnxlab(model, x, "--backend", "onnx-mlir", "--library", path), want, share=0)

@@ -3,7 +3,6 @@
 #include "apps/cli/runner.h"
 #include "apps/cli/terminal.h"
 #include "backends/compiled/library.h"
-#include "base/folder.h"
 #include "tools/bundles.h"
 
 enum { MOST_ROWS = 8 };
@@ -124,7 +123,8 @@ static void print_report(const oxl_bundle *b, const char *folder, bool is_packag
   cli_line("Wrote the bundle %s for %s to %s: %s step%s, %zu kernel%s", b->name, b->target->name,
            folder, cli_count_label((int64_t)b->step_count).text, cli_plural((int64_t)b->step_count),
            b->kernels.count, cli_plural((int64_t)b->kernels.count));
-  cli_line("In that folder, 'make' builds it and 'make check' tests it");
+  cli_line("%s, 'make' builds it and 'make check' tests it",
+           oxl_is_zip_name(folder) ? "Once that is unpacked" : "In that folder");
 }
 
 static oxl_status compile_file(cli_call *call, cli_runner *runner, oxl_arena *arena,
@@ -145,12 +145,12 @@ static oxl_status compile_file(cli_call *call, cli_runner *runner, oxl_arena *ar
                           ? oxl_write_xcframework(runner->model, &options, folder, bundle, err)
                           : oxl_bundle_create(runner->model, &options, bundle, err);
   if (status != OXL_OK) return oxl_context(err, status, "cannot compile '%s'", runner->path);
-  if (!is_package) OXL_TRY(oxl_bundle_write(bundle, folder, err));
-  for (size_t i = 0; i < bundle->notes.count; i++) cli_report("note", bundle->notes.items[i]);
   const char *library = NULL;
-  /* A zip file has only the sources. */
-  if (options.onnx_mlir_abi && oxl_is_folder(folder))
-    OXL_TRY(oxl_make_library(folder, bundle->name, arena, &library, err));
+  if (options.onnx_mlir_abi && !oxl_is_zip_name(folder)) /* A zip file has only the sources. */
+    OXL_TRY(oxl_save_with_library(bundle, folder, arena, &library, err));
+  else if (!is_package)
+    OXL_TRY(oxl_bundle_write(bundle, folder, err));
+  for (size_t i = 0; i < bundle->notes.count; i++) cli_report("note", bundle->notes.items[i]);
   if (cli_has(call, &cli_json)) {
     json_t *report = oxl_bundle_json(bundle, folder);
     if (library) oxl_json_set(&report, "library", oxl_json_string(library));

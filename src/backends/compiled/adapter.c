@@ -37,7 +37,8 @@ typedef struct {
 typedef struct {
   oxl_ordered_model source;
   const oxl_datum *inputs;
-  bool is_fresh; /* It was made for these very inputs. */
+  bool is_fresh;   /* It was made for these very inputs. */
+  oxl_bound bound; /* For all sizes that depend on data; 0 leaves them their defaults. */
   instance built;
 } compiled_model;
 
@@ -150,7 +151,9 @@ static oxl_status compile(compiled_model *m, oxl_error *err) {
                                 .weights_in_file = true,
                                 .no_programs = true,
                                 .inputs = m->source.inputs,
-                                .input_count = order->input_count};
+                                .input_count = order->input_count,
+                                .bounds = &m->bound,
+                                .bound_count = m->bound.most > 0};
   oxl_bundle bundle = {0};
   oxl_status status = oxl_bundle_create(m->source.model, &options, &bundle, err);
   if (status == OXL_OK) status = give_memory(&m->built, &bundle, err);
@@ -158,7 +161,7 @@ static oxl_status compile(compiled_model *m, oxl_error *err) {
   if (status == OXL_OK) status = open_library(&m->built, &bundle, err);
   oxl_bundle_free(&bundle);
   if (status != OXL_OK) drop(&m->built);
-  m->is_fresh = true;
+  m->is_fresh = status == OXL_OK;
   return status;
 }
 
@@ -169,28 +172,38 @@ static oxl_status feed(void *model, const oxl_datum *inputs, oxl_error *err) {
     fits = oxl_binds_alike(&m->built.bound_inputs[i], &inputs[i]);
   oxl_name_inputs(&m->source, m->inputs = inputs);
   m->is_fresh = false;
-  return fits ? OXL_OK : compile(m, err);
+  if (fits) return OXL_OK;
+  m->bound.most = 0;
+  return compile(m, err);
 }
 
-static int call_bundle(compiled_model *m) {
+static oxl_status call_bundle(compiled_model *m, oxl_error *err) {
   onnxlab_call *call = &m->built.call;
   for (size_t i = 0; i < m->source.order->input_count; i++)
     ((const void **)call->inputs)[i] = m->inputs[i].tensor.data;
   int outcome = m->built.run(call);
   call->seed++;
-  return outcome;
+  if (outcome == ONNXLAB_OK) return OXL_OK;
+  return oxl_fail(err, outcome == ONNXLAB_PAST_BOUND ? OXL_OVER_LIMIT : OXL_BAD_INPUT, "%s",
+                  call->error);
 }
 
 static oxl_status run(void *model, oxl_error *err) {
+  static const int64_t higher_bounds[] = {2048, 8192, 1 << 16, 1 << 20};
   compiled_model *m = model;
-  int outcome = call_bundle(m);
-  if (outcome == ONNXLAB_PAST_BOUND && !m->is_fresh) { /* A size came from an input's value. */
+  oxl_status status = m->built.run ? call_bundle(m, err) : OXL_OVER_LIMIT;
+  if (status == OXL_OVER_LIMIT && !m->is_fresh) { /* A size may come from an input's value. */
     OXL_TRY(compile(m, err));
-    outcome = call_bundle(m);
+    status = call_bundle(m, err);
   }
-  if (outcome == ONNXLAB_OK) return OXL_OK;
-  return oxl_fail(err, outcome == ONNXLAB_PAST_BOUND ? OXL_OVER_LIMIT : OXL_BAD_INPUT, "%s",
-                  m->built.call.error);
+  for (size_t i = 0; status == OXL_OVER_LIMIT && i < OXL_COUNT(higher_bounds); i++) {
+    if (higher_bounds[i] <= m->bound.most) continue;
+    m->bound.most = higher_bounds[i];
+    if (compile(m, &(oxl_error){0}) != OXL_OK) break; /* The last run's message stays. */
+    status = call_bundle(m, err);
+  }
+  if (status != OXL_OK) m->bound.most = 0;
+  return status;
 }
 
 static oxl_status fetch(void *model, size_t output, oxl_datum *datum, oxl_error *err) {

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "backends/adapter.h"
 #include "backends/compiled/cache.h"
 #include "backends/foreign/programs.h"
+#include "base/file.h"
 #include "base/folder.h"
 #include "formats/onnx/paths.h"
 
@@ -204,19 +206,45 @@ oxl_status oxl_build_library(const oxl_c_compiler *compiler, const oxl_bundle *b
   return status;
 }
 
-oxl_status oxl_make_library(const char *folder, const char *name, oxl_arena *arena,
-                            const char **library, oxl_error *err) {
-  oxl_label file, jobs;
-  snprintf(file.text, sizeof file.text, "%s.so", name);
+static oxl_status run_make(const char *folder, const char *goal, oxl_arena *arena, oxl_error *err) {
+  const char *make = oxl_find_program(arena, "make");
+  if (!make) return oxl_fail(err, OXL_UNSUPPORTED, "there is no 'make' on the PATH");
+  oxl_label jobs;
+  oxl_text scratch = {0};
   snprintf(jobs.text, sizeof jobs.text, "-j%d", oxl_default_threads());
-  const char *make = oxl_find_program(arena, "make"),
-             *log = oxl_path_join(arena, folder, "make.log");
-  if (!log || !(*library = oxl_path_join(arena, folder, file.text))) return oxl_no_memory(err);
+  OXL_TRY(oxl_folder_create_temporary(&scratch, err));
+  const char *log = oxl_path_join(arena, scratch.data, "log");
+  const char *words[] = {make, "-s", jobs.text, "-C", folder, "-f", "Makefile", goal, NULL};
+  oxl_status status = log ? oxl_run_program("make", words, log, err) : oxl_no_memory(err);
+  oxl_folder_remove(scratch.data);
+  oxl_text_free(&scratch);
+  return status;
+}
+
+/* Ours tell in omCompilationInfo how they were made. */
+static bool is_foreign(const char *library) {
+  static const char mark[] = "--abi onnx-mlir --target ";
+  oxl_bytes bytes = {0};
+  if (access(library, F_OK) != 0) return false;
+  bool is_ours = oxl_file_map(library, &bytes, &(oxl_error){0}) == OXL_OK && bytes.size &&
+                 memmem(bytes.data, bytes.size, mark, strlen(mark));
+  oxl_file_unmap(&bytes);
+  return !is_ours;
+}
+
+oxl_status oxl_save_with_library(const oxl_bundle *bundle, const char *folder, oxl_arena *arena,
+                                 const char **library, oxl_error *err) {
+  oxl_label file;
+  snprintf(file.text, sizeof file.text, "%s.so", bundle->name);
+  if (!(*library = oxl_path_join(arena, folder, file.text))) return oxl_no_memory(err);
+  if (is_foreign(*library))
+    return oxl_fail(
+        err, OXL_IO_ERROR,
+        "'%s' is in the way: onnxlab did not build it. Move it, or choose another folder",
+        *library);
+  OXL_TRY(oxl_bundle_save(bundle, folder, err));
   remove(*library); /* One of another model must not outlast a failure. */
-  const char *words[] = {make, "-s", jobs.text, "-C", folder, file.text, NULL};
-  oxl_status status = make ? oxl_run_program("make", words, log, err)
-                           : oxl_fail(err, OXL_UNSUPPORTED, "there is no 'make' on the PATH");
-  remove(log);
+  oxl_status status = run_make(folder, file.text, arena, err);
   if (status == OXL_OK) return OXL_OK;
   return oxl_context(err, status, "the bundle is in '%s', but %s was not built", folder, file.text);
 }

@@ -24,8 +24,9 @@ oxl_status oxl_build_library(const oxl_c_compiler *compiler, const oxl_bundle *b
                              const char *cache, const char *folder, const char *library,
                              oxl_error *err);
 
-/* Has the Makefile of a saved bundle build NAME.so, and gives that file's path. */
-oxl_status oxl_make_library(const char *folder, const char *name, oxl_arena *arena,
-                            const char **library, oxl_error *err);
+/* Saves a bundle with onnx-mlir's ABI, has its Makefile build NAME.so, and gives that file's path.
+ */
+oxl_status oxl_save_with_library(const oxl_bundle *bundle, const char *folder, oxl_arena *arena,
+                                 const char **library, oxl_error *err);
 
 #endif
