@@ -20,10 +20,10 @@ LIMITS = --defsym=FLASH_BYTES=$(FLASH),--defsym=RAM_BYTES=$(RAM),--defsym=STACK_
 .PHONY: all run
 
 # With nothing to give it a heap, a program that called malloc would not link.
-all: $(FIRST) $(SECOND)
+all: $(filter $(BUILD)/digits.onnx,$(FIRST) $(SECOND))
 	mkdir -p $(BUILD)
-	$(ONNXLAB) compile $(FIRST) --target cortex-m --name first -o $(BUILD)/first
-	$(ONNXLAB) compile $(SECOND) --target cortex-m --name second -o $(BUILD)/second
+	$(ONNXLAB) compile "$(FIRST)" --target cortex-m --name first -o $(BUILD)/first
+	$(ONNXLAB) compile "$(SECOND)" --target cortex-m --name second -o $(BUILD)/second
 	arm-none-eabi-gcc $(FLAGS) -I$(BUILD) -I$(BUILD)/first -I$(BUILD)/second *.c \
 	  $(BUILD)/first/*.c $(BUILD)/first/kernels/*.c $(BUILD)/second/*.c $(BUILD)/second/kernels/*.c \
 	  -nostartfiles --specs=nano.specs -lm -o $(BUILD)/firmware.elf \
