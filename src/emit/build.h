@@ -20,10 +20,16 @@ oxl_status oxl_build_plan(const oxl_model *model, const oxl_bundle_options *opti
                           oxl_error *err);
 void oxl_build_free(oxl_build *build);
 
-/* The self-test's data, from a build that can run here: the inputs, and then each of the engine's
- * outputs after its onnxlab_shape. Each piece starts at a multiple of 16 bytes. */
+/* The self-test's data: the inputs, and then each of the engine's outputs after its onnxlab_shape.
+ * Each piece starts at a multiple of 16 bytes. */
+typedef struct {
+  oxl_text data;
+  const char *note; /* Why it tests little; or NULL. */
+} oxl_sample;
+
+/* From a build that can run here. */
 oxl_status oxl_make_sample(const oxl_build *build, const oxl_bundle *bundle,
-                           const oxl_bundle_options *options, oxl_text *sample, oxl_error *err);
+                           const oxl_bundle_options *options, oxl_sample *sample, oxl_error *err);
 
 /* Whether the input is one of those that were made up. */
 static inline bool oxl_is_made_up(const oxl_bundle_options *options, const oxl_datum *input) {

@@ -28,7 +28,7 @@ static oxl_status choose_target(const oxl_bundle_options *options, oxl_bundle *b
 
 /* For a target that this machine cannot run, the expected values are those of its own. */
 static oxl_status sample_here(const oxl_model *model, const oxl_bundle_options *options,
-                              oxl_text *sample, oxl_error *err) {
+                              oxl_sample *sample, oxl_error *err) {
   oxl_bundle_options here = *options;
   oxl_bundle bundle = {0};
   oxl_build build = {0};
@@ -105,7 +105,7 @@ static void print_data(oxl_printer *p, oxl_text *weights, oxl_text *sample) {
 }
 
 static oxl_status create(const oxl_model *model, const oxl_bundle_options *options,
-                         oxl_bundle *bundle, oxl_build *build, oxl_text *sample, oxl_error *err) {
+                         oxl_bundle *bundle, oxl_build *build, oxl_sample *sample, oxl_error *err) {
   oxl_target target;
   bundle->name = oxl_bundle_name(options->name, &bundle->arena);
   if (!bundle->name) return oxl_no_memory(err);
@@ -114,12 +114,13 @@ static oxl_status create(const oxl_model *model, const oxl_bundle_options *optio
   if (!options->no_programs)
     OXL_TRY(bundle->is_exact ? oxl_make_sample(build, bundle, options, sample, err)
                              : sample_here(model, options, sample, err));
+  if (sample->note && !OXL_PUSH(&bundle->notes, sample->note)) return oxl_no_memory(err);
   oxl_printer p = {bundle, &build->assembly, build->plan, .has_programs = !options->no_programs};
   if (!sum_up(build, options, bundle) || !name_things(&p)) return oxl_no_memory(err);
   if (options->onnx_mlir_abi) OXL_TRY(oxl_check_onnx_mlir(bundle, err));
   oxl_print_header(&p);
   oxl_print_plan(&p);
-  print_data(&p, &build->assembly.weights, sample);
+  print_data(&p, &build->assembly.weights, &sample->data);
   oxl_print_kernels(&p);
   oxl_print_project(&p);
   if (options->onnx_mlir_abi) oxl_print_onnx_mlir(&p);
@@ -129,9 +130,9 @@ static oxl_status create(const oxl_model *model, const oxl_bundle_options *optio
 oxl_status oxl_bundle_create(const oxl_model *model, const oxl_bundle_options *options,
                              oxl_bundle *bundle, oxl_error *err) {
   oxl_build build = {0};
-  oxl_text sample = {0};
+  oxl_sample sample = {0};
   oxl_status status = create(model, options, bundle, &build, &sample, err);
-  oxl_text_free(&sample);
+  oxl_text_free(&sample.data);
   oxl_build_free(&build);
   return status;
 }

@@ -6,27 +6,25 @@
 
 enum { LONGEST_NAME = 48, LONGEST_COMMENT = 240, MOST_BYTES_AS_TEXT = 1 << 20 };
 
-/* A bundle's name is that of a function, of a header, and of a file beside the Makefile. */
+/* A bundle's name is that of a function, of a header, and of a file beside the Makefile. As a
+ * function it would also take the place of the C library's in the user's program. */
 static const char reserved[] =
-    " alignas alignof and asm auto bitand bitor bool break case catch char class compl concept "
-    "const"
-    " constexpr continue default delete do double else enum explicit export extern false float for"
-    " friend goto if inline int linux long main mutable namespace new not nullptr operator or "
-    "private"
-    " protected public register requires restrict return short signed sizeof static struct switch"
-    " template this throw true try typedef typename typeof union unix unsigned using virtual void"
-    " volatile while xor"
-    " assert complex ctype errno features fenv inttypes limits locale math memory onnxlab oxl "
-    "signal"
-    " stdalign stdarg stdbool stddef stdint stdio stdlib string strings threads time unistd wchar"
-    " abort abs acos acosh alloca asin asinh atan atan2 atanh calloc cbrt ceil clock close conj cos"
-    " cosh div endian erf erfc exit exp exp2 expm1 fabs floor fma fmax fmin fmod fork free gamma"
-    " getc hypot index isinf isnan j0 j1 link log log10 log1p log2 malloc memcmp memcpy memmove "
-    "memset"
-    " nan open pipe pow printf puts rand random read realloc remainder remove rename rewind rint "
-    "round"
-    " select signbit sin sinh sleep sqrt stat stderr stdin stdout sync system tan tanh trunc write "
-    "y0 y1 ";
+    " alignas alignof and asm auto bitand bitor bool break case catch char class compl concept"
+    " const constexpr continue default delete do double else enum explicit export extern false"
+    " float for friend goto if inline int linux long main mutable namespace new not nullptr"
+    " operator or private protected public register requires restrict return short signed sizeof"
+    " static struct switch template this throw true try typedef typename typeof union unix"
+    " unsigned using virtual void volatile while xor"
+    " assert complex ctype errno features fenv glow gnumakefile inttypes limits locale makefile"
+    " math memory onnxlab oxl signal stdalign stdarg stdbool stddef stdint stdio stdlib string"
+    " strings threads time unistd wchar"
+    " abort abs accept access acos acosh alarm alloca asin asinh atan atan2 atanh bind calloc cbrt"
+    " ceil clock close conj connect cos cosh crypt div endian erf erfc exit exp exp2 expm1 fabs"
+    " floor fma fmax fmin fmod fork free gamma getc hypot index isinf isnan j0 j1 jn kill link"
+    " listen log log10 log1p log2 logb malloc memcmp memcpy memmove memset nan open pause pipe"
+    " poll pow printf puts raise rand random read realloc recv remainder remove rename rewind rint"
+    " round select send shutdown signbit sin sinh sleep socket sqrt stat stderr stdin stdout sync"
+    " system tan tanh times trunc truncate wait write y0 y1 yn ";
 
 static bool is_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
 static bool is_plain(char c) { return is_letter(c) || (c >= '0' && c <= '9'); }
@@ -40,15 +38,22 @@ static size_t sanitize(char *to, const char *text, size_t most) {
   return size;
 }
 
+static bool is_reserved(const char *name, size_t size) {
+  char word[LONGEST_NAME + 4];
+  snprintf(word, sizeof word, " %.*s ", (int)size, name);
+  for (char *c = word; *c; c++) /* Some file systems ignore case. */
+    if (is_letter(*c)) *c |= 32;
+  return strstr(reserved, word);
+}
+
 const char *oxl_bundle_name(const char *text, oxl_arena *arena) {
-  char name[LONGEST_NAME + 16] = "A", word[sizeof name + 2];
+  char name[LONGEST_NAME + 16] = "A";
   if (!*text) text = "model";
   size_t size = !is_letter(*text);
   size += sanitize(name + size, text, LONGEST_NAME);
-  snprintf(word, sizeof word, " %s ", name);
-  for (char *c = word; *c; c++) /* Some file systems ignore case. */
-    if (is_letter(*c)) *c |= 32;
-  if (strstr(reserved, word) || (size > 2 && !strcmp(name + size - 2, "_t")))
+  bool is_for_floats = size > 3 && name[size - 1] == 'f'; /* Such as sqrtf. */
+  if (is_reserved(name, size) || (is_for_floats && is_reserved(name, size - 1)) ||
+      (size > 2 && !strcmp(name + size - 2, "_t")))
     size += (size_t)snprintf(name + size, 8, "_model");
   return oxl_arena_string(arena, name, size);
 }

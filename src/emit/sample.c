@@ -1,4 +1,6 @@
 /* The self-test's data. The plan is tried on it here too, since it may have bounds. */
+#include <math.h>
+
 #include "emit/build.h"
 #include "emit/trial.h"
 
@@ -55,13 +57,74 @@ static oxl_status run_both(sampler *s) {
   return OXL_OK;
 }
 
+/* Whether the outputs that have room hold only NaN, or nothing, so that any arithmetic would pass.
+ */
+static bool is_blank(const sampler *s) {
+  size_t count;
+  const oxl_named_datum *outputs = oxl_session_outputs(s->session, &count);
+  bool has_room = false;
+  for (size_t i = 0; i < count; i++) {
+    const oxl_tensor *output = &outputs[i].datum.tensor;
+    has_room |= s->bundle->outputs[i].bytes > 0;
+    for (int64_t k = 0, size = oxl_tensor_count(output); k < size; k++)
+      if (!oxl_dtype_is_float(output->dtype) || !isnan(oxl_tensor_double(output, k))) return false;
+  }
+  return has_room;
+}
+
+/* What becomes of the inputs that were made up. */
+typedef enum { AS_THEY_ARE, WITHOUT_SIGNS, ZEROS, VARIANTS } variant;
+
+static oxl_status try_variant(sampler *s, const oxl_bundle_options *options, variant kind) {
+  for (size_t i = 0; i < s->bundle->input_count; i++) {
+    const oxl_tensor *given = &s->build->inputs[i]->tensor;
+    size_t bytes = s->bundle->inputs[i].bytes, size = oxl_dtype_size(given->dtype);
+    uint8_t *data = s->ports[i];
+    if (bytes) memcpy(data, given->data, bytes);
+    if (!oxl_is_made_up(options, s->build->inputs[i])) continue;
+    if (kind == ZEROS) memset(data, 0, bytes);
+    bool has_sign_bit = given->dtype == OXL_I8 || (size > 1 && oxl_dtype_is_float(given->dtype));
+    if (kind == WITHOUT_SIGNS && has_sign_bit)
+      for (size_t at = size - 1; at < bytes; at += size) data[at] &= 0x7f;
+  }
+  return run_both(s);
+}
+
+/* Takes the first variant that gives numbers, or else the first that runs. */
+static oxl_status choose_inputs(sampler *s, const oxl_bundle_options *options, const char **note) {
+  oxl_status first = try_variant(s, options, AS_THEY_ARE);
+  if (first == OXL_OK && !is_blank(s)) return OXL_OK;
+  if (first == OXL_UNSUPPORTED || (first != OXL_OK && !options->made_up_count))
+    return oxl_context(s->err, first, "on these inputs");
+  oxl_error cause = first == OXL_OK ? (oxl_error){0} : *s->err;
+  variant runs = first == OXL_OK ? AS_THEY_ARE : VARIANTS;
+  for (variant kind = WITHOUT_SIGNS; options->made_up_count && kind < VARIANTS; kind++) {
+    if (try_variant(s, options, kind) != OXL_OK) continue;
+    if (runs == VARIANTS) runs = kind;
+    if (is_blank(s)) continue;
+    *note = kind == ZEROS ? "the self-test runs on zeros, since random inputs do not suit the "
+                            "model. Real ones, with -i or --inputs, test more"
+                          : NULL;
+    return OXL_OK;
+  }
+  if (runs == VARIANTS)
+    return oxl_fail(s->err, first,
+                    "the self-test needs inputs that the model can take, with -i or --inputs. On "
+                    "made-up ones: %.1800s",
+                    cause.message);
+  *note =
+      "the self-test's outputs are all empty or NaN, so it checks no arithmetic. Give inputs that "
+      "lead to results, with -i or --inputs";
+  return options->made_up_count ? try_variant(s, options, runs) : OXL_OK;
+}
+
 static void add_piece(oxl_text *sample, const void *data, size_t size) {
   static const char zeros[PIECE_ALIGNMENT];
   if (size) oxl_text_append(sample, data, size);
   oxl_text_append(sample, zeros, (0 - size) % PIECE_ALIGNMENT);
 }
 
-static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl_text *sample) {
+static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl_sample *sample) {
   const oxl_bundle *bundle = s->bundle;
   size_t count = bundle->input_count + bundle->output_count;
   s->inputs = OXL_NEW(&s->arena, oxl_named_datum, bundle->input_count);
@@ -74,41 +137,26 @@ static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl
     if (!s->ports[i]) return oxl_no_memory(s->err);
     if (i >= bundle->input_count) continue;
     const oxl_tensor *given = &s->build->inputs[i]->tensor;
-    if (bytes) memcpy(s->ports[i], given->data, bytes);
     s->inputs[i] =
         (oxl_named_datum){bundle->inputs[i].name,
                           oxl_datum_of((oxl_tensor){given->dtype, given->shape, s->ports[i]})};
   }
   OXL_TRY(oxl_session_create(s->build->program, &s->session, s->err));
-  oxl_status status = run_both(s);
-  if (status != OXL_OK && status != OXL_UNSUPPORTED &&
-      options->made_up_count) { /* Zeros may suit. */
-    oxl_error first = *s->err;
-    for (size_t i = 0; i < bundle->input_count; i++)
-      if (oxl_is_made_up(options, s->build->inputs[i]))
-        memset(s->ports[i], 0, bundle->inputs[i].bytes);
-    if (run_both(s) != OXL_OK)
-      return oxl_fail(s->err, status,
-                      "the self-test needs inputs that the model can take, with -i or --inputs. On "
-                      "made-up ones: %.1800s",
-                      first.message);
-  } else if (status != OXL_OK) {
-    return oxl_context(s->err, status, "on these inputs");
-  }
+  OXL_TRY(choose_inputs(s, options, &sample->note));
   for (size_t i = 0; i < bundle->input_count; i++)
-    add_piece(sample, s->ports[i], bundle->inputs[i].bytes);
+    add_piece(&sample->data, s->ports[i], bundle->inputs[i].bytes);
   const oxl_named_datum *outputs = oxl_session_outputs(s->session, &count);
   for (size_t i = 0; i < count; i++) {
     const oxl_tensor *output = &outputs[i].datum.tensor;
     onnxlab_shape shape = shape_of(output);
-    add_piece(sample, &shape, sizeof shape);
-    add_piece(sample, output->data, oxl_tensor_bytes(output));
+    add_piece(&sample->data, &shape, sizeof shape);
+    add_piece(&sample->data, output->data, oxl_tensor_bytes(output));
   }
-  return sample->failed ? oxl_no_memory(s->err) : OXL_OK;
+  return sample->data.failed ? oxl_no_memory(s->err) : OXL_OK;
 }
 
 oxl_status oxl_make_sample(const oxl_build *build, const oxl_bundle *bundle,
-                           const oxl_bundle_options *options, oxl_text *sample, oxl_error *err) {
+                           const oxl_bundle_options *options, oxl_sample *sample, oxl_error *err) {
   sampler s = {build, bundle, .err = err};
   oxl_status status = make_sample(&s, options, sample);
   oxl_session_free(s.session);

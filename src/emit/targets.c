@@ -17,8 +17,6 @@ const char oxl_bundle_flags[] =
 
 #define ARM "defined(__aarch64__)"
 #define ARM_MAKE                                                                                \
-  "# gcc would move a tile's loads up until its sums no longer fit the registers.\n"            \
-  "GCC_FLAGS += -fno-schedule-insns\n"                                                          \
   "ifeq ($(filter aarch64 arm64,$(shell uname -m)),)\n"                                         \
   "ifeq ($(origin CC),default)\nCC = aarch64-linux-gnu-gcc\nAR = aarch64-linux-gnu-ar\nendif\n" \
   "LDFLAGS ?= -static\nRUN ?= qemu-aarch64\nendif\n"

@@ -32,7 +32,7 @@ typedef struct {
   uint64_t seed;
   const oxl_input_shape *shapes;
   size_t shape_count;
-  bool both_signs; /* Floats lie from -1 to 1, not from 0. */
+  bool both_signs; /* Floats lie from -1 to 1, and int8 from -128, not from 0. */
 } oxl_made_up_options;
 
 /* Adds to `inputs` each required input that it lacks. A named size is the same everywhere: it

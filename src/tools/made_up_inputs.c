@@ -131,6 +131,7 @@ static recipe choose_recipe(const oxl_value *input, const oxl_tensor *tensor) {
 static void fill_numbers(maker *m, oxl_tensor *tensor) {
   recipe r = choose_recipe(m->input, tensor);
   if (r.kind == FRACTIONS) r.low = -m->both_signs, r.high = 1;
+  if (m->both_signs && tensor->dtype == OXL_I8 && r.high == INT8_MAX) r.low = INT8_MIN;
   if (r.low == r.high) {
     snprintf(m->how.text, sizeof m->how.text, "all %" PRId64, r.low);
   } else {

@@ -260,6 +260,16 @@ def test_an_input_that_decides_a_shape_is_fixed_and_checked(load, tmp_path):
 
 
 @slow
+def test_a_shape_from_floats_is_fixed_and_checked(load):
+    model = parsed("""g (float[6] x, float[2] size) => (float[] y) {
+      whole = Floor(size)  to = Cast<to=7>(whole)  y = Reshape(x, to) }""")
+    bundle, x = load(model, "-i", "size=3.5,2"), floats(6)
+    assert bundle.report["notes"] == ["'to' decides a shape, so it is fixed at [3, 2]"]
+    assert_same_bits(bundle({"x": x, "size": np.float32([3, 2.5])}), {"y": x.reshape(3, 2)})
+    assert failure(bundle, {"x": x, "size": np.float32([2, 3])})[0] == PAST_BOUND
+
+
+@slow
 def test_an_input_with_a_bound_decides_shapes_on_both_sides_of_a_branch(load):
     model = parsed("""g (float[6] x, int64[1] k, bool c) => (float[] a, float[] b)
         <int64[1] first = {0}> {
@@ -302,7 +312,10 @@ NAMES += ["WORKSPACE_SIZE", "run", "%s%n", "@N@", "oxl_gemm", "n" * 300, "n" * 3
 
 
 @slow
-@pytest.mark.parametrize(("name", "want"), [("X", "X"), ("3 d", "A3_d"), ("exp", "exp_model")])
+@pytest.mark.parametrize(
+    ("name", "want"),
+    [("X", "X"), ("3 d", "A3_d"), ("expf", "expf_model"), ("Glow", "Glow_model")],
+)
 def test_any_name_gives_legal_c(name, want, compiler, tmp_path):
     report = emit(make_model([], dict.fromkeys(NAMES, floats(2)), NAMES), tmp_path, "--name", name)
     assert report["name"] == want
@@ -348,6 +361,33 @@ def test_the_self_test_can_fail(compiler, tmp_path):
     sample.write_text(re.sub(r"(0x\w+),};", r"\1 ^ 1,};", sample.read_text()))
     with pytest.raises(AssertionError, match="this output differs"):
         compiler.self_test(report)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "args", "note"),
+    [
+        ("l = Log(x)  y = ReduceSum(l)", [], None),
+        ("a = Abs(x)  n = Neg(a)  y = Sqrt(n)", ["-i", "x=1,2,3,4,5,6,7,8"], "empty or NaN"),
+        ("z = Sub(x, x)  y = NonZero(z)", [], "empty or NaN"),
+        ("n = NonZero(x)  y = Shape(n)", ["--bound", 1], "runs on zeros"),
+    ],
+)
+def test_a_self_test_that_would_check_little_gets_other_inputs_or_a_note(
+    nodes, args, note, tmp_path
+):
+    model = parsed(f"g (float[8] x) => (float[] y) {{ {nodes} }}")
+    model.graph.output[0].ClearField("type")
+    notes = [text for text in emit(model, tmp_path, *args)["notes"] if "self-test" in text]
+    assert [note in text for text in notes] == ([True] if note else [])
+    if not note:
+        sample = np.fromfile(tmp_path / "bundle/programs/sample.bin", np.float32)
+        np.testing.assert_allclose(sample[-4], np.log(sample[:8]).sum(), 1e-5, equal_nan=False)
+
+
+def test_made_up_bytes_have_both_signs(tmp_path):
+    emit(parsed("g (int8[99] x) => (int8[] y) { y = Neg(x) }"), tmp_path)
+    x = np.fromfile(tmp_path / "bundle/programs/sample.bin", np.int8, 99)
+    assert x.min() < -64 and x.max() > 64
 
 
 def test_the_header_and_the_report(tmp_path):

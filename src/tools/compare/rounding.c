@@ -199,6 +199,7 @@ bool oxl_takes_either_sign(const oxl_model *model) {
   for (size_t i = 0; raw && i < model->graph->input_count; i++) {
     const oxl_value *input = model->graph->inputs[i];
     raw[input->id] = !input->initializer && (!input->declared || !input->declared->dtype ||
+                                             input->declared->dtype == OXL_I8 ||
                                              oxl_dtype_is_float(input->declared->dtype));
   }
   for (const oxl_node *node = model->graph->first; suits && node; node = node->next) {
