@@ -23,6 +23,15 @@ static onnxlab_shape shape_of(const oxl_tensor *tensor) {
   return shape;
 }
 
+/* A fault and the note of its bound start with the same name, in quotes. */
+static const char *note_for(const oxl_bundle *bundle, const char *fault) {
+  const char *end = *fault == '\'' ? strstr(fault, "' ") : NULL;
+  for (size_t i = 0; end && i < bundle->notes.count; i++)
+    if (!strncmp(bundle->notes.items[i], fault, (size_t)(end - fault) + 2))
+      return bundle->notes.items[i];
+  return "--bound sets that";
+}
+
 static oxl_status run_plan(sampler *s) {
   onnxlab_call call = {(const void *const *)s->ports, s->ports + s->bundle->input_count,
                        .shapes = s->shapes};
@@ -30,10 +39,9 @@ static oxl_status run_plan(sampler *s) {
                             s->build->program->plan->target.isa, &call);
   if (status < 0) return oxl_no_memory(s->err);
   if (status == ONNXLAB_OK) return OXL_OK;
-  return oxl_fail(s->err, OXL_BAD_INPUT, "%s%s", call.error,
-                  status == ONNXLAB_PAST_BOUND ? ". --bound can raise that, unless the sizes that "
-                                                 "depend on data then come to too many cases"
-                                               : "");
+  if (status != ONNXLAB_PAST_BOUND) return oxl_fail(s->err, OXL_BAD_INPUT, "%s", call.error);
+  return oxl_fail(s->err, OXL_BAD_INPUT, "%s. %s, as far as the cases do not become too many",
+                  call.error, note_for(s->bundle, call.error));
 }
 
 static oxl_status run_both(sampler *s) {

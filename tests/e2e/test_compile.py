@@ -447,7 +447,7 @@ def test_a_folder_keeps_what_is_not_the_bundles(tmp_path):
         ("y = Neg(x)", ["--bound", "y=3"], ["bound for 'y'"]),
         ("y = Neg(x)", ["--bound", "-1"], ["whole number"]),
         ("y = Neg(x)", ["--target", "z80"], ["'z80'", "aarch64"]),
-        ("y = NonZero(x)", ["--bound", "1", "-i", "x=1,1"], ["on these inputs", "2 results"]),
+        ("y = NonZero(x)", ["--bound", "1", "-i", "x=1,1"], ["has 2 results", "at most 1"]),
     ],
 )
 def test_what_cannot_be_compiled_is_named(nodes, args, words, tmp_path):
