@@ -33,7 +33,8 @@ bool oxl_set_names_aside(oxl_model *model, const oxl_edit *edit) {
   if (edit->kind == OXL_EDIT_PLACE) return each_name_of(model, edit->place.node, set_aside);
   if (edit->kind == OXL_EDIT_FIELD) value = edit->field->value;
   if (edit->kind == OXL_EDIT_USE) value = edit->use.use->value;
-  if (edit->kind == OXL_EDIT_OUTPUT) value = edit->output.node->outputs[edit->output.index];
+  /* The slot may be one that the same patch adds. */
+  if (edit->kind == OXL_EDIT_OUTPUT) value = oxl_node_output(edit->output.node, edit->output.index);
   if (edit->kind == OXL_EDIT_INITIALIZER) value = edit->initializer.value;
   return !value || set_aside(model, value->name);
 }

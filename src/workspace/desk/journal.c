@@ -244,8 +244,8 @@ static oxl_status refuse_other_graph(const oxl_request *call) {
 /* Commands name things by number, so they mean the same only if as many have been made. */
 static oxl_status redo_step(oxl_request *call, const reader *r, bool is_first) {
   oxl_model *model = call->workspace->model;
-  int64_t more_nodes = number_at(r, 1) - model->node_count;
-  int64_t more_values = number_at(r, 2) - model->value_count;
+  int64_t more_nodes = oxl_max(number_at(r, 1), -1) - model->node_count;
+  int64_t more_values = oxl_max(number_at(r, 2), -1) - model->value_count;
   int64_t slack = is_first ? 0 : MOST_SKIPPED;
   if (more_nodes < 0 || more_values < 0 || more_nodes > slack || more_values > slack)
     return refuse_other_graph(call);
