@@ -52,6 +52,7 @@ typedef struct {
   int threads;
   oxl_quantize_progress *progress; /* Optional. */
   void *context;
+  const _Atomic bool *stop; /* Optional. Once another thread sets it, a run of the model ends. */
   bool confined;     /* A link in a folder of samples is refused, since it could lead anywhere. */
   bool profile_only; /* Stop once the profile is saved. */
 } oxl_quantize_request;

@@ -10,7 +10,9 @@
 #include "tools/tolerance.h"
 
 typedef struct {
-  oxl_data_set *inputs, outputs;
+  oxl_data_set *inputs;
+  oxl_change *change; /* Or NULL. Stopping it stops the run. */
+  oxl_data_set outputs;
   oxl_status status;
   oxl_error why;
   bool compiled;
@@ -29,7 +31,13 @@ static oxl_status compile_for(const oxl_model *model, const oxl_data_set *inputs
   return status;
 }
 
+static bool is_stopped(void *context) {
+  const oxl_change *change = context;
+  return change && change->stop && *change->stop;
+}
+
 static oxl_status run_session(oxl_session *session, outcome *o) {
+  oxl_session_stop_when(session, is_stopped, o->change);
   OXL_TRY(oxl_session_run(session, o->inputs->items, o->inputs->count, &o->why));
   size_t count;
   const oxl_named_datum *outputs = oxl_session_outputs(session, &count);
@@ -251,7 +259,8 @@ oxl_status oxl_try_both(const oxl_model *original, const oxl_model *rewritten, o
   }
   oxl_data_set other = {0};
   OXL_TRY(make_other_sizes(original, inputs, &other, err));
-  outcome want[OXL_MOST_TRIALS] = {{inputs}, {&other}}, got[OXL_MOST_TRIALS] = {{inputs}, {&other}};
+  outcome want[OXL_MOST_TRIALS] = {{inputs, rewritten->change}, {&other, rewritten->change}};
+  outcome got[OXL_MOST_TRIALS] = {want[0], want[1]};
   int count = other.count ? 2 : 1;
   bool stepwise = oxl_is_better_run_stepwise(original);
   status = run_seeded(original, stepwise, threads, want, count, err);

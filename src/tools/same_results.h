@@ -19,7 +19,8 @@ typedef struct {
 
 /* Both models run as written, with no rewrites. The first run is on `inputs`, to which those that
  * it lacks are added, made up. If some sizes are free, a second run has other sizes.
- * A model that cannot be run is no failure. */
+ * A model that cannot be run is no failure. Stopping the change that `rewritten` is in ends the
+ * runs. */
 oxl_status oxl_try_both(const oxl_model *original, const oxl_model *rewritten, oxl_data_set *inputs,
                         int threads, oxl_trial_report *report, oxl_error *err);
 void oxl_trial_report_free(oxl_trial_report *report);

@@ -105,6 +105,7 @@ static oxl_status work_on(oxl_request *call, oxl_model *model, oxl_quantizer **q
                                   .reader = {.note = note_reading, .context = call},
                                   .progress = note_progress,
                                   .context = workspace,
+                                  .stop = &workspace->stop_asked,
                                   .confined = workspace->desk};
   OXL_TRY(read_request(call, &request));
   OXL_TRY(check_paths(call, &request));

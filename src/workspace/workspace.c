@@ -176,4 +176,6 @@ bool oxl_workspace_has_unsaved_edits(const oxl_workspace *workspace) {
   return workspace->steps_done != workspace->steps_saved;
 }
 
-void oxl_workspace_wind_down(oxl_workspace *workspace) { workspace->winding_down = true; }
+void oxl_workspace_wind_down(oxl_workspace *workspace) {
+  workspace->stop_asked = workspace->winding_down = true;
+}

@@ -1,7 +1,11 @@
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/random.h"
 #include "formats/onnx.h"
+#include "model_text.h"
 #include "testing.h"
 #include "workspace/tensor_view.h"
 #include "workspace/workspace.h"
@@ -88,6 +92,36 @@ OXL_TEST(a_workspace_that_winds_down_runs_no_more) {
   assert_refused(execute("run"), "stopped");
   assert_ok(execute("status"));
   assert_true(json_is_false(field("hasResults")) && json_is_false(field("running")));
+}
+
+static void *keep_interrupting(void *is_over) {
+  while (!*(atomic_bool *)is_over) {
+    usleep(50000);
+    oxl_workspace_interrupt(workspace);
+  }
+  return NULL;
+}
+
+OXL_TEST(whatever_runs_an_endless_loop_can_be_interrupted) {
+  static const char *const lines[] = {"profile", "optimize", "quantize --calibrate x.csv"};
+  oxl_model *model = model_of(
+      "input x f32[1,2]; const w f32[2,2]; const yes bool[] 1; a = Identity(x); b = MatMul(a w);"
+      "y = Loop(_ yes b) body={input i i64[]; input c bool[]; input v f32[1,2]; u = Neg(v);"
+      "output c; output u}; output y");
+  assert_ok(oxl_workspace_open(model, "endless", &workspace, &test_error));
+  for (size_t i = 0; i < OXL_COUNT(lines); i++) {
+    atomic_bool is_over = false;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, keep_interrupting, &is_over), 0);
+    oxl_status status =
+        oxl_workspace_execute(workspace, (oxl_bytes){(const uint8_t *)lines[i], strlen(lines[i])},
+                              (oxl_bytes){(const uint8_t *)"1,2\n", 4}, &reply, &test_error);
+    is_over = true;
+    pthread_join(thread, NULL);
+    oxl_reply_free(&reply);
+    assert_int_equal(status, OXL_STOPPED);
+  }
+  oxl_workspace_close(workspace);
 }
 
 OXL_TEST(bad_commands_name_their_cause) {
@@ -187,6 +221,7 @@ int main(void) {
       WITH_EXAMPLE(a_workspace_that_winds_down_runs_no_more),
       WITH_EXAMPLE(bad_commands_name_their_cause),
       WITH_EXAMPLE(random_commands_are_answered),
+      cmocka_unit_test_teardown(whatever_runs_an_endless_loop_can_be_interrupted, free_test_bytes),
       cmocka_unit_test(tensors_are_cut_into_tables),
       cmocka_unit_test(summaries_cope_with_extreme_values),
       cmocka_unit_test(few_integers_get_a_bin_each),

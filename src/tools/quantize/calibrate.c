@@ -140,7 +140,7 @@ static oxl_status run(job *j, int threads) {
                       q->err));
   OXL_TRY(oxl_thread_pool_create(j->worker_count, &j->pool, q->err));
   for (int i = 0; i < j->worker_count; i++)
-    OXL_TRY(oxl_session_create(j->program, &j->workers[i].session, q->err));
+    OXL_TRY(oxl_quantizer_session(q, j->program, &j->workers[i].session));
   while (j->done < j->items) {
     oxl_thread_pool_run(j->pool, j->worker_count, work, j);
     for (const worker *w = j->workers; w < j->workers + j->worker_count; w++)

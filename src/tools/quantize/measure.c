@@ -49,9 +49,9 @@ void oxl_judge_free(oxl_judge *judge) {
   oxl_free(judge);
 }
 
-static oxl_status start(const oxl_quantizer *q, const oxl_model *model, runnable *r) {
+static oxl_status start(oxl_quantizer *q, const oxl_model *model, runnable *r) {
   OXL_TRY(oxl_compile(model, &(oxl_compile_options){q->request.threads}, &r->program, q->err));
-  return oxl_session_create(r->program, &r->session, q->err);
+  return oxl_quantizer_session(q, r->program, &r->session);
 }
 
 static oxl_status start_quantized(oxl_quantizer *q, oxl_emitting how, runnable *r) {

@@ -22,6 +22,14 @@ oxl_status oxl_quantizer_tell(oxl_quantizer *q, const char *stage, int64_t done,
   return oxl_fail(q->err, OXL_STOPPED, "quantizing was stopped");
 }
 
+static bool is_stopped(void *q) { return *((oxl_quantizer *)q)->request.stop; }
+
+oxl_status oxl_quantizer_session(oxl_quantizer *q, oxl_program *program, oxl_session **session) {
+  OXL_TRY(oxl_session_create(program, session, q->err));
+  if (q->request.stop) oxl_session_stop_when(*session, is_stopped, q);
+  return OXL_OK;
+}
+
 oxl_status oxl_quantizer_note(oxl_quantizer *q, const char *format, ...) {
   oxl_error line;
   va_list args;

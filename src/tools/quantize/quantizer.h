@@ -148,6 +148,7 @@ static inline bool oxl_is_plain_bias(const oxl_value *bias, int64_t outputs) {
 /* quantize.c */
 /* Fails if the work is to stop. Without a stage, it tells the same as last time. */
 oxl_status oxl_quantizer_tell(oxl_quantizer *q, const char *stage, int64_t done, int64_t total);
+oxl_status oxl_quantizer_session(oxl_quantizer *q, oxl_program *program, oxl_session **session);
 oxl_status oxl_quantizer_note(oxl_quantizer *q, const char *format, ...) OXL_PRINTF(2);
 
 /* respell.c */
