@@ -2,16 +2,28 @@
 
 #include <errno.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
 #include "base/heap.h"
 
-enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20, HUGE_PAGE = 2 << 20 };
+/* The sanitizer then sees where an arena's blocks end, and that they are gone after a rewind. */
+#ifdef OXL_SANITIZED
+#include <sanitizer/asan_interface.h>
+enum { GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { GAP = 0 };
+#endif
+
+enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20, HUGE_PAGE = 2 << 20, LARGE_BLOCK = 256 << 20 };
 
 static oxl_allocator callers; /* {0} while the C library's serves. */
 
@@ -19,8 +31,31 @@ void oxl_set_allocator(const oxl_allocator *allocator) {
   callers = allocator ? *allocator : (oxl_allocator){0};
 }
 
+size_t oxl_memory_size(void) {
+  long pages = sysconf(_SC_PHYS_PAGES);
+  size_t size;
+  if (pages <= 0 || __builtin_mul_overflow(pages, sysconf(_SC_PAGESIZE), &size)) size = SIZE_MAX;
+#ifdef __linux__
+  FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
+  char line[32];
+  unsigned long long allowed =
+      file && fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+  if (file) fclose(file);
+  if (allowed && allowed < size) size = (size_t)allowed;
+#endif
+  return size;
+}
+
+/* A system may promise more than it has, and then kills the process that uses it. */
+static bool may_fit(size_t bytes) {
+  if (bytes < LARGE_BLOCK || bytes <= oxl_memory_size()) return true;
+  errno = ENOMEM;
+  return false;
+}
+
 static bool multiply(size_t count, size_t size, size_t *bytes) {
-  return !__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX / 2;
+  return !__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX / 2 &&
+         may_fit(*bytes);
 }
 
 /* For a block that will soon be filled. A fault for each page, and two if it is read first, would
@@ -42,6 +77,7 @@ void *oxl_alloc(size_t count, size_t size) {
 }
 
 void *oxl_alloc_aligned(size_t size) {
+  if (!may_fit(size)) return NULL;
   if (callers.allocate_aligned)
     return callers.allocate_aligned(callers.context, OXL_ALIGNMENT,
                                     (size / OXL_ALIGNMENT + 1) * OXL_ALIGNMENT);
@@ -98,11 +134,12 @@ static oxl_arena_chunk *take_chunk(oxl_arena *arena, size_t bytes) {
   oxl_arena_chunk *chunk = oxl_realloc(NULL, 1, sizeof *chunk + size);
   if (chunk) chunk->size = size;
   if (size <= LARGEST_CHUNK) with_pages(chunk, size);
+  if (chunk) ASAN_POISON_MEMORY_REGION(chunk->data, size);
   return chunk;
 }
 
-static void *bump(oxl_arena *arena, size_t bytes) {
-  bytes = (bytes + 15) & ~(size_t)15;
+static void *bump(oxl_arena *arena, size_t size) {
+  size_t bytes = (size + GAP + 15) & ~(size_t)15;
   if (!arena->chunk || arena->chunk->size - arena->used < bytes) {
     oxl_arena_chunk *chunk = take_chunk(arena, bytes);
     if (!chunk) return NULL;
@@ -110,6 +147,7 @@ static void *bump(oxl_arena *arena, size_t bytes) {
     arena->chunk = chunk;
     arena->used = 0;
   }
+  ASAN_UNPOISON_MEMORY_REGION(arena->chunk->data + arena->used, size);
   arena->used += bytes;
   return arena->chunk->data + arena->used - bytes;
 }
@@ -143,7 +181,10 @@ void oxl_arena_rewind(oxl_arena *arena, oxl_arena_mark mark) {
     arena->chunk = chunk->previous;
     chunk->previous = arena->spare;
     arena->spare = chunk;
+    ASAN_POISON_MEMORY_REGION(chunk->data, chunk->size);
   }
+  if (mark.chunk)
+    ASAN_POISON_MEMORY_REGION(mark.chunk->data + mark.used, mark.chunk->size - mark.used);
   arena->used = mark.used;
 }
 
@@ -152,6 +193,7 @@ void oxl_arena_free(oxl_arena *arena) {
   while (arena->spare) {
     oxl_arena_chunk *chunk = arena->spare;
     arena->spare = chunk->previous;
+    ASAN_UNPOISON_MEMORY_REGION(chunk->data, chunk->size); /* A caller's heap may use it again. */
     oxl_free(chunk);
   }
 }

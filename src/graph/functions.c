@@ -138,6 +138,17 @@ static oxl_status inline_within(inliner *in, const oxl_graph *graph) {
   return OXL_OK;
 }
 
+oxl_status oxl_check_expansion(oxl_model *model, oxl_built_in_test *is_built_in, oxl_error *err) {
+  if (!model->function_count) return OXL_OK;
+  inliner in = {oxl_patch_begin(model, "", err), is_built_in, NULL,
+                oxl_alloc(model->function_count, sizeof(extent))};
+  oxl_status status =
+      in.extents ? measure_graph(&in, model->graph, &(extent){0}) : oxl_no_memory(err);
+  oxl_free(in.extents);
+  oxl_patch_free(&in.patch);
+  return status == OXL_BAD_MODEL ? OXL_OK : status;
+}
+
 oxl_status oxl_inline_functions(oxl_model *model, oxl_built_in_test *is_built_in,
                                 const bool *chosen, const oxl_node **culprit, oxl_error *err) {
   *culprit = NULL;

@@ -31,6 +31,10 @@ static inline const oxl_node *oxl_inlined_from(const oxl_node *node) {
 /* Fails if the call has more inputs or outputs than the function. */
 oxl_status oxl_check_call(const oxl_node *call, const oxl_function *function, oxl_error *err);
 
+/* Fails if the main graph's calls go past either limit, in a time that does not grow with what they
+ * expand to. It changes nothing, and a function that calls itself is left for others to tell of. */
+oxl_status oxl_check_expansion(oxl_model *model, oxl_built_in_test *is_built_in, oxl_error *err);
+
 /* Replaces every call in the main graph and its subgraphs by the function's body, until none is
  * left. `chosen` has an item for each function, or is NULL for all. On failure `*culprit` is the
  * call. */

@@ -105,6 +105,15 @@ static oxl_status check_call(const oxl_facts *facts, const oxl_node *node,
                   OXL_MAX_INLINED_NODES);
 }
 
+/* Walking to the limit takes a second, so a long walk is measured first. */
+oxl_status oxl_count_expanded(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
+  enum { LONG_WALK = 20000 };
+  if (++facts->expanded != LONG_WALK) return OXL_OK;
+  oxl_status status = oxl_check_expansion(node->graph->model, oxl_is_built_in, err);
+  if (status == OXL_OVER_LIMIT) facts->expanded = OXL_MAX_INLINED_NODES + 1;
+  return status == OXL_OVER_LIMIT ? OXL_OK : status;
+}
+
 static oxl_status infer_body(oxl_facts *facts, const oxl_node *node, body_state *state,
                              oxl_error *err) {
   const oxl_graph *body = state->body;

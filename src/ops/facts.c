@@ -167,7 +167,7 @@ static oxl_status infer_node(oxl_facts *facts, const oxl_node *node, oxl_error *
 
   oxl_dim inherited = oxl_symbols_newest(facts->symbols);
   const oxl_function *callee = oxl_callee_of(node);
-  facts->expanded += facts->call_depth && facts->round <= 1;
+  if (facts->call_depth && facts->round <= 1) OXL_TRY(oxl_count_expanded(facts, node, err));
   oxl_status status = apply_rule(facts, node, callee, outputs, err);
   if (status == OXL_NO_MEMORY || status == OXL_IO_ERROR || status == OXL_BAD_FILE)
     return oxl_context(err, status, "%s", oxl_node_label(node).text);

@@ -61,6 +61,7 @@ oxl_status oxl_facts_infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_e
 /* A node of a function as the present call makes it: `node` itself, or a copy in scratch space with
  * the caller's attributes and without the inputs that it leaves out. NULL if memory runs out. */
 const oxl_node *oxl_as_called(oxl_facts *facts, const oxl_node *node);
+oxl_status oxl_count_expanded(oxl_facts *facts, const oxl_node *node, oxl_error *err);
 /* Fails with what is wrong with the call. A fault inside the function still leaves `outputs`. */
 oxl_status oxl_infer_call(oxl_facts *facts, const oxl_node *node, const oxl_function *function,
                           oxl_fact *outputs, oxl_error *err);

@@ -355,6 +355,7 @@ static oxl_status run_on_functions(driver *d, const oxl_model *model) {
 }
 
 static oxl_status run_for_file(driver *d, oxl_model *model) {
+  OXL_TRY(oxl_check_expansion(model, oxl_is_built_in, d->err));
   if (model->ir_version < OXL_FIRST_IR_WITH_CONSTANTS) OXL_TRY(oxl_freeze_defaults(model, d->err));
   size_t inlined = 0;
   bool reaches_functions = !model->training_count; /* Training may call them in other ways. */

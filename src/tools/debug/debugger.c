@@ -1,17 +1,17 @@
 /* A debugger's life: its back end, its inputs, and keeping up with edits of the model. */
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/cpu.h"
+#include "base/heap.h"
+#include "graph/inline.h"
+#include "ops/op.h"
 #include "tools/debug/core.h"
 
 enum { SHARE_OF_MEMORY = 4 };
 
 static size_t usual_budget(void) {
   const size_t most = 1000000000;
-  long pages = sysconf(_SC_PHYS_PAGES);
-  double share = (double)pages * (double)sysconf(_SC_PAGESIZE) / SHARE_OF_MEMORY;
-  return pages > 0 && share < (double)most ? (size_t)share : most;
+  size_t share = oxl_memory_size() / SHARE_OF_MEMORY;
+  return share < most ? share : most;
 }
 
 static bool may_go_on(void *d, const oxl_step *step, void *const *operands, bool done) {
@@ -218,6 +218,7 @@ static oxl_status set_input(oxl_debugger *d, const oxl_named_datum *input) {
 
 oxl_status oxl_debugger_start(oxl_debugger *d, const oxl_named_datum *inputs, size_t count,
                               oxl_error *err) {
+  OXL_TRY(oxl_check_expansion(d->model->graph->model, oxl_is_built_in, err));
   OXL_TRY(oxl_settle(d, false, err));
   oxl_free(d->displaced);
   d->displaced = NULL;
