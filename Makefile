@@ -8,8 +8,8 @@ PIP := $(PYTHON) -m pip install --quiet --disable-pip-version-check
 llvm_tool = $(shell command -v $(1)-14 || echo .venv/bin/$(1))
 
 C_FILES = $(shell find src tests python include examples -name '*.[ch]')
-# The firmware example compiles only for Cortex-M.
-FILES = $(filter-out examples/firmware/%,$(filter %.c,$(C_FILES)))
+# The firmware example compiles only for Cortex-M, and the fuzzer only in a build of its own.
+FILES = $(filter-out examples/firmware/% tests/fuzz/%,$(filter %.c,$(C_FILES)))
 
 # A sanitizer's report must not pass for exit status 1 or 2. On Linux, older sanitizer runtimes
 # crash at random in position-independent programs.
@@ -154,6 +154,12 @@ test-threads: ## Concurrent runs, timeouts, cancellations and releases under Thr
 	cmake --build build/threads --parallel $(JOBS) --target $(THREAD_TESTS)
 	for test in $(THREAD_TESTS); do \
 	  TSAN_OPTIONS=halt_on_error=1 $(FIXED_ADDRESSES) build/threads/$$test $(ARGS) || exit 1; done
+
+.PHONY: fuzz
+fuzz: setup-test all ## Fuzz under ASan and UBSan; ARGS="run onnx --minutes 20" picks what and how long
+	@$(call configure,fuzz,-DCMAKE_C_COMPILER=clang -DOXL_SANITIZE=ON -DOXL_FUZZ=ON $(SANITIZER_LINK))
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	$(PYTHON) tests/fuzz/run.py $(ARGS)
 
 test-apple: build-strict ## Build an XCFramework, and look into it with LLVM's tools
 	@$(SETUP) install apple

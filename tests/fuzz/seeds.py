@@ -1,0 +1,199 @@
+"""Makes the fuzzer's first inputs in a folder, from what the end-to-end tests give the program.
+
+The tests run with the program taken away: each ends at its first call, whose files are kept.
+"""
+
+import collections
+import contextlib
+import hashlib
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import onnx
+import pytest
+from google.protobuf.message import DecodeError
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "tests/e2e"))
+os.environ.update(ONNXLAB_SHARED=os.devnull, ONNXLAB_CASES="8", ONNXLAB_RANDOM_SEEDS="0:60")
+
+import harness  # noqa: E402
+
+MARK = b"\n%%%%\n"
+LARGEST = 24_000
+MODULES = """attention bad_models building caffe2 check control_flow convolution_chains debug
+    dimensions edit float16 function_bodies functions inputs maths ml operators opsets passes
+    pictures_and_sound quantized quantized_lstm random_graphs round_trip strings surgery
+    tensor_files text_files tflite tflite_operators vision""".split()
+READERS = {"npy": "npy", "pb": "pb", "json": "json", "csv": "table", "tsv": "table", "txt": "table"}
+READERS |= {"ppm": "netpbm", "pgm": "netpbm"}
+
+TOOLS = [
+    "optimize\nrun\nundo\nfloat16\nrun",
+    "problems\ndiagnose\nlist\ngraph\nnode #0\nvalue #1\nform node #0\nparts\nmodel",
+    "opset 13\nopset 23\nundo all\nbatch N\nrun",
+    "start\nstep 3\nlocals\nback\nbreak nan\ncontinue\nbacktrace\nprofile 1",
+    "compile\ncompile --target cortex-m",
+    "quantize --mode weights\nundo\nquantize --mode dynamic\nrun\ncompare",
+]
+PAGE = """graph
+fold all
+unfold all
+move 40 -8 #0,1
+place 0 0 #2
+tidy
+copy #0-2
+paste 10 10
+clone #1,2
+related producers #2
+border #0-1
+find relu
+erase #1
+undo all
+together 'rename-node #0 first' 'doc first text'
+run
+window #1 0 0 4 4
+heatmap #1 8 8
+maps #1 4 4 2
+top #1 3
+previews #0 #1
+complete 'print ma'
+console p mean(abs(#1[..., ::-1] * 2 - 1) ** 2) > 0 and not any(isnan(#1))
+toolkit prepare\t{"seed": 1}"""
+LABELS = ["cat\ndog\n", "0 cat\n1 dog\n", "cat, dog", '["cat", "dog"]', "{0: 'cat', 1: \"dog\"}"]
+LABELS += ['{"0": ["n01", "cat"]}', "file,class\na.png,1\nb.png,cat\n"]
+TYPED = ["1, 2, 3, 4", "[[1.5, -2e3], [nan, inf]]", "true false; 0 1", "18446744073709551615"]
+NETPBM = [b"P2\n# grey\n2 2\n15\n0 5 10 15\n", b"P3 1 2 255 1 2 3 4 5 6"]
+NETPBM += [b"P5 2 2 65535\n" + bytes(range(8)), b"P6 4 4 255\n" + bytes(range(0, 240, 5))]
+PICTURE_OPTIONS = ["--preset ink", "--preset imagenet", "--resize 5x3 --crop 2 --filter lanczos"]
+PICTURE_OPTIONS += ["--resize pad --background 1,2,3 --range -1,1 --mean 1 --channels bgr"]
+
+
+class Seeds:
+    def __init__(self, folder, scratch):
+        self.folder, self.scratch, self.models = folder, scratch, 0
+
+    def add(self, target, *parts):
+        data = MARK.join(part.encode() if isinstance(part, str) else part for part in parts)
+        if len(data) <= LARGEST:
+            (self.folder / target).mkdir(parents=True, exist_ok=True)
+            (self.folder / target / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+    def add_model(self, data, inputs=()):
+        self.models += 1
+        self.add("onnx", data)
+        if self.models % 3 == 0:
+            self.add("tools", TOOLS[self.models // 3 % len(TOOLS)], data)
+        with contextlib.suppress(DecodeError):
+            model = onnx.ModelProto.FromString(data)
+            model.graph.initializer.extend(map(onnx.TensorProto.FromString, inputs))
+            data = model.SerializeToString()
+        self.add("run", data + bytes([5 << 3, self.models % 128]))  # Sets its version.
+
+    def add_call(self, words, folder):
+        paths = [folder / word.split("=")[-1] for word in words if len(word) < 200]
+        paths = [path.resolve() for path in paths if os.path.exists(path)]
+        paths = [path for path in paths if path.is_relative_to(self.scratch)]
+        files = [
+            f for path in paths for f in (sorted(path.rglob("*")) if path.is_dir() else [path])
+        ]
+        files = {f: f.read_bytes() for f in files if f.is_file() and f.stat().st_size < LARGEST}
+        model = next((data for f, data in files.items() if f.suffix == ".onnx"), b"")
+        pairs = list(itertools.pairwise(words))
+        options = "\n".join(words[2:])
+        script = [after for word, after in pairs if word in ("-e", "-ex")]
+        scripts = [(folder / after).resolve() for word, after in pairs if word in ("-f", "-x")]
+        script += [files.pop(path, b"").decode(errors="replace") for path in scripts]
+        if script and words[0] == "debug":
+            lines = "\n".join(script).splitlines()
+            self.add("debugger", "\n".join(f"console {line}" for line in lines), model)
+        elif script:
+            self.add("commands", "\n".join(script), model)
+        inputs = collections.defaultdict(list)
+        for path, data in files.items():
+            if path.match("input_*.pb") and path.parent.name in ("in", "test_data_set_0"):
+                inputs[path.parents[1]].append(data)
+        for path, data in files.items():
+            ending = path.suffix[1:].lower()
+            if ending == "onnx":
+                self.add_model(data, inputs[path.parent])
+            elif ending == "tflite":
+                self.add("tflite", options, data)
+            elif ending in READERS and words[0] == "run" and "_net" not in path.name:
+                self.add(READERS[ending], f"{ending}\n{options}", model, data)
+
+    def add_caffe2(self):
+        from caffe2_cases import CASES
+        from caffe2_nets import as_binary, as_text, fill, net
+
+        for number, case in enumerate(CASES.values()):
+            fills = case.init + [fill(name, weight) for name, weight in case.weights.items()]
+            fields, hints = net(fills + case.ops, case.outputs.split()), "\n".join(case.hints())
+            self.add("caffe2", hints, as_binary(fields, packed=number % 2))
+            self.add("caffe2-text", hints, as_text(fields))
+
+    def add_by_hand(self):
+        for text in LABELS:
+            self.add("labels", text)
+        for kind in ("f4", [2, "n"]), ("u8", None), ("?", [4]), ("O", ["n"]):
+            for text in TYPED:
+                self.add("typed", "", identity(kind), text)
+        for kind in ("f4", [1, 3, 8, 8]), ("u1", ["n", "height", "width", 1]), ("f2", [1, 64]):
+            for picture in NETPBM:
+                for options in ["", *PICTURE_OPTIONS]:
+                    self.add(
+                        "netpbm", "\n".join(["ppm", *options.split()]), identity(kind), picture
+                    )
+        for path in (ROOT / "examples/first-steps").glob("*.txt"):
+            script = path.read_text()
+            self.add("commands", f"{script}\n{PAGE}", b"")
+            self.add("journal", self.journal(script))
+            model, profile = self.scratch / "example.onnx", self.scratch / "profile.json"
+            harness.onnxlab("edit", "-f", path, "-o", model)
+            self.add("commands", PAGE, model.read_bytes())
+            self.add_model(model.read_bytes())
+            if path.stem == "dense":
+                (samples := self.scratch / "samples.csv").write_text("0,0\n0,1\n1,-2\n1,1\n")
+                options = ["--calibrate", samples, "--save-profile", profile]
+                harness.onnxlab("quantize", model, *options, "-o", self.scratch / "bytes.onnx")
+                self.add("profile", model.read_bytes(), profile.read_bytes())
+
+    @staticmethod
+    def journal(script):
+        """Its steps count as refused, so that they are replayed whatever they number."""
+        start = (
+            "onnxlab-draft 1\nstart 1 21 new\noptions 0 0 0 '' '' x 1 2 3 4\nfile out.onnx -1 0\n"
+        )
+        steps = ["step 0 0 0 1 26 0 1\nadd-input first float32[2]\n"]
+        lines = [line for line in script.splitlines() if not line.startswith(("#", "doc"))]
+        steps += [f"step 9 9 1 1 {len(line.encode())} 9 9\n{line}\n" for line in lines]
+        return start + "".join(steps) + "saved out.onnx 1 2\nneeds a.bin 1 2\nafresh\n"
+
+    def pytest_collection_finish(self):
+        def record(words, cwd=self.scratch, **_):
+            self.add_call([str(word) for word in words[1:]], Path(cwd))
+            pytest.skip()
+
+        subprocess.run = record
+
+    def gather(self):
+        self.add_by_hand()
+        self.add_caffe2()
+        harness.instruction_sets = lambda: ["portable"]
+        files = [str(ROOT / f"tests/e2e/test_{name}.py") for name in MODULES]
+        quick = ["-qq", "-rE", "--tb=no", "--assert=plain", "-p", "no:cacheprovider"]
+        return pytest.main([*quick, f"--basetemp={self.scratch / 'tests'}", *files], [self])
+
+
+def identity(kind):
+    return harness.identity_model({"x": kind}).SerializeToString()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        status = Seeds(Path(sys.argv[1]).resolve(), Path(name).resolve()).gather()
+    sys.exit(status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED))
