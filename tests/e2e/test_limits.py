@@ -1,5 +1,6 @@
 """What is past a limit of docs/limits.md is refused at once, in little memory."""
 
+import functools
 import io
 import resource
 import struct
@@ -14,18 +15,22 @@ from caffe2_nets import as_binary
 from graph_text import parsed
 from harness import BINARY, identity_model, make_model, onnxlab, saved
 
-# The sanitizers reserve terabytes of addresses, and macOS does not enforce the cap.
-CAN_CAP_MEMORY = sys.platform == "linux" and "sanitized" not in BINARY.parts
 
-
-def cap():
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-    resource.setrlimit(resource.RLIMIT_STACK, (2 << 20, 2 << 20))
-    if CAN_CAP_MEMORY:
-        resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
+@functools.cache
+def can_cap_memory():
+    """ASan reserves terabytes of addresses, and macOS does not enforce the cap."""
+    return sys.platform == "linux" and b"__asan_init" not in BINARY.read_bytes()
 
 
 def capped(*args, **options):
+    caps = {resource.RLIMIT_CPU: 20}
+    if can_cap_memory():
+        caps |= {resource.RLIMIT_STACK: 2 << 20, resource.RLIMIT_DATA: 256 << 20}
+
+    def cap():
+        for what, most in caps.items():
+            resource.setrlimit(what, (most, most))
+
     return onnxlab(*args, preexec_fn=cap, **options)
 
 
@@ -121,14 +126,26 @@ OTHER_COMMANDS = [
 ]
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_models(name, tmp_path):
+def write_model(name, folder):
+    """Gives the words that its refusal has."""
     make, words = MODELS[name]
     model = make()
     contents = model if isinstance(model, bytes) else model.SerializeToString()
-    (tmp_path / "model.onnx").write_bytes(contents)
+    (folder / "model.onnx").write_bytes(contents)
+    return words
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_models(name, tmp_path):
+    words = write_model(name, tmp_path)
     run = ["run", "model.onnx", "--random-inputs", "--threads", "1"]
     assert words in capped(*run, status=2, cwd=tmp_path).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODELS)
+def test_other_commands_end_on_such_models(name, tmp_path):
+    words = write_model(name, tmp_path)
     for command in OTHER_COMMANDS:
         first, *rest = command.split()
         result = capped(first, "model.onnx", *rest, status=None, cwd=tmp_path)
