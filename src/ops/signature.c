@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "graph/calls.h"
 #include "ops/signatures.inc"
 
 const size_t oxl_signature_count = OXL_COUNT(oxl_signatures);
@@ -79,11 +80,19 @@ static bool has_attr(const oxl_node *node, const char *name) {
   return false;
 }
 
+/* Only a function's caller can fill a reference, and it has done so before anything runs. */
+static oxl_status await_caller(const oxl_inference *c, const oxl_attr *attr) {
+  if (c->symbols && (!*attr->reference || oxl_is_in_function(c->node->graph))) return OXL_NOT_KNOWN;
+  return oxl_fail(c->err, OXL_BAD_MODEL,
+                  "attribute '%s' refers to '%s', which only the call of a function can give",
+                  attr->name, attr->reference);
+}
+
 static oxl_status check_attrs(const oxl_inference *c, const audience *to) {
   const oxl_node *node = c->node;
   for (int i = 0; i < node->attr_count; i++) {
     const oxl_attr *attr = &node->attrs[i];
-    if (attr->reference && !to) return OXL_NOT_KNOWN;
+    if (attr->reference && !to) return await_caller(c, attr);
     const char *name = attr->name ? attr->name : "";
     const oxl_attr_spec *spec = oxl_attr_spec_find(c->signature, name);
     /* ONNX leaves names that begin with two underscores to tools. */

@@ -200,6 +200,7 @@ void oxl_check_node(oxl_checker *c, const oxl_node *node) {
   const oxl_op *op = oxl_op_find(node);
   oxl_status status = oxl_facts_problem_status(c->facts, node);
   if (problem && oxl_is_in_function(node->graph)) return; /* Its calls tell of that. */
+  if (problem && !complete) return; /* Reading the file has told of the stray reference. */
   if (status == OXL_BAD_SHAPE && never_runs(c, node->graph))
     oxl_add_finding(c, OXL_NOTE_ONCE, node->graph, node, "it never runs, but if it did: %s",
                     problem);
