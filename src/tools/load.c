@@ -5,13 +5,21 @@
 #include "formats/onnx.h"
 #include "formats/onnx/paths.h"
 #include "formats/onnx/supplied.h"
+#include "formats/sniff.h"
+#include "formats/wire.h"
 #include "tools/import/importers.h"
 
 #ifndef OXL_REDUCED
 static const oxl_importer *const importers[] = {&oxl_tflite_importer, &oxl_caffe2_importer};
 static const oxl_load_options defaults;
 
+/* In a browser, asking an importer means fetching it. */
+static bool starts_as_onnx(oxl_bytes bytes) {
+  return bytes.size && *bytes.data == OXL_TAG(1, VARINT) /* ir_version */ && !oxl_is_tflite(bytes);
+}
+
 static const oxl_importer *importer_of(const oxl_import_source *source) {
+  if (starts_as_onnx(source->bytes)) return NULL;
   for (size_t i = 0; i < OXL_COUNT(importers); i++)
     if (importers[i]->recognizes(source)) return importers[i];
   return NULL;

@@ -270,7 +270,6 @@ bool c2_recognizes(const oxl_import_source *source) {
     oxl_arena_free(&arena);
     return count;
   }
-  if (source->bytes.size && *source->bytes.data == ONNX_IR_VERSION) return false;
   const char *name = source->path ? oxl_path_name(source->path) : "";
   return has_binary_op(source->bytes) || starts_as_text(source->bytes) ||
          (has_net_ending(name) && (strstr(name, "predict_net") || strstr(name, "init_net")));
