@@ -101,6 +101,7 @@ def quantized_error():
 def make_toolkit_models():
     """WebGPU has no Det. mixed.onnx has its weights in a side file."""
     onnx.save(parsed("g (float[2, 2] x) => (float y) { y = Det(x) }"), "cpu.onnx")
+    onnx.save(parsed("g (float[3] x) => (float[3] y) { y = Sub(x, x) }"), "blank.onnx")
     model = parsed("g (float[2, 2] x) => (float y) { sum = Add(x, w)\ny = Det(sum) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(4 * np.eye(2, dtype="f"), "w"))
     side = {"location": "weights.bin", "size_threshold": 0}

@@ -136,6 +136,22 @@ test("what cannot be done is said, and nothing else is done in its place", async
   await expect(page.locator(".card")).toContainText("1 of 2 nodes ran on the CPU instead: Det.");
 });
 
+test("no provider is its own reference, and a blank output is pointed out", async ({
+  follow,
+  elsewhere,
+}) => {
+  oracle("make_toolkit_models");
+  const modelUrl = `${elsewhere.url}/blank.onnx`;
+  const { results } = await follow({
+    tasks: "conformance",
+    ep: ours(),
+    reference: ours(),
+    modelUrl,
+  });
+  expect(results).toMatchObject([{ reference: "wasm", result: true }]);
+  expect(results[0].notes.join()).toContain("“y” came out empty or the same throughout");
+});
+
 test("a run can be stopped", async ({ page, follow, home, elsewhere }) => {
   oracle("make_endless_loop");
   const running = follow({ ep: ours(), modelUrl: `${elsewhere.url}/endless.onnx` });

@@ -70,11 +70,15 @@ export const test = base.extend<Fixtures>({
   },
 });
 
-/** Gives Chromium's software adapter to WebGPU. */
+/** Gives Chromium's software adapter to WebGPU. No version of it then has WebNN. */
 export const withGpu = {
   launchOptions: {
     ...config.use?.launchOptions,
-    args: ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"],
+    args: [
+      "--enable-unsafe-webgpu",
+      "--use-webgpu-adapter=swiftshader",
+      "--disable-blink-features=MachineLearningNeuralNetwork",
+    ],
   },
 };
 

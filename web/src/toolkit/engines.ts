@@ -44,8 +44,11 @@ export function nativeProvider(core: Core): Provider {
 }
 
 /** Each job gets a worker of its own, as with onnxruntime-web, so that their loads compare. */
-export const wasmProvider: Provider = (job, signal) => {
+export const wasmProvider: Provider = async (job, signal) => {
   const started = performance.now();
-  const { transport, close } = startWorker({ threads: job.settings.wasmThreads });
-  return until(signal, work(new Core(transport), job, newNumber(), started), close);
+  const worker = startWorker({ threads: job.settings.wasmThreads });
+  const working = work(new Core(worker.transport), job, newNumber(), started);
+  const outcome = await until(signal, working, worker.close);
+  const simd = (await worker.started).module.endsWith("relaxed") ? "relaxed" : "plain";
+  return { ...outcome, title: `onnxlab, as WebAssembly with ${simd} SIMD` };
 };

@@ -3,7 +3,7 @@ import { messageOf } from "../core/core";
 import { counted } from "../ui/format";
 import type { Watch } from "./downloads";
 import { nativeProvider, wasmProvider } from "./engines";
-import { order, type Judged, type Kernel, type Subject } from "./orders";
+import { order, type Judged, type Kernel, type Subject, type Value } from "./orders";
 import { ortProviders } from "./ort/provider";
 import type { Job, Outcome } from "./provider";
 import type { ProviderName, Settings, TaskName } from "./settings";
@@ -55,6 +55,8 @@ export interface Report {
   results: Result[];
 }
 
+const mostNamed = 5;
+
 function sum(numbers: number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
@@ -82,6 +84,14 @@ function profileOf({ kernels = [] }: Outcome): Partial<Result> {
   return { kernels: rows, byKernel: [...sums.values()].sort((a, b) => b.time - a.time) };
 }
 
+/** As an output is when made-up inputs lead to no detection, or to NaN. */
+function isBlank({ shape, texts, bytes }: Value): boolean {
+  const count = (shape ?? []).reduce((product, size) => product * size, 1);
+  if (count < 2 || texts) return !count;
+  const size = bytes.length / count;
+  return bytes.every((byte, index) => byte === bytes[index % size]);
+}
+
 /** Says where the provider has not done quite what was asked, and throws if it did nothing. */
 function caveats(ep: ProviderName, outcome: Outcome, settings: Settings): string[] {
   const notes = [...outcome.notes];
@@ -89,6 +99,8 @@ function caveats(ep: ProviderName, outcome: Outcome, settings: Settings): string
   const kinds = [...new Set(onCpu)].join(", ");
   if (nodes && onCpu.length === nodes)
     throw new Error(`onnxruntime-web left every node to the CPU, and none to ${ep}: ${kinds}.`);
+  if (outcome.placement && !nodes)
+    notes.push(`onnxruntime-web named no node that ran on ${ep}, so none may have.`);
   if (onCpu.length)
     notes.push(`${onCpu.length} of ${counted(nodes, "node")} ran on the CPU instead: ${kinds}.`);
   if (outcome.threads < settings.wasmThreads && (!outcome.placement || onCpu.length)) {
@@ -118,7 +130,9 @@ function runner(sources: Sources, subject: Subject, settings: Settings, watch: W
 
   const judge = async (ep: ProviderName, got: Outcome): Promise<Partial<Result>> => {
     const ours = sources.isNative ? "native" : "onnxlab";
-    const reference = settings.reference ?? (ep === "wasm" ? ours : "wasm");
+    // A provider would always agree with itself.
+    const trusted = settings.reference === ep ? undefined : settings.reference;
+    const reference = trusted ?? (ep === "wasm" ? ours : "wasm");
     const running = references.get(reference) ?? run(reference, "outputs");
     references.set(reference, running);
     const want = await running.catch((error: unknown) => {
@@ -132,7 +146,15 @@ function runner(sources: Sources, subject: Subject, settings: Settings, watch: W
     });
     if (!outputs.length) throw new Error("Neither side gave any tensor to compare.");
     const result = outputs.every(({ verdict }) => verdict === "agrees" || verdict === "random");
-    const notes = [...got.notes, ...want.notes.map((note) => `The reference: ${note}`)];
+    const others = want.notes.filter((note) => !got.notes.includes(note));
+    const notes = [...got.notes, ...others.map((note) => `The reference: ${note}`)];
+    const blank = (want.outputs ?? []).filter(isBlank).map(({ name }) => `“${name}”`);
+    if (result && blank.length)
+      notes.push(
+        `With these inputs, ${blank.slice(0, mostNamed).join(", ")}` +
+          `${blank.length > mostNamed ? " and more" : ""} came out empty or the same throughout, ` +
+          "so agreeing shows little.",
+      );
     return { reference, result, outputs, notes };
   };
 
