@@ -4,7 +4,19 @@ import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { clickOn, twin } from "./canvas";
 import { drawn, oracle, root, test } from "./fixtures";
 import { scalingModel } from "./onnx";
-import { addFromPalette, button, command, inspector, menu, pick, run, submit, tab } from "./steps";
+import { served } from "./staticHost";
+import {
+  addFromPalette,
+  button,
+  command,
+  enter,
+  inspector,
+  menu,
+  pick,
+  run,
+  submit,
+  tab,
+} from "./steps";
 
 async function addTanh(page: Page): Promise<void> {
   await clickOn(page, "box", "scale");
@@ -218,4 +230,50 @@ test("the page says so when the browser keeps no draft", async ({ page, open }) 
   await menu(page, "File", "Start page");
   await button(page, "Restore").click();
   await expectTanh(page);
+});
+
+test("the page works where all storage is forbidden", async ({ page, open }) => {
+  const refusal = "new DOMException('', 'SecurityError')";
+  await page.addInitScript(`for (const name of ["localStorage", "sessionStorage"])
+    Object.defineProperty(window, name, { get() { throw ${refusal} } })`);
+  await inWorker(
+    page,
+    `IDBFactory.prototype.open = () => { throw ${refusal} };
+    navigator.locks.query = navigator.locks.request = () => Promise.reject(${refusal})`,
+  );
+  await open();
+  await expectDigitThree(page);
+  await command(page, "rename probabilities chances");
+  await expect(page.getByRole("alert")).toContainText("forbids this site to store");
+  await menu(page, "File", "Start page");
+  await button(page, "Restore").click();
+  await expect(page).toHaveTitle(/^• /);
+});
+
+test("tools that cannot be fetched are named, and lose nothing", async ({
+  page,
+  context,
+  open,
+}) => {
+  await context.route(/-tools\.wasm$/, (route) => route.fulfill({ body: "<!doctype html>" }));
+  await open(scalingModel("scale", [1, 2, 3]));
+  await addTanh(page);
+  await command(page, "run");
+  await expect(await command(page, "assert finished")).toContainText("holds");
+  await enter(page, "Command", "optimize");
+  await expect(page.getByRole("alert")).toContainText(
+    /tools.wasm could not be fetched. Your edits/,
+  );
+  await expectTanh(page);
+});
+
+test("no file of the module comes from the cache unasked", async ({ page, open }) => {
+  const files = [".js", ".wasm", "-tools.wasm"].map((ending) => `onnxlab-relaxed${ending}`);
+  served.length = 0;
+  await open();
+  await expect.poll(() => served).toEqual(expect.arrayContaining(files));
+  served.length = 0;
+  await (await page.context().newPage()).goto(page.url());
+  await expect.poll(() => served).toEqual(expect.arrayContaining(files));
+  expect(served).not.toContain("index.html");
 });

@@ -20,11 +20,16 @@ const isolating = {
   "Cross-Origin-Embedder-Policy": "require-corp",
 };
 
+/** The files that have been asked for. */
+export const served: string[] = [];
+
 export async function hostSite(isolated: boolean): Promise<{ url: string; close: () => void }> {
   const server = createServer((request, response) => {
     const { pathname } = new URL(request.url ?? "", "http://host");
     const name = pathname.slice(subPath.length) || "index.html";
     const type = types[extname(name)] ?? "application/octet-stream";
+    served.push(name);
+    response.setHeader("Cache-Control", "max-age=600"); // As GitHub Pages has it.
     const isFile = request.method === "GET" && pathname.startsWith(subPath);
     (isFile ? readFile(join(site, name)) : Promise.reject(new Error())).then(
       (bytes) =>

@@ -1,7 +1,8 @@
 /** The toolkit's longer tests, which only `make test-site` runs. */
-import { expect } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import { oracle } from "./fixtures";
-import { button } from "./steps";
+import { served } from "./staticHost";
+import { button, menu } from "./steps";
 import { expectSound, resultOf, test, withGpu } from "./toolkit";
 
 test.use(withGpu);
@@ -68,4 +69,31 @@ test("a link without the workbench's own key cannot have its model", async ({ pa
   const stranger = await page.context().newPage();
   await stranger.goto(new URL("toolkit.html?tasks=performance&workbench=1-2-3", page.url()).href);
   expect((await resultOf(stranger)).error).toMatch(/tab is closed/);
+});
+
+test("a copy of the workbench's tab does not answer for it", async ({ page, open }) => {
+  await open();
+  const opened = async (by: Promise<unknown>) =>
+    (await Promise.all([page.context().waitForEvent("page"), by]))[0];
+  const keyOf = async (tab: Page) => {
+    const toolkit = await opened(menu(tab, "Run", /^Toolkit:/));
+    return new URL(toolkit.url()).searchParams.get("workbench");
+  };
+  const key = await keyOf(page);
+  expect(key).toBeTruthy();
+  // Like a duplicate, it starts with this tab's sessionStorage.
+  const copy = await opened(page.evaluate(() => void window.open(location.href)));
+  expect(await keyOf(copy)).not.toBe(key);
+  await page.reload();
+  expect(await keyOf(page)).toBe(key);
+});
+
+test("an ONNX model is checked, timed and profiled with the first module alone", async ({
+  follow,
+}) => {
+  served.length = 0;
+  const tasks = "conformance,performance,profiling";
+  expect((await follow({ tasks, ep: "onnxlab", modelName: "digits" })).status).toBe("done");
+  expect(served).toContain("onnxlab-relaxed.wasm");
+  expect(served).not.toContain("onnxlab-relaxed-tools.wasm");
 });

@@ -1,4 +1,4 @@
-// Loads the part of the core that cmake/wasm_split.cmake has moved to a file of its own. Until then,
+// Loads the part of the core that cmake/wasm_finish.cmake has moved to a file of its own. Until then,
 // its places in the table of functions hold stand-ins. Each thread has a table, and does this anew.
 var toolsAddress = import.meta.url.replace(/\.js$/, "-tools.wasm");
 var hasTools = false;
@@ -9,17 +9,22 @@ function addTools(bytes) {
   hasTools = true;
 }
 
+// Both ways ask the host, since a copy in the browser's cache may belong to another build.
 function fetchToolsNow() {
-  var request = new XMLHttpRequest();
-  request.open("GET", toolsAddress, false);
-  request.responseType = "arraybuffer";
-  request.send();
-  if (request.status != 200) throw new Error(toolsAddress + " cannot be loaded");
-  addTools(request.response);
+  try {
+    var request = new XMLHttpRequest();
+    request.open("GET", toolsAddress, false);
+    request.setRequestHeader("Cache-Control", "max-age=0");
+    request.responseType = "arraybuffer";
+    request.send();
+    addTools(request.response);
+  } catch (cause) {
+    throw new Error(toolsAddress + " could not be fetched", { cause });
+  }
 }
 
 Module["fetchTools"] = async function () {
-  var response = await fetch(toolsAddress);
+  var response = await fetch(toolsAddress, { cache: "no-cache" });
   if (response.ok) addTools(await response.arrayBuffer());
 };
 

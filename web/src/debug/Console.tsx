@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf, quote } from "../core/core";
+import { readStored, writeStored } from "../ui/stored";
 import { useWorkbench } from "../workbench";
 
 interface Entry {
@@ -17,7 +18,7 @@ const historyKey = "console-history";
 const repeatable = /^(s|n|rs|rn|step|next|back)(\s|$)/;
 
 function readHistory(): string[] {
-  return localStorage.getItem(historyKey)?.split("\n") ?? [];
+  return readStored(historyKey)?.split("\n") ?? [];
 }
 
 function shortened(lines: string[]): string {
@@ -69,7 +70,7 @@ export function Console(): JSX.Element {
     recall.current.steps = 0;
     if (!line) return;
     if (line !== history.at(-1))
-      localStorage.setItem(historyKey, [...history.slice(1 - mostEntries), line].join("\n"));
+      writeStored(historyKey, [...history.slice(1 - mostEntries), line].join("\n"));
     void execute(line);
   };
   const leaf = (step: number): void => {

@@ -1,5 +1,6 @@
 /** Opening the toolkit from the workbench, and giving it the open model. */
 import { messageOf, type Core } from "../core/core";
+import { readStored, writeStored } from "../ui/stored";
 import { prepare, type Subject } from "./orders";
 
 export interface Workbench {
@@ -21,6 +22,7 @@ type Answer = { answering: number; answer?: unknown; error?: string };
 
 const storageKey = "toolkit-channel";
 const patience = 3000;
+let ownChannel: string | undefined;
 
 /**
  * Without the program, the model is in the workbench's tab. That answers on a channel whose name
@@ -28,8 +30,12 @@ const patience = 3000;
  */
 export function offerModel(core: Core): void {
   const fresh = crypto.getRandomValues(new Uint32Array(3)).join("-");
-  const name = sessionStorage.getItem(storageKey) ?? fresh;
-  sessionStorage.setItem(storageKey, name);
+  const name = (ownChannel = readStored(storageKey, "sessionStorage") ?? fresh);
+  // It is stored only across a reload, since a copy of this tab must not answer for it.
+  const forget = (): void => writeStored(storageKey, null, "sessionStorage");
+  forget();
+  addEventListener("pageshow", forget);
+  addEventListener("pagehide", () => writeStored(storageKey, name, "sessionStorage"));
   const channel = new BroadcastChannel(`toolkit ${name}`);
   const workbench = workbenchOf(core);
   channel.onmessage = ({ data: { asking, shapes } }: MessageEvent<Partial<Question>>) => {
@@ -69,7 +75,6 @@ export function workbenchInTab(name: string): Workbench {
 /** In a new tab, which on a static host needs this one for the open model. */
 export function openToolkit(): void {
   const token = new URLSearchParams(location.search).get("token");
-  const channel = sessionStorage.getItem(storageKey);
-  const own = channel ? ["workbench", channel] : ["token", token ?? ""];
+  const own = ownChannel ? ["workbench", ownChannel] : ["token", token ?? ""];
   open(`toolkit.html?${new URLSearchParams([own])}`, "_blank", "noopener");
 }

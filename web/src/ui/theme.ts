@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { readStored, writeStored } from "./stored";
 
 export type Theme = "light" | "dark";
 
@@ -11,7 +12,7 @@ function systemTheme(): Theme {
 
 /** Sets the page's colours at once, so that a canvas can read them. */
 function applyTheme(): Theme {
-  const chosen = localStorage.getItem(storageKey);
+  const chosen = readStored(storageKey);
   const theme = chosen === "light" || chosen === "dark" ? chosen : systemTheme();
   document.documentElement.dataset.theme = theme;
   return theme;
@@ -27,8 +28,7 @@ export function useTheme(): [Theme, () => void] {
   }, []);
   const toggle = (): void => {
     const other = theme === "dark" ? "light" : "dark";
-    if (other === systemTheme()) localStorage.removeItem(storageKey);
-    else localStorage.setItem(storageKey, other);
+    writeStored(storageKey, other === systemTheme() ? null : other);
     setTheme(applyTheme());
   };
   return [theme, toggle];

@@ -25,17 +25,24 @@ export function connectInBrowser(): { core: Core; files: Files; notice: Promise<
   const memory = new TabMemory();
   let keeping: Keeping = { trouble: "" };
   let hasResumed = false;
+  // After a restart, a run of the page’s own accord may break the core again, and so on for ever.
+  let mayRestart = !memory.notice;
+  for (const act of ["pointerdown", "keydown", "drop"])
+    addEventListener(act, () => (mayRestart = true), { capture: true, once: true });
 
   /** Everything in the page speaks of the old core, so it starts afresh too. */
   const restart = (why: string): void => {
-    memory.change({ notice: `${why} Your edits are kept.` });
-    location.reload();
+    const edits = keeping.trouble
+      ? `Your latest edits are lost: ${keeping.trouble}.`
+      : "Your edits are kept.";
+    memory.change({ notice: `${why} ${edits}` });
+    if (navigator.onLine) location.reload();
+    else addEventListener("online", () => location.reload());
   };
   const worker = startWorker({ pauses: true, keepsDrafts: true, spareThreads: 0 }, (news) => {
     if ("keeping" in news) memory.noteDraft((keeping = news.keeping).draft);
-    // A run of the page’s own accord may break it again at once.
-    if ("broken" in news && hasResumed && !(memory.notice && performance.now() < 5000))
-      restart(`onnxlab had to start again, perhaps for lack of memory (${news.broken}).`);
+    if ("broken" in news && hasResumed && mayRestart)
+      restart(`onnxlab had to start again: ${news.broken}.`);
   });
   addEventListener("beforeunload", (event) => {
     if (keeping.trouble) event.preventDefault();

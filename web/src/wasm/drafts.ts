@@ -13,6 +13,11 @@ const lockPatienceMilliseconds = 8000;
 /** Pages that are not secure have none. */
 const locks = navigator.locks as LockManager | undefined;
 
+const troubles: Partial<Record<string, string>> = {
+  QuotaExceededError: "the browser’s storage is full",
+  SecurityError: "the browser forbids this site to store anything",
+};
+
 interface Stamp {
   size: number;
   changed: number;
@@ -100,15 +105,17 @@ export class Drafts {
     return new Promise((answer) => {
       const hold = (): Promise<void> => (answer(true), held);
       locks.request(`onnxlab-${draft}`, { signal }, hold).catch(() => {
+        // Where storage is forbidden, so are locks, and no other tab can have the draft.
         this.releases.delete(draft);
-        answer(false);
+        answer(!signal.aborted);
       });
     });
   }
 
   private async bringIn(only: string | undefined): Promise<void> {
     if (only && !(await this.lock(only))) throw new Error("those edits are open in another tab");
-    const taken = only ? [] : ((await locks?.query())?.held ?? []).map(({ name }) => name);
+    const state = only ? undefined : await locks?.query().catch(() => undefined);
+    const taken = (state?.held ?? []).map(({ name }) => name);
     const here = this.inMemory;
     const files = new Map<string, Piece[]>();
     for (const piece of await this.store.list().catch(() => [])) {
@@ -169,8 +176,7 @@ export class Drafts {
         await this.store.change(removed, added);
         if (!this.unstored.size) this.trouble = "";
       } catch (error) {
-        const isFull = error instanceof DOMException && error.name === "QuotaExceededError";
-        this.trouble = isFull ? "the browser’s storage is full" : messageOf(error);
+        this.trouble = troubles[(error as Error).name] ?? messageOf(error);
         for (const { path } of added) this.unstored.add(path);
       }
     if (!this.isVisiting && !this.trouble) this.letGoOfClosed();

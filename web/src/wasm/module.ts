@@ -34,8 +34,6 @@ export interface ModuleOptions {
   folder: string;
   /** Threads to have ready from the start. Others start when the worker is idle or pauses. */
   spareThreads: number;
-  /** Leaves out the module with relaxed SIMD. */
-  plainSimd?: boolean;
 }
 
 type Import = (...words: never[]) => unknown;
@@ -65,8 +63,18 @@ function makeMemory(): WebAssembly.Memory {
     }
 }
 
+/** A module's files fit only each other, and the browser's cache may have some of an older build. */
+function fetchLatest(address: string): Promise<Response> {
+  return fetch(address, { cache: "no-cache" });
+}
+
+async function importLatest(address: string): Promise<unknown> {
+  await (await fetchLatest(address)).arrayBuffer();
+  return import(/* @vite-ignore */ address);
+}
+
 async function compile(address: string): Promise<WebAssembly.Module | undefined> {
-  const response = await fetch(address);
+  const response = await fetchLatest(address);
   // Some hosts answer every unknown path with the front page.
   if (!response.ok || response.headers.get("Content-Type")?.includes("html")) return undefined;
   // Not every host knows the type.
@@ -89,7 +97,7 @@ async function instantiate(
   { folder, spareThreads }: ModuleOptions,
   host: Host,
 ): Promise<CoreModule | undefined> {
-  const glue = import(/* @vite-ignore */ `${folder}${name}.js`) as Promise<{
+  const glue = importLatest(`${folder}${name}.js`) as Promise<{
     default: (settings: object) => Promise<Exports>;
   }>;
   glue.catch(() => undefined);
@@ -119,7 +127,7 @@ async function instantiate(
 }
 
 export async function loadModule(options: ModuleOptions, host: Host): Promise<CoreModule> {
-  const isRelaxed = !options.plainSimd && WebAssembly.validate(relaxedProbe);
+  const isRelaxed = WebAssembly.validate(relaxedProbe);
   const module =
     (isRelaxed ? await instantiate("onnxlab-relaxed", options, host) : undefined) ??
     (await instantiate("onnxlab", options, host));

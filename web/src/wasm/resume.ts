@@ -1,5 +1,6 @@
 /** What a tab had open, so that a reload comes back to it. */
 import type { Core } from "../core/core";
+import { readStored, writeStored } from "../ui/stored";
 
 const key = "onnxlab-tab-1";
 const mostSettings = 200;
@@ -20,15 +21,9 @@ const sets = /^(console "?)?(input|seed|plan|t?break|watch|unbreak|disable|enabl
 
 export class TabMemory {
   private now: Memory = { settings: [] };
-  private readonly before: Memory;
-
-  constructor() {
-    try {
-      this.before = JSON.parse(sessionStorage.getItem(key) ?? "") as Memory;
-    } catch {
-      this.before = this.now;
-    }
-  }
+  private readonly before = JSON.parse(
+    readStored(key, "sessionStorage") ?? JSON.stringify(this.now),
+  ) as Memory;
 
   get notice(): string | undefined {
     return this.before.notice;
@@ -36,11 +31,7 @@ export class TabMemory {
 
   change(changes: Partial<Memory>): void {
     this.now = { ...this.now, ...changes };
-    try {
-      sessionStorage.setItem(key, JSON.stringify(this.now));
-    } catch {
-      // The draft is still on the start page.
-    }
+    writeStored(key, JSON.stringify(this.now), "sessionStorage");
   }
 
   noteDraft(draft: string | undefined): void {

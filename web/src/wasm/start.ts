@@ -7,12 +7,11 @@ export interface WorkerCore {
   transport: Transport;
   /** Rejects if the module is not there, or the browser cannot run it. */
   started: Promise<Started>;
-  /** One, unless the page is cross-origin isolated. */
-  threads: number;
   /** Ends it at once. What it has not answered is rejected. */
   close: (why?: string) => void;
 }
 
+/** Unless `wanted` says so, the core stores nothing and never pauses: `close` is what stops it. */
 export function startWorker(wanted: Partial<Settings>, onNews?: (news: News) => void): WorkerCore {
   const threads = crossOriginIsolated ? (wanted.threads ?? navigator.hardwareConcurrency) : 1;
   const folder = new URL(".", document.baseURI).href;
@@ -58,15 +57,6 @@ export function startWorker(wanted: Partial<Settings>, onNews?: (news: News) => 
       return expect();
     },
     started,
-    threads,
     close,
   };
-}
-
-/** A core with an empty desk, which stores nothing. It never pauses, so `close` is what stops it. */
-export async function startScratchCore(
-  wanted: Partial<Pick<Settings, "threads" | "folder" | "plainSimd">> = {},
-): Promise<WorkerCore & Started> {
-  const core = startWorker(wanted);
-  return { ...core, ...(await core.started) };
 }

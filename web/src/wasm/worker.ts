@@ -11,7 +11,8 @@ function tell(news: News, transfer: Transferable[] = []): void {
 }
 
 function breakDown(error: unknown): void {
-  tell({ broken: messageOf(error) });
+  const guess = error instanceof WebAssembly.RuntimeError ? ", perhaps for lack of memory" : "";
+  tell({ broken: messageOf(error) + guess });
 }
 
 async function bytesOf(request: string | Blob): Promise<Uint8Array> {
