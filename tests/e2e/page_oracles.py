@@ -104,7 +104,7 @@ def make_toolkit_models():
     onnx.save(parsed("g (float[3] x) => (float[3] y) { y = Sub(x, x) }"), "blank.onnx")
     model = parsed("g (float[2, 2] x) => (float y) { sum = Add(x, w)\ny = Det(sum) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(4 * np.eye(2, dtype="f"), "w"))
-    side = {"location": "weights.bin", "size_threshold": 0}
+    side = {"location": "./weights.bin", "size_threshold": 0}
     onnx.save(model, "mixed.onnx", save_as_external_data=True, **side)
 
 

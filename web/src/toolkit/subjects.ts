@@ -29,7 +29,7 @@ async function prepareFile(
   sideFile: (name: string) => Promise<Blob | undefined>,
 ): Promise<Subject> {
   const missing = (error: unknown): string => {
-    const name = /its side file '([^./\\][^/\\]*)' is missing/.exec(messageOf(error))?.[1];
+    const name = /its side file '(?:\.\/)?([^./\\][^/\\]*)' is missing/.exec(messageOf(error))?.[1];
     if (name) return name;
     throw new Error(`${file.name}: ${messageOf(error).replace(/^'[^']*': /, "")}`);
   };
@@ -37,7 +37,11 @@ async function prepareFile(
   if (typeof outcome !== "string") return outcome;
   return withUploads(core, async (upload) => {
     const path = await upload(file);
+    const sent = new Set<string>();
     while (typeof outcome === "string") {
+      // A message may shorten or escape a name.
+      if (sent.has(outcome)) throw new Error(`${file.name}: its side file ${outcome} is missing.`);
+      sent.add(outcome);
       const blob = await sideFile(outcome);
       if (!blob) throw new Error(`${file.name} keeps weights in ${outcome}. Choose both together.`);
       await upload(new File([blob], outcome));
