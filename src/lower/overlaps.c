@@ -5,6 +5,8 @@
 #include "kernels/quantized.h"
 #include "lower/lowering.h"
 
+enum { MOST_WALKED_PIXELS = 1 << 24 }; /* Far more would take hours, and then not fit anyway. */
+
 static int64_t first_inside(const oxl_lean_axis *axis, int64_t position) {
   return oxl_max(0, position * axis->stride - axis->pad_before) * axis->input_stride;
 }
@@ -59,7 +61,8 @@ oxl_overlap oxl_overlap_of(const oxl_step *step, int operand) {
         (i != result && operands[i].region == operands[result].region))
       return (oxl_overlap){OXL_APART};
   int64_t shift = (int64_t)operands[result].offset - (int64_t)operands[operand].offset;
-  if (is_lean && operand == OXL_LEAN_A)
+  if (is_lean && operand == OXL_LEAN_A &&
+      ((const oxl_lean_params *)step->params)->pixels <= MOST_WALKED_PIXELS)
     return (oxl_overlap){OXL_AHEAD, operands[result].region,
                          oxl_max(0, lead_of(step->params) + shift)};
   bool in_place = operand != result && !shift && is_element_for_element(step, operand);

@@ -88,6 +88,8 @@ def of_shape(*dims):
     return make_model([node], {}, ["y"], {"shape": np.int64(dims)})
 
 
+PADDED = """g (float[1,2,4,4] x) => (y) <float[1,2,1,1] w = {1, 2}> {
+    a = Neg(x) b = Conv<pads = [300000, 300000, 300000, 300000]>(a, w) y = ReduceMax(b) }"""
 X = {"x": ("f4", [2])}
 MODELS = {
     "subgraphs": (deep_subgraphs, "limit of 64 levels"),
@@ -99,6 +101,7 @@ MODELS = {
     "memory for a result": (lambda: of_shape(2**39), "out of memory"),
     "memory for an input": (lambda: identity_model({"x": ("f4", [2**39])}), "out of memory"),
     "memory for a sparse weight": (lambda: sparse(2**39), "out of memory"),
+    "memory for padding": (lambda: parsed(PADDED), "out of memory"),
     "cycle": (lambda: parsed("g (float[2] x) => (y) { a = Add(x, y) y = Neg(a) }"), "cycle"),
     "function that calls itself": (lambda: calling({"f0": ["f0"]}), "itself"),
     "functions that call each other": (lambda: calling({"f0": ["f1"], "f1": ["f0"]}), "itself"),
@@ -122,6 +125,7 @@ OTHER_COMMANDS = [
     "diff model.onnx",
     "ops",
     "compile -o bundle",
+    "compile --target cortex-m -o firmware",
     "edit -e problems -e graph -e run",
 ]
 
