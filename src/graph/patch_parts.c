@@ -267,6 +267,7 @@ void oxl_patch_import(oxl_patch *patch, const oxl_graph *graph, const char *doma
       version = 0;
     }
   }
+  if (!count && graph == patch->model->graph) return; /* A model with none would not open. */
   OXL_PLAN(patch, graph->opsets, opsets);
   OXL_PLAN(patch, graph->opset_count, count);
   OXL_PLAN(patch, graph->opsets_changed, true);

@@ -13,6 +13,7 @@ static oxl_status apply(oxl_patch *patch) {
 void oxl_patch_need_import(oxl_patch *patch, const oxl_graph *graph, const char *domain,
                            int opset) {
   const oxl_graph *main = graph->model->graph;
+  if (!opset) return; /* The node's own model did not import its domain either. */
   if (!oxl_graph_opset(graph, domain)) oxl_patch_import(patch, graph, domain, opset);
   if (oxl_graph_root(graph) != main && !oxl_graph_opset(main, domain))
     oxl_patch_import(patch, main, domain, opset);
@@ -20,7 +21,7 @@ void oxl_patch_need_import(oxl_patch *patch, const oxl_graph *graph, const char 
 
 oxl_status oxl_adopt_opsets(oxl_patch *patch, const oxl_node *first, const oxl_node *end) {
   for (const oxl_node *node = first; node != end; node = node->next) {
-    if (node->opset) oxl_patch_need_import(patch, node->graph, node->domain, node->opset);
+    oxl_patch_need_import(patch, node->graph, node->domain, node->opset);
     OXL_TRY(apply(patch));
     oxl_node adopted = *node;
     adopted.opset = oxl_graph_opset(node->graph, node->domain);

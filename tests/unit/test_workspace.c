@@ -124,6 +124,19 @@ OXL_TEST(whatever_runs_an_endless_loop_can_be_interrupted) {
   oxl_workspace_close(workspace);
 }
 
+OXL_TEST(pasting_nodes_without_an_opset_leaves_a_model_that_opens) {
+  oxl_bytes clip = model_bytes("opset 0; input x f32[2]; y = Neg(x); output y");
+  oxl_model *model;
+  assert_ok(oxl_parse_model(clip, NULL, NULL, &model, &test_error));
+  assert_ok(oxl_workspace_open(model, "bare", &workspace, &test_error));
+  assert_ok(oxl_workspace_execute(workspace, (oxl_bytes){(const uint8_t *)"paste 0 0", 9}, clip,
+                                  &reply, &test_error));
+  oxl_bytes saved = saved_bytes(oxl_workspace_model(workspace));
+  assert_ok(oxl_parse_model(saved, NULL, NULL, &model, &test_error));
+  oxl_model_free(model);
+  close_example(NULL);
+}
+
 OXL_TEST(bad_commands_name_their_cause) {
   static const char *const refusals[][2] = {
       {"jump", "no command 'jump'"},
@@ -222,6 +235,8 @@ int main(void) {
       WITH_EXAMPLE(bad_commands_name_their_cause),
       WITH_EXAMPLE(random_commands_are_answered),
       cmocka_unit_test_teardown(whatever_runs_an_endless_loop_can_be_interrupted, free_test_bytes),
+      cmocka_unit_test_teardown(pasting_nodes_without_an_opset_leaves_a_model_that_opens,
+                                free_test_bytes),
       cmocka_unit_test(tensors_are_cut_into_tables),
       cmocka_unit_test(summaries_cope_with_extreme_values),
       cmocka_unit_test(few_integers_get_a_bin_each),
