@@ -101,7 +101,7 @@ MODELS = {
     "memory for a result": (lambda: of_shape(2**39), "out of memory"),
     "memory for an input": (lambda: identity_model({"x": ("f4", [2**39])}), "out of memory"),
     "memory for a sparse weight": (lambda: sparse(2**39), "out of memory"),
-    "memory for padding": (lambda: parsed(PADDED), "out of memory"),
+    "padding": (lambda: parsed(PADDED), "2^31 elements"),
     "cycle": (lambda: parsed("g (float[2] x) => (y) { a = Add(x, y) y = Neg(a) }"), "cycle"),
     "function that calls itself": (lambda: calling({"f0": ["f0"]}), "itself"),
     "functions that call each other": (lambda: calling({"f0": ["f1"], "f1": ["f0"]}), "itself"),
