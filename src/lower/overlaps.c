@@ -5,7 +5,7 @@
 #include "kernels/quantized.h"
 #include "lower/lowering.h"
 
-enum { MOST_WALKED_PIXELS = 1 << 24 }; /* Far more would take hours, and then not fit anyway. */
+enum { MOST_WALKED_PIXELS = 1 << 24 }; /* Walking 2^27 takes about a second for each layer. */
 
 static int64_t first_inside(const oxl_lean_axis *axis, int64_t position) {
   return oxl_max(0, position * axis->stride - axis->pad_before) * axis->input_stride;

@@ -88,8 +88,6 @@ def of_shape(*dims):
     return make_model([node], {}, ["y"], {"shape": np.int64(dims)})
 
 
-PADDED = """g (float[1,2,4,4] x) => (y) <float[1,2,1,1] w = {1, 2}> {
-    a = Neg(x) b = Conv<pads = [300000, 300000, 300000, 300000]>(a, w) y = ReduceMax(b) }"""
 X = {"x": ("f4", [2])}
 MODELS = {
     "subgraphs": (deep_subgraphs, "limit of 64 levels"),
@@ -101,7 +99,6 @@ MODELS = {
     "memory for a result": (lambda: of_shape(2**39), "out of memory"),
     "memory for an input": (lambda: identity_model({"x": ("f4", [2**39])}), "out of memory"),
     "memory for a sparse weight": (lambda: sparse(2**39), "out of memory"),
-    "padding": (lambda: parsed(PADDED), "2^31 elements"),
     "cycle": (lambda: parsed("g (float[2] x) => (y) { a = Add(x, y) y = Neg(a) }"), "cycle"),
     "function that calls itself": (lambda: calling({"f0": ["f0"]}), "itself"),
     "functions that call each other": (lambda: calling({"f0": ["f1"], "f1": ["f0"]}), "itself"),
@@ -155,6 +152,20 @@ def test_other_commands_end_on_such_models(name, tmp_path):
         result = capped(first, "model.onnx", *rest, status=None, cwd=tmp_path)
         assert result.returncode in (0, 1, 2), command
         assert words == "out of memory" or "out of memory" not in result.stderr, command
+
+
+@pytest.mark.slow
+def test_planning_for_least_memory_does_not_walk_a_vast_result(tmp_path):
+    if not can_cap_memory():
+        pytest.skip("the result might fit")
+    pools = [
+        f"p{k} = AveragePool<kernel_shape = [1, 1], pads = [0, 0, 0, 130000000]>(a{k})"
+        f" a{k + 1} = GlobalMaxPool(p{k})"
+        for k in range(100)
+    ]
+    model = parsed(f"g (float[1,1,1,1] x) => (a100) {{ a0 = Neg(x) {' '.join(pools)} }}")
+    options = ["--target", "cortex-m", "-o", tmp_path / "firmware"]
+    capped("compile", saved(model, tmp_path), *options, status=2)
 
 
 def npy(shape):
