@@ -1,4 +1,5 @@
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,6 +42,7 @@ OXL_TEST(a_pool_survives_a_fork) {
   skip();
 #endif
 #endif
+  if (getenv("QEMU_CPU")) skip(); /* qemu-user itself aborts when such a child starts a thread. */
   static atomic_int arrived[3];
   oxl_thread_pool *pools[2];
   for (int i = 0; i < 2; i++) assert_ok(oxl_thread_pool_create(2, &pools[i], &test_error));
