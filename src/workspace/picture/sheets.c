@@ -211,7 +211,8 @@ void oxl_canvas_free(oxl_workspace *workspace) {
   if (!canvas) return;
   for (size_t i = 0; i < canvas->sheets.count; i++) free_sheet(canvas->sheets.items[i]);
   drop_steps_from(canvas, 0);
-  oxl_overlay_free(&canvas->overlay);
+  /* In a browser, the call alone would fetch the tools. */
+  if (canvas->overlay.other) oxl_overlay_free(&canvas->overlay);
   oxl_picture_free(&canvas->picture);
   oxl_picture_free(&canvas->sent);
   oxl_strings_free(&canvas->strings);
