@@ -1,5 +1,5 @@
 /** What only the static site has to do. */
-import { expect, type Page } from "@playwright/test";
+import { expect, type Locator, type Page } from "@playwright/test";
 import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { clickOn, twin } from "./canvas";
 import { drawn, oracle, root, test } from "./fixtures";
@@ -33,6 +33,11 @@ async function inWorker(page: Page, script: string): Promise<void> {
     const response = await route.fetch();
     await route.fulfill({ response, body: `${script};\n${await response.text()}` });
   });
+}
+
+/** Until the page has reloaded, it shows other alerts. */
+function restartNotice(page: Page): Locator {
+  return page.getByRole("alert").filter({ hasText: "had to start again" });
 }
 
 function requested(page: Page): string[] {
@@ -203,7 +208,7 @@ test("a core that breaks starts again with the edits", async ({ page, open }) =>
   await open(scalingModel("scale", [1, 2, 3]));
   await addTanh(page);
   await page.workers()[0].evaluate("postMessage({ broken: 'unreachable' })");
-  await expect(page.getByRole("alert")).toContainText("had to start again");
+  await expect(restartNotice(page)).toContainText("unreachable. Your edits are kept");
   await expectTanh(page);
 });
 
@@ -261,9 +266,7 @@ test("tools that cannot be fetched are named, and lose nothing", async ({
   await command(page, "run");
   await expect(await command(page, "assert finished")).toContainText("holds");
   await enter(page, "Command", "optimize");
-  await expect(page.getByRole("alert")).toContainText(
-    /tools.wasm could not be fetched. Your edits/,
-  );
+  await expect(restartNotice(page)).toContainText("tools.wasm could not be fetched. Your edits");
   await expectTanh(page);
 });
 
