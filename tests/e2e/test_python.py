@@ -329,6 +329,7 @@ def test_runs_keep_no_references():
                     session.run(["y", "product"], feed)
             pickle.loads(pickle.dumps(session)).get_intermediates()
         gc.collect()
+        sys._clear_type_cache()  # It holds on to thousands of the names that were looked up.
         return sys.getrefcount(x), sys.getrefcount(x.dtype), sys.getallocatedblocks()
 
     before, after = use(100), use(300)
