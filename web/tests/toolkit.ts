@@ -44,7 +44,10 @@ export const test = base.extend<Fixtures>({
       response.writeHead(200, { ETag: tag, "Content-Length": bytes.length }).end(bytes);
     }).listen(0, "127.0.0.1");
     await once(server, "listening");
-    const close = (): void => server.close().closeAllConnections();
+    const close = (): void => {
+      server.close();
+      server.closeAllConnections();
+    };
     await provide({
       url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
       heard,
