@@ -1,7 +1,7 @@
 /** Serves build/site as any static host might: from a sub-path, and knowing nothing of onnxlab. */
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -41,6 +41,11 @@ export async function hostSite(isolated: boolean): Promise<{ url: string; close:
   const { port } = server.address() as AddressInfo;
   return {
     url: `http://127.0.0.1:${port}${subPath}`,
-    close: () => server.close().closeAllConnections(),
+    close: () => shutDown(server),
   };
+}
+
+export function shutDown(server: Server): void {
+  server.close();
+  server.closeAllConnections();
 }

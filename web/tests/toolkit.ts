@@ -9,6 +9,7 @@ import { join } from "node:path";
 import config from "../playwright.config";
 import type { Report, Result, Timing } from "../src/toolkit/tasks";
 import { test as base, root, type Server } from "./fixtures";
+import { shutDown } from "./staticHost";
 
 export type Json = Report & Partial<Timing> & { version: number; result?: boolean };
 
@@ -44,10 +45,7 @@ export const test = base.extend<Fixtures>({
       response.writeHead(200, { ETag: tag, "Content-Length": bytes.length }).end(bytes);
     }).listen(0, "127.0.0.1");
     await once(server, "listening");
-    const close = (): void => {
-      server.close();
-      server.closeAllConnections();
-    };
+    const close = (): void => shutDown(server);
     await provide({
       url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
       heard,
