@@ -164,6 +164,14 @@ static bool is_float_bound(const oxl_lowering *l, const expression *e, int arg, 
   return !__builtin_isnan(value);
 }
 
+/* The float32 leaf that this operation adds to the sum or multiplies it by; or NULL. */
+static const oxl_view *leaf_beside(const expression *e, const operation *op, oxl_opcode opcode,
+                                   int sum) {
+  int other = op->args[op->args[0] == sum];
+  if (op->opcode != opcode || op->args[op->args[0] != sum] != sum || other >= 0) return NULL;
+  return e->leaves[~other].dtype == OXL_F32 ? &e->leaves[~other] : NULL;
+}
+
 /* Moves the leading additions and clamp, which the kernel can do in registers, into the epilogue.
  * Gives their number, and leaves in `sum` the argument that stands for their result. */
 static int peel(const oxl_lowering *l, const expression *e, const oxl_anchor *anchor, int *sum,
@@ -172,19 +180,18 @@ static int peel(const oxl_lowering *l, const expression *e, const oxl_anchor *an
   for (; peeled < e->operation_count && !epilogue->clamps && count_reads(e, peeled, *sum) == 1;
        *sum = peeled++) {
     const operation *op = &e->operations[peeled];
-    int other = op->args[op->args[0] == *sum], count = epilogue->addend_count;
+    int count = epilogue->addend_count;
     if (op->opcode == OXL_CLAMP && op->args[0] == *sum) {
       epilogue->clamps = is_float_bound(l, e, op->args[1], &epilogue->low) &&
                          is_float_bound(l, e, op->args[2], &epilogue->high);
       if (epilogue->clamps) continue;
     }
-    if (op->opcode != OXL_ADD || op->args[op->args[0] != *sum] != *sum || other >= 0 ||
-        count == OXL_MAX_ADDENDS)
-      break;
+    const oxl_view *addend = leaf_beside(e, op, OXL_ADD, *sum);
+    if (!addend || count == OXL_MAX_ADDENDS) break;
     oxl_batch_strides *strides = &epilogue->strides[1 + count];
-    addends[count] = e->leaves[~other];
-    if (addends[count].dtype != OXL_F32 || !project(anchor, addends[count], strides) ||
-        strides->col != 1 || (anchor->bias_only && (count || strides->row || strides->batch[1])))
+    addends[count] = *addend;
+    if (!project(anchor, *addend, strides) || strides->col != 1 ||
+        (anchor->bias_only && (count || strides->row || strides->batch[1])))
       break;
     epilogue->addend_count++;
   }
@@ -198,12 +205,10 @@ static int peel_scaling(const expression *e, const oxl_anchor *anchor, int *sum,
   int peeled = 0;
   for (; peeled < oxl_min(2, e->operation_count) && count_reads(e, peeled, *sum) == 1;
        *sum = peeled++) {
-    const operation *op = &e->operations[peeled];
-    int other = op->args[op->args[0] == *sum];
-    if (op->opcode != (peeled ? OXL_ADD : OXL_MUL) || op->args[op->args[0] != *sum] != *sum ||
-        other >= 0 || e->leaves[~other].dtype != OXL_F32)
-      break;
-    oxl_view leaf = e->leaves[~other];
+    const oxl_view *found =
+        leaf_beside(e, &e->operations[peeled], peeled ? OXL_ADD : OXL_MUL, *sum);
+    if (!found) break;
+    oxl_view leaf = *found;
     int columns = anchor->channels_last ? 1 : leaf.shape.rank - 1;
     bool fits = !peeled || (columns >= 0 && leaf.strides[columns] == 1 &&
                             leaf.shape.dims[columns] == anchor->space.dims[anchor->space.rank - 1]);
