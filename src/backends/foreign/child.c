@@ -73,11 +73,10 @@ static int spawn(oxl_child *child, int socket, int lifeline) {
 oxl_status oxl_child_start(oxl_child *child, const oxl_backend_options *patience, oxl_error *err) {
   if (!can_be_child)
     return oxl_fail(err, OXL_UNSUPPORTED, "this program has only the native back end");
-  const char *temporary = oxl_temporary_folder();
-  snprintf(child->folder, sizeof child->folder, "%s/onnxlab-XXXXXX", temporary);
-  if (!mkdtemp(child->folder))
-    return oxl_fail(err, OXL_IO_ERROR, "cannot make a folder in '%s' (TMPDIR names another): %s",
-                    temporary, strerror(errno));
+  oxl_text folder = {0};
+  OXL_TRY(oxl_folder_create_temporary(&folder, err));
+  snprintf(child->folder, sizeof child->folder, "%s", oxl_text_string(&folder));
+  oxl_text_free(&folder);
   int sockets[2] = {-1, -1}, lifeline[2] = {-1, -1};
   int fault =
       open_pair(sockets) && open_pair(lifeline) ? spawn(child, sockets[1], lifeline[1]) : errno;
