@@ -52,6 +52,15 @@ def refusal(*args, **options):
     return onnxlab(*args, status=2, **options).stderr
 
 
+def with_time_limit(check, seconds):
+    """Calls `check` with a limit that only a hang should reach. On a loaded machine any call can
+    reach a short one, so a failure counts only if it comes again with a long one."""
+    try:
+        check(seconds)
+    except AssertionError:
+        check(20)
+
+
 @functools.cache
 def instruction_sets():
     """Those that this machine can run."""

@@ -28,6 +28,7 @@ from harness import (
     run_onnxlab,
     run_ort,
     saved,
+    with_time_limit,
 )
 from test_server import serving, wait_until
 
@@ -255,7 +256,7 @@ def test_a_library_stands_only_for_the_model_as_it_is(compiler, tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("mishap", "told"),
-    [("crash", "crashed (Abort"), ("quit", "quit with status 3"), ("hang", "no answer for 2 s")],
+    [("crash", "crashed (Abort"), ("quit", "quit with status 3"), ("hang", "no answer for {} s")],
 )
 def test_a_mishap_is_reported_and_the_next_run_works(compiler, tmp_path, mishap, told):
     _, *options = compiled(compiler, small_model(mishap), tmp_path)
@@ -266,9 +267,13 @@ def test_a_mishap_is_reported_and_the_next_run_works(compiler, tmp_path, mishap,
             path = tmp_path / folder / f"test_data_set_0/{name}_0.pb"
             onnx.save_tensor(onnx.numpy_helper.from_array(value), path)
     folders = tmp_path / "a", tmp_path / "b"
-    bad, good = onnxlab_json("test", *folders, *options, "--timeout", 2, status=2)["tests"]
-    assert told in bad["message"] and "last words" in bad["message"]
-    assert good["result"] == "passed"
+
+    def check(limit):
+        bad, good = onnxlab_json("test", *folders, *options, "--timeout", limit, status=2)["tests"]
+        assert told.format(limit) in bad["message"] and "last words" in bad["message"]
+        assert good["result"] == "passed"
+
+    with_time_limit(check, 2)
 
 
 def test_a_child_that_hangs_goes_with_its_parent(compiler, tmp_path, scratch):

@@ -46,6 +46,16 @@ class Terminal:
             time.sleep(0.01)
         return shown.decode()
 
+    def interrupt(self):
+        """Presses Ctrl-C until a prompt comes: one press may come before the run has started."""
+        shown = ""
+        for _ in range(200):
+            time.sleep(0.3)
+            shown += self.type(CONTROL_C, r"\^C")
+            if "Interrupted" in shown:
+                break
+        return shown + self.type("echo over\n", r"\nover\s+\(onnxlab\) ")
+
     def leave(self, keys):
         os.write(self.port, keys.encode())
         return self.process.wait(60)
@@ -73,7 +83,7 @@ def test_editing_completion_and_history(terminal):
     assert "add = Add" in t.type("\n")
     assert "\x1b[48;5;226m" in t.type("heatmap next\n")
     t.type("half a line", "line")
-    t.type(CONTROL_C)
+    assert "^C" in t.type(CONTROL_C)
     assert "no value 'nope'" in t.type("p nope\n")
     assert t.leave(CONTROL_D) == 0
     assert "no value 'nope'" in terminal().type(f"{UP}\n")
@@ -83,14 +93,13 @@ def test_editing_completion_and_history(terminal):
 def test_control_c_pauses_a_long_loop(terminal, backend):
     t = terminal("--backend", backend)
     t.type("until double\n")
-    t.type("continue\n", "continue\r*\n")
-    time.sleep(0.3)
-    shown = t.type(CONTROL_C)
-    assert "Interrupted" in shown
-    stopped = int(re.search(r"iteration (\d+)", shown)[1])
+    stopped = 0
+    while not stopped:  # The loop may be stopped before its first iteration has ended.
+        t.type("continue\n", "continue\r*\n")
+        stopped = int(re.search(r"Interrupted(?s:.*?)iteration (\d+)", t.interrupt())[1])
     t.type("until double\n")
     now = int(re.search(r"= (\d+)", t.type("p $iteration\n"))[1])
-    assert now - stopped in (0, 1) and stopped > 0
+    assert now - stopped in (0, 1)
     assert f"= {now * (now + 1) // 2 + 2} " in t.type("p round(next[1])\n")
     assert f"iteration {now - 1} " in t.type("back 3\n")
 

@@ -13,7 +13,7 @@ from onnx import numpy_helper
 
 from faults import feeds_for, network
 from graph_text import parsed
-from harness import BINARY, onnxlab, refusal, run_onnxlab
+from harness import BINARY, onnxlab, refusal, run_onnxlab, with_time_limit
 from small_models import Builder
 from test_compare import LOOP, overflowing_fold
 
@@ -112,9 +112,11 @@ def test_a_message_can_be_asked_for(reduce):
 
 
 def test_a_hang_can_be_reduced(reduce):
-    check = script('if grep -q Cos "$1"; then sleep 60; fi')
-    answer, _ = reduce(parsed(CHAIN), "--timeout", "0.4", *check)
-    assert operators(answer) == ["Cos"]
+    def check(timeout):
+        hangs = script('if grep -q Cos "$1"; then sleep 60; fi')
+        assert operators(reduce(parsed(CHAIN), "--timeout", timeout, *hangs)[0]) == ["Cos"]
+
+    with_time_limit(check, 0.4)
 
 
 ENDLESS = """g (float[3] x) => (y) <bool yes = {1}> {
@@ -129,10 +131,7 @@ def test_a_hang_of_the_engine(reduce):
         answer, _ = reduce(parsed(ENDLESS), "--timeout", timeout)
         assert (answer["symptom"], operators(answer)) == ("failure", ["Loop"])
 
-    try:
-        check(0.3)
-    except AssertionError:  # On a loaded machine, any call can take that long.
-        check(5)
+    with_time_limit(check, 0.3)
 
 
 @pytest.mark.slow

@@ -80,6 +80,12 @@ static unsigned char complete(EditLine *editor, int key) {
   return result;
 }
 
+static unsigned char drop_line(EditLine *editor, int key) {
+  (void)editor, (void)key;
+  puts("^C");
+  return CC_FATAL; /* Only to the line: the editor starts a new one. */
+}
+
 cli_prompt *cli_prompt_open(oxl_workspace *workspace) {
   cli_prompt *prompt = oxl_alloc(1, sizeof *prompt);
   if (!prompt) return NULL;
@@ -102,6 +108,10 @@ cli_prompt *cli_prompt_open(oxl_workspace *workspace) {
   el_set(prompt->editor, EL_HIST, history, prompt->history);
   el_wset(prompt->editor, EL_ADDFN, L"complete", L"Completes a name", complete); /* el_set leaks. */
   el_set(prompt->editor, EL_BIND, "^I", "complete", NULL);
+  /* As a signal, Ctrl-C would be lost if it came between two reads. */
+  el_set(prompt->editor, EL_SETTY, "-d", "intr=", "-intr", NULL); /* Now, and later. */
+  el_wset(prompt->editor, EL_ADDFN, L"drop-line", L"Starts the line afresh", drop_line);
+  el_set(prompt->editor, EL_BIND, "^C", "drop-line", NULL);
   el_set(prompt->editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
   el_set(prompt->editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
   el_set(prompt->editor, EL_BIND, "\033[3~", "ed-delete-next-char", NULL);
@@ -124,10 +134,8 @@ const char *cli_prompt_read(cli_prompt *prompt) {
     return getline(&prompt->line, &prompt->capacity, stdin) < 0 ? NULL : prompt->line;
   const char *line;
   int count;
-  while (errno = 0, !(line = el_gets(prompt->editor, &count)) && count < 0 && errno == EINTR) {
-    puts("^C");
-    el_reset(prompt->editor);
-  }
+  while (errno = 0, !(line = el_gets(prompt->editor, &count)) && count < 0 && errno == EINTR)
+    putchar('\n');
   if (!line) putchar('\n');
   if (!line || !line[strspn(line, " \t\n")]) return line;
   HistEvent event;
