@@ -63,6 +63,10 @@ test: lint test-c test-e2e test-sanitized test-web ## Install what is missing, a
 setup: ## Install what building takes
 	@$(SETUP) install build page
 
+.PHONY: setup-python
+setup-python: ## Install Python with ONNX Runtime, onnx and NumPy into .venv
+	@$(SETUP) install python
+
 setup-test: ## Install what the checks take
 	@$(SETUP) install build page python test
 
@@ -183,6 +187,10 @@ test-site: setup-test all site ## The static site in Chromium, and the backend t
 	    -k "every_folder or broken_other_tools" || exit; \
 	done
 	cd web && npm run --silent test-site
+
+.PHONY: practice
+practice: setup all setup-python ## Write small models for the how-to pages into build/practice
+	@$(PYTHON) tests/e2e/readers_files.py build/practice
 
 screenshots: setup all ## Take the pictures in docs/images again
 	cd web && npm run --silent screenshots

@@ -2,6 +2,7 @@
 # Finds what is missing, and installs it or says how to. The Makefile calls it.
 #
 #   setup.sh check|advise|install GROUP...
+#   setup.sh    installs what building takes, on a system that has no make yet
 #
 # build: the program.  page: the workbench's page.  python: .venv.  test: all other test tools.
 # site, emscripten: the WebAssembly build, and its compiler.
@@ -15,6 +16,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+[ $# -gt 0 ] || set -- install build page
 action=$1
 shift
 groups=" $* "
@@ -76,6 +78,7 @@ survey() {
   if wants build; then
     # shellcheck disable=SC2086 # CC may hold several words.
     need "a C compiler" "gcc libc6-dev" "" compiles ${CC:-cc}
+    if [ "$action" = install ]; then need make make "" command -v make; fi
     need CMake cmake cmake command -v cmake
     need Ninja ninja-build ninja command -v ninja
     need pkg-config pkg-config pkgconf command -v pkg-config

@@ -1,7 +1,6 @@
 """Usage, `info`, `run`, `bench` and `convert`."""
 
 import re
-import shlex
 import statistics
 
 import numpy as np
@@ -36,13 +35,6 @@ def test_every_command_has_help_and_is_in_the_manual():
         assert re.search(rf"Example:\n  onnxlab {command}\s", text)
         assert onnxlab("help", command).stdout == text
         assert [option for option in re.findall(r"--[a-z-]+", text) if option not in manual] == []
-
-
-@pytest.mark.parametrize("command", ["info", "run", "bench", "convert"])
-def test_the_examples_in_the_help_work(command, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    for line in onnxlab(command, "--help").stdout.split("Example:\n")[1].splitlines():
-        assert onnxlab(*shlex.split(line)[1:], cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize(

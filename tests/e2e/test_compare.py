@@ -128,15 +128,21 @@ def test_the_errors_are_those_that_numpy_finds(compare):
     assert y["accumulated"]["norm"] == pytest.approx(norm, rel=1e-3)
 
 
-def test_find_a_wrong_rewrite(tmp_path):
+def save_wrong_rewrite(folder):
+    """Gives the optimized model, and the BatchNormalization that is folded wrongly."""
     original = network(1, 1000)
     norms = [node for node in original.graph.node if node.op_type == "BatchNormalization"]
     norm = norms[len(norms) * 2 // 3]
     optimized = folded(original, wrong=norm.name)
+    onnx.save(original, folder / "original.onnx")
+    onnx.save(optimized, folder / "optimized.onnx")
+    np.savez(folder / "inputs.npz", **feeds_for(1))
+    return optimized, norm
+
+
+def test_find_a_wrong_rewrite(tmp_path):
+    optimized, norm = save_wrong_rewrite(tmp_path)
     conv = "node" + norm.input[0]
-    onnx.save(original, tmp_path / "original.onnx")
-    onnx.save(optimized, tmp_path / "optimized.onnx")
-    np.savez(tmp_path / "inputs.npz", **feeds_for(1))
 
     (found, against, reduced, again), _ = follow("find-a-wrong-rewrite.md", tmp_path)
     for report in found, again:

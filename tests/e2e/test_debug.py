@@ -446,15 +446,20 @@ ATTENDER = """full (float[1,8] x) => (float[4,1,8] y) <int64 four = {4}, float g
 }"""
 
 
-def test_finding_a_nan(tmp_path):
+def save_overflowing_model(folder):
     full = parsed(ATTENDER)
     feeds = {"x": np.linspace(-1, 1, 8, dtype=np.float32)[None]}
-    onnx.save(full, tmp_path / "full.onnx")
-    np.savez(tmp_path / "case.npz", **feeds)
-    onnxlab("edit", "full.onnx", "-e", "float16", "-o", "half.onnx", cwd=tmp_path)
+    onnx.save(full, folder / "full.onnx")
+    np.savez(folder / "case.npz", **feeds)
+    onnxlab("edit", "full.onnx", "-e", "float16", "-o", "half.onnx", cwd=folder)
+    return full, feeds
+
+
+def test_finding_a_nan(tmp_path):
+    full, feeds = save_overflowing_model(tmp_path)
     assert np.isnan(run_onnxlab(tmp_path / "half.onnx", feeds)["y"]).any()
     (before, found, tried, _, after), _ = follow("find-a-nan.md", tmp_path)
-    assert before.endswith("exit status 1\n") and "failed" not in after
+    assert "failed" in before and "failed" not in after
     assert "In iteration 3 of node 'loop'" in found and "raised[0,6] is Inf" in found
     assert "max 16" in found and "<- grow (Mul)" in found and "█" in found
     assert "float32 exp sum share\n" in tried

@@ -1,8 +1,5 @@
 """`onnxlab edit`: what each command leaves, judged by onnx.checker, ONNX Runtime and NumPy."""
 
-import re
-import shlex
-
 import numpy as np
 import onnx
 import pytest
@@ -256,12 +253,7 @@ def test_names_that_look_like_syntax(tmp_path):
     np.testing.assert_array_equal(run_ort(model, {"5": X})["my y"], np.maximum(X, 0) + X)
 
 
-def test_the_manual_runs_and_names_every_command(tmp_path):
-    manual = (ROOT / "docs/editing.md").read_text()
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    for block in re.findall(r"```sh\n(.*?)```", manual, re.S):
-        for line in block.replace("\\\n", "").splitlines():
-            assert "warning" not in onnxlab(*shlex.split(line)[1:], cwd=tmp_path).stderr
+def test_the_manual_names_every_command():
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     for line in onnxlab("edit", "-e", "help").stdout.splitlines():
         assert f"`{line.split()[0]}" in docs

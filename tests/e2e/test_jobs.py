@@ -14,6 +14,7 @@ from onnx import TensorProto, helper
 
 from decoders import MS, Decoder, Sizes
 from harness import BINARY, ROOT, assert_close, onnxlab_json, run_ort
+from manual import blocks_of, checked, commands_of
 from small_models import Builder
 from test_saving import is_sanitized
 
@@ -38,8 +39,8 @@ def measure(commands, folder):
 
 def follow(page, folder):
     """Measures each block of commands."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    return zip(*(measure(block, folder) for block in blocks), strict=True)
+    scripts = ("\n".join(map(checked, commands_of(b))) for b in blocks_of(ROOT / "docs" / page))
+    return zip(*(measure(script, folder) for script in scripts), strict=True)
 
 
 def detector(classes, seed):
@@ -188,22 +189,13 @@ class LargeDecoder(Decoder):
         return model
 
 
-@pytest.fixture
-def large_folder(tmp_path):
-    yield tmp_path
-    shutil.rmtree(tmp_path / "edited", ignore_errors=True)
-
-
-def test_operate_on_a_language_model(large_folder):
-    folder, rng = large_folder, np.random.default_rng(0)
+def save_language_model(folder):
+    """Gives the model, and inputs for its layers 64 and 65."""
+    rng = np.random.default_rng(0)
     (folder / "llm").mkdir()
-    source, weights = folder / "llm/model.onnx", folder / "llm/weights"
-    with weights.open("wb") as side_file:
+    with (folder / "llm/weights").open("wb") as side_file:
         original = LargeDecoder(side_file).build()
-    source.write_bytes(original.SerializeToString())
-    before = weights.stat()
-    assert len(original.graph.node) > 8000
-    assert before.st_size > 2 << 30
+    (folder / "llm/model.onnx").write_bytes(original.SerializeToString())
     caches = ["cached_keys", "past.64.value", "past.65.key", "past.65.value"]
     feeds = {
         "layers.63/out": rng.standard_normal((1, 2, 512), "f"),
@@ -213,6 +205,22 @@ def test_operate_on_a_language_model(large_folder):
         **{name: rng.standard_normal((1, 2, 3, 64), "f") for name in caches},
     }
     np.savez(folder / "inputs.npz", **feeds)
+    return original, feeds
+
+
+@pytest.fixture
+def large_folder(tmp_path):
+    yield tmp_path
+    shutil.rmtree(tmp_path / "edited", ignore_errors=True)
+
+
+def test_operate_on_a_language_model(large_folder):
+    folder = large_folder
+    original, feeds = save_language_model(folder)
+    source, weights = folder / "llm/model.onnx", folder / "llm/weights"
+    before = weights.stat()
+    assert len(original.graph.node) > 8000
+    assert before.st_size > 2 << 30
 
     (_, looked, _, _, timed, differences), peaks = follow("operate-on-a-language-model.md", folder)
 

@@ -26,16 +26,21 @@ def digits_from_pictures():
     return n.model({"x": (np.float32, ["batch", 3, 8, 8])}, ["scores"])
 
 
-def test_job_quantize_to_a_budget(tmp_path):
+def save_picture_classifier(root):
     model, data = digits_from_pictures(), np.load(EXAMPLE / "held_out.npz")
     pixels = np.round(data["image"][:, 0] * 255).astype(np.uint8)
-    saved(model, tmp_path)
+    saved(model, root)
     for folder, numbers in ("photos", range(100)), ("held-out", range(100, 360)):
-        (tmp_path / folder).mkdir()
+        (root / folder).mkdir()
         for i in numbers:
-            Image.fromarray(pixels[i]).convert("RGB").save(tmp_path / folder / f"{i}.png")
+            Image.fromarray(pixels[i]).convert("RGB").save(root / folder / f"{i}.png")
     lines = [f"{i}.png {label}\n" for i, label in enumerate(data["label"])]
-    (tmp_path / "labels.txt").write_text("".join(lines))
+    (root / "labels.txt").write_text("".join(lines))
+    return model, pixels, data["label"]
+
+
+def test_job_quantize_to_a_budget(tmp_path):
+    model, pixels, labels = save_picture_classifier(tmp_path)
 
     (calibrated, report, budget, checked), _ = follow("quantize-to-a-budget.md", tmp_path)
     assert "Calibrated on 100 samples" in calibrated
@@ -47,8 +52,7 @@ def test_job_quantize_to_a_budget(tmp_path):
     onnx.checker.check_model(result, full_check=True)
     feeds = {"x": np.repeat(pixels[100:, None], 3, 1).astype("f") / 127.5 - 1}
     before, after = (
-        np.mean(run_ort(m, feeds)["scores"].argmax(1) == data["label"][100:])
-        for m in (model, result)
+        np.mean(run_ort(m, feeds)["scores"].argmax(1) == labels[100:]) for m in (model, result)
     )
     assert before > 0.99 and after >= before - 0.01
     first, *others = (run_onnxlab(result, feeds, isa=isa)["scores"] for isa in instruction_sets())
