@@ -144,7 +144,8 @@ static oxl_status check_is_model(oxl_bytes bytes, oxl_error *err) {
   oxl_damage damage = {0};
   size_t graphs = oxl_wire_count(bytes, MODEL_GRAPH, &damage);
   bool is_tensor = oxl_wire_count(bytes, TENSOR_DTYPE, NULL) && !damage.at;
-  bool versioned = starts_like_a_model(bytes) || oxl_wire_count(bytes, MODEL_OPSET, NULL);
+  bool versioned =
+      oxl_wire_count(bytes, MODEL_IR_VERSION, NULL) || oxl_wire_count(bytes, MODEL_OPSET, NULL);
   if (graphs == 1 && versioned && !damage.at && !is_tensor) return OXL_OK;
 
   const char *what = oxl_sniff(bytes);
