@@ -174,6 +174,11 @@ oxl_status oxl_build_plan(const oxl_model *model, const oxl_bundle_options *opti
   return OXL_OK;
 }
 
+oxl_status oxl_ask_to_go_on(const oxl_bundle_options *options, oxl_error *err) {
+  if (!options->should_stop || !options->should_stop(options->stop_context)) return OXL_OK;
+  return oxl_fail(err, OXL_STOPPED, "compiling was stopped");
+}
+
 void oxl_build_free(oxl_build *build) {
   oxl_assembly_free(&build->assembly);
   oxl_free((void *)build->inputs);

@@ -18,6 +18,7 @@ typedef struct {
 oxl_status oxl_build_plan(const oxl_model *model, const oxl_bundle_options *options,
                           const oxl_target *target, oxl_bundle *bundle, oxl_build *build,
                           oxl_error *err);
+oxl_status oxl_ask_to_go_on(const oxl_bundle_options *options, oxl_error *err);
 void oxl_build_free(oxl_build *build);
 
 /* The self-test's data: the inputs, and then each of the engine's outputs after its onnxlab_shape.

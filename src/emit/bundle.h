@@ -49,6 +49,8 @@ typedef struct {
   size_t input_count, made_up_count;
   const oxl_bound *bounds;
   size_t bound_count;
+  bool (*should_stop)(void *context); /* Asked now and then; true ends it with OXL_STOPPED. */
+  void *stop_context;
 } oxl_bundle_options;
 
 typedef struct {

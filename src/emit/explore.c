@@ -1,5 +1,6 @@
 /* Follows a graph through each case of each segment's end. Runs that come to the same state share
  * all that follows. */
+#include "emit/build.h"
 #include "emit/explorer.h"
 #include "kernels/convert.h"
 
@@ -298,6 +299,7 @@ oxl_status oxl_refuse_work(oxl_explorer *e) {
 }
 
 oxl_status oxl_check_work(oxl_explorer *e, int64_t work_before, int64_t done, int64_t count) {
+  OXL_TRY(oxl_ask_to_go_on(e->options, e->err));
   int64_t spent = e->work - work_before;
   double to_come = spent > WORK_BEFORE_GUESSING && done > OXL_FEW_CASES
                        ? (double)spent / (double)done * (double)(count - done)

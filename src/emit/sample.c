@@ -9,6 +9,7 @@ enum { PIECE_ALIGNMENT = 16, MOST_BYTES_TO_COPY = 16 << 20 };
 typedef struct {
   const oxl_build *build;
   const oxl_bundle *bundle;
+  const oxl_bundle_options *options;
   oxl_session *session;
   oxl_named_datum *inputs;
   void **ports;
@@ -36,8 +37,9 @@ static oxl_status run_plan(sampler *s) {
   onnxlab_call call = {(const void *const *)s->ports, s->ports + s->bundle->input_count,
                        .shapes = s->shapes};
   int status = oxl_try_plan(&s->build->assembly, &s->build->plan,
-                            s->build->program->plan->target.isa, &call);
-  if (status < 0) return oxl_no_memory(s->err);
+                            s->build->program->plan->target.isa, s->options, &call);
+  if (status == OXL_TRIAL_NO_MEMORY) return oxl_no_memory(s->err);
+  if (status == OXL_TRIAL_STOPPED) return oxl_fail(s->err, OXL_STOPPED, "it was stopped");
   if (status == ONNXLAB_OK) return OXL_OK;
   if (status != ONNXLAB_PAST_BOUND) return oxl_fail(s->err, OXL_BAD_INPUT, "%s", call.error);
   return oxl_fail(s->err, OXL_BAD_INPUT, "%s. %s, as far as the cases do not become too many",
@@ -83,13 +85,13 @@ static bool is_blank(const sampler *s) {
 /* What becomes of the inputs that were made up. */
 typedef enum { AS_THEY_ARE, WITHOUT_SIGNS, ZEROS, VARIANTS } variant;
 
-static oxl_status try_variant(sampler *s, const oxl_bundle_options *options, variant kind) {
+static oxl_status try_variant(sampler *s, variant kind) {
   for (size_t i = 0; i < s->bundle->input_count; i++) {
     const oxl_tensor *given = &s->build->inputs[i]->tensor;
     size_t bytes = s->bundle->inputs[i].bytes, size = oxl_dtype_size(given->dtype);
     uint8_t *data = s->ports[i];
     if (bytes) memcpy(data, given->data, bytes);
-    if (!oxl_is_made_up(options, s->build->inputs[i])) continue;
+    if (!oxl_is_made_up(s->options, s->build->inputs[i])) continue;
     if (kind == ZEROS) memset(data, 0, bytes);
     bool has_sign_bit = given->dtype == OXL_I8 || (size > 1 && oxl_dtype_is_float(given->dtype));
     if (kind == WITHOUT_SIGNS && has_sign_bit)
@@ -99,15 +101,15 @@ static oxl_status try_variant(sampler *s, const oxl_bundle_options *options, var
 }
 
 /* Takes the first variant that gives numbers, or else the first that runs. */
-static oxl_status choose_inputs(sampler *s, const oxl_bundle_options *options, const char **note) {
-  oxl_status first = try_variant(s, options, AS_THEY_ARE);
+static oxl_status choose_inputs(sampler *s, const char **note) {
+  oxl_status first = try_variant(s, AS_THEY_ARE);
   if (first == OXL_OK && !is_blank(s)) return OXL_OK;
-  if (first == OXL_UNSUPPORTED || (first != OXL_OK && !options->made_up_count))
+  if (first == OXL_UNSUPPORTED || (first != OXL_OK && !s->options->made_up_count))
     return oxl_context(s->err, first, "on these inputs");
   oxl_error cause = first == OXL_OK ? (oxl_error){0} : *s->err;
   variant runs = first == OXL_OK ? AS_THEY_ARE : VARIANTS;
-  for (variant kind = WITHOUT_SIGNS; options->made_up_count && kind < VARIANTS; kind++) {
-    if (try_variant(s, options, kind) != OXL_OK) continue;
+  for (variant kind = WITHOUT_SIGNS; s->options->made_up_count && kind < VARIANTS; kind++) {
+    if (try_variant(s, kind) != OXL_OK) continue;
     if (runs == VARIANTS) runs = kind;
     if (is_blank(s)) continue;
     *note = kind == ZEROS ? "the self-test runs on zeros, since random inputs do not suit the "
@@ -123,7 +125,7 @@ static oxl_status choose_inputs(sampler *s, const oxl_bundle_options *options, c
   *note =
       "the self-test's outputs are all empty or NaN, so it checks no arithmetic. Give inputs that "
       "lead to results, with -i or --inputs";
-  return options->made_up_count ? try_variant(s, options, runs) : OXL_OK;
+  return s->options->made_up_count ? try_variant(s, runs) : OXL_OK;
 }
 
 static void add_piece(oxl_text *sample, const void *data, size_t size) {
@@ -132,7 +134,7 @@ static void add_piece(oxl_text *sample, const void *data, size_t size) {
   oxl_text_append(sample, zeros, (0 - size) % PIECE_ALIGNMENT);
 }
 
-static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl_sample *sample) {
+static oxl_status make_sample(sampler *s, oxl_sample *sample) {
   const oxl_bundle *bundle = s->bundle;
   size_t count = bundle->input_count + bundle->output_count;
   s->inputs = OXL_NEW(&s->arena, oxl_named_datum, bundle->input_count);
@@ -150,7 +152,10 @@ static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl
                           oxl_datum_of((oxl_tensor){given->dtype, given->shape, s->ports[i]})};
   }
   OXL_TRY(oxl_session_create(s->build->program, &s->session, s->err));
-  OXL_TRY(choose_inputs(s, options, &sample->note));
+  oxl_session_stop_when(s->session, s->options->should_stop, s->options->stop_context);
+  oxl_status status = choose_inputs(s, &sample->note);
+  OXL_TRY(oxl_ask_to_go_on(s->options, s->err)); /* A stopped run passes for one that failed. */
+  OXL_TRY(status);
   for (size_t i = 0; i < bundle->input_count; i++)
     add_piece(&sample->data, s->ports[i], bundle->inputs[i].bytes);
   const oxl_named_datum *outputs = oxl_session_outputs(s->session, &count);
@@ -165,8 +170,8 @@ static oxl_status make_sample(sampler *s, const oxl_bundle_options *options, oxl
 
 oxl_status oxl_make_sample(const oxl_build *build, const oxl_bundle *bundle,
                            const oxl_bundle_options *options, oxl_sample *sample, oxl_error *err) {
-  sampler s = {build, bundle, .err = err};
-  oxl_status status = make_sample(&s, options, sample);
+  sampler s = {build, bundle, options, .err = err};
+  oxl_status status = make_sample(&s, sample);
   oxl_session_free(s.session);
   oxl_arena_free(&s.arena);
   return status;

@@ -3,9 +3,12 @@
 #define OXL_EMIT_TRIAL_H
 
 #include "emit/assembly.h"
+#include "emit/bundle.h"
 
-/* `call` has all but its workspace and weights. Gives the bundle's status, or -1 without memory. */
+enum { OXL_TRIAL_NO_MEMORY = -1, OXL_TRIAL_STOPPED = -2 };
+
+/* `call` has all but its workspace and weights. Gives the bundle's status, or one of those. */
 int oxl_try_plan(const oxl_assembly *a, const oxl_printed_plan *plan, oxl_isa isa,
-                 onnxlab_call *call);
+                 const oxl_bundle_options *options, onnxlab_call *call);
 
 #endif

@@ -87,7 +87,7 @@ static void tell(const oxl_request *call, const oxl_bundle *bundle, const char *
 }
 
 oxl_status oxl_command_compile(oxl_request *call) {
-  order o = {0};
+  order o = {.options = {.should_stop = oxl_is_told_to_stop, .stop_context = call->workspace}};
   OXL_TRY(read_order(call, &o));
   if (o.path) OXL_TRY(check_place(call, o.path));
   oxl_data_set inputs = {0};

@@ -157,7 +157,11 @@ static int64_t oxl_run_blocks(oxl_run *r, const int64_t *next) {
       }
       case OXL_DO_SLICE: oxl_move_slice(r, w); break;
       case OXL_DO_SWAP: oxl_swap_regions(r, w); break;
-      case OXL_DO_NEXT: oxl_loop_of(r, w)->iteration++; break;
+      case OXL_DO_NEXT: oxl_loop_of(r, w)->iteration++;
+#ifdef OXL_STATUS_AFTER_A_ROUND
+        r->status = OXL_STATUS_AFTER_A_ROUND(r->plan);
+#endif
+        break;
 #endif
       default: return w[1];
     }
