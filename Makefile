@@ -8,8 +8,8 @@ PIP := $(PYTHON) -m pip install --quiet --disable-pip-version-check
 llvm_tool = $(shell command -v $(1)-14 || echo .venv/bin/$(1))
 
 C_FILES = $(shell find src tests python include examples -name '*.[ch]')
-# The firmware example compiles only for Cortex-M, and the fuzzer only in a build of its own.
-FILES = $(filter-out examples/firmware/% tests/fuzz/%,$(filter %.c,$(C_FILES)))
+# The firmware example compiles only for Cortex-M. For the fuzzer, clang-tidy takes a test's flags.
+FILES = $(filter-out examples/firmware/%,$(filter %.c,$(C_FILES)))
 
 # A sanitizer's report must not pass for exit status 1 or 2. On Linux, older sanitizer runtimes
 # crash at random in position-independent programs.

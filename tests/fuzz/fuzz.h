@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "onnxlab/edit.h"
+#include "onnxlab/run.h"
 
 #define PART_MARK "\n%%%%\n"
 enum { MOST_PARTS = 3 };
@@ -25,6 +26,10 @@ const fuzz_target *fuzz_target_named(const char *name);
 bool fuzz_is_late(void);
 void fuzz_watch(oxl_workspace *workspace);
 void fuzz_fail(const char *what, const char *detail); /* Reports a finding, and goes on. */
+
+/* fences.c. A step that fails leaves its fences up, so lift them after each run. */
+void fuzz_fence_steps(oxl_session *session);
+void fuzz_lift_fences(void);
 
 /* mutator.c. Appends a changed `part` to `out`. */
 void fuzz_mutate(char kind, oxl_bytes part, oxl_random *random, oxl_text *out);

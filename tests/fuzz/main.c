@@ -127,7 +127,7 @@ int LLVMFuzzerInitialize(__attribute__((unused)) int *argc, __attribute__((unuse
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  oxl_bytes parts[MOST_PARTS];
+  oxl_bytes parts[MOST_PARTS] = {0};
   size_t before = heap;
   input = (oxl_bytes){data, size};
   split(input, parts);
@@ -141,7 +141,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
   oxl_random random = {seed};
-  oxl_bytes parts[MOST_PARTS];
+  oxl_bytes parts[MOST_PARTS] = {0};
   split((oxl_bytes){data, size}, parts);
   int64_t count = (int64_t)strlen(target->kinds), chosen;
   do chosen = oxl_random_between(&random, 0, count - 1);

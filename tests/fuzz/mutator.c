@@ -174,6 +174,17 @@ static const field *choose_field(oxl_random *random) {
   return f;
 }
 
+/* Sizes that must agree, and so can only change together. */
+static bool change_alike(oxl_bytes part, const field *like, oxl_random *random, oxl_text *out) {
+  if (oxl_tag_type(like->wire.tag) != OXL_WIRE_VARINT || like->wire.number > 127) return false;
+  size_t start = out->size, number = below(random, below(random, 3) ? 4 : 128);
+  put(out, part.data, part.data + part.size);
+  for (const field *f = fields; !out->failed && f < fields + field_count; f++)
+    if (f->place == like->place && f->wire.number == like->wire.number)
+      out->data[start + (size_t)(f->wire.at - 1 - part.data)] = (char)number;
+  return true;
+}
+
 static void mutate_protobuf(oxl_bytes part, oxl_random *random, oxl_text *out) {
   field_count = 0;
   list_fields(part, NULL, 0);
@@ -183,6 +194,7 @@ static void mutate_protobuf(oxl_bytes part, oxl_random *random, oxl_text *out) {
     remember(f->place, f->wire.start, f->wire.at);
   }
   const field *f = choose_field(random);
+  if (!below(random, 4) && change_alike(part, f, random, out)) return;
   oxl_text made = {0};
   size_t how = below(random, 10); /* With 0 the field goes. */
   bool is_message = f < &fields[field_count - 1] && f[1].parent == f;

@@ -1,12 +1,14 @@
 """Makes the fuzzer's first inputs in a folder, from what the end-to-end tests give the program.
 
-The tests run with the program taken away: each ends at its first call, whose files are kept.
+The tests run with the program taken away, and the files of each call are kept. A test ends where
+it looks at a result.
 """
 
 import collections
 import contextlib
 import hashlib
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -26,11 +28,13 @@ import harness  # noqa: E402
 MARK = b"\n%%%%\n"
 LARGEST = 24_000
 MODULES = """attention bad_models building caffe2 check control_flow convolution_chains debug
-    dimensions edit float16 function_bodies functions inputs maths ml operators opsets passes
-    pictures_and_sound quantized quantized_lstm random_graphs round_trip strings surgery
-    tensor_files text_files tflite tflite_operators vision""".split()
+    dimensions edit exported_attention float16 function_bodies functions inputs maths ml operators
+    opsets passes pictures_and_sound quantized quantized_lstm quantized_runtime random_graphs
+    round_trip strings surgery tensor_files text_files tflite tflite_operators vision
+    withdrawn""".split()
 READERS = {"npy": "npy", "pb": "pb", "json": "json", "csv": "table", "tsv": "table", "txt": "table"}
-READERS |= {"ppm": "netpbm", "pgm": "netpbm"}
+READERS |= {"ppm": "netpbm", "pgm": "netpbm", "npz": "npz"}
+READERS |= dict.fromkeys(["png", "jpg", "jpeg", "wav"], "media")
 
 TOOLS = [
     "optimize\nrun\nundo\nfloat16\nrun",
@@ -38,6 +42,8 @@ TOOLS = [
     "opset 13\nopset 23\nundo all\nbatch N\nrun",
     "start\nstep 3\nlocals\nback\nbreak nan\ncontinue\nbacktrace\nprofile 1",
     "compile\ncompile --target cortex-m",
+    "damage --mode weights\ncompare --reference a --upload\nreduce\nprofile 1 steps files",
+    "graph\npaste 0 0\nundo\ngroup f #0\ninline f\nextract --to #1\nprune",
     "quantize --mode weights\nundo\nquantize --mode dynamic\nrun\ncompare",
 ]
 PAGE = """graph
@@ -64,6 +70,43 @@ previews #0 #1
 complete 'print ma'
 console p mean(abs(#1[..., ::-1] * 2 - 1) ** 2) > 0 and not any(isnan(#1))
 toolkit prepare\t{"seed": 1}"""
+# What no test gives in a script. Each line is a script of its own, with ; between its commands.
+RARE = """labels\tcat; run; top #1 2; labels --off; progress; status; stop; history; trace #2 3
+help; help add; help Conv; guide; guide expressions; passes; targets; catalog; backend native
+add Relu #0 -> r as n; rename-node n m; add-output r; remove-output r; prune; slots #1; reveal #1
+add-input i float32[N,2]; order-inputs i; remove-input i; values wires a; values weights w
+set-model name=a version=2 ir_version=9; also 'meta a b'; remove-meta a; reveal value #1
+add-output #1; connect-output #2 #1; connect-output _ #1; show-diff; graph 1; show-diff --off
+seed 3; input #0 random [1,2]; input #0 typed '1 2'; input #0 upload a.csv\t1,2; input #0 sample
+break #1; break nan; breakpoints; disable 1; enable; condition 1 max(#0) > 0; ignore 1 2; run
+start; step 2; frame; around; stats #0; histogram #0; heat #0; display #0[0]; next; undisplay 1
+run; reverse-next 2; reverse-continue; watch #1; continue; unbreak 1; interrupt; iteration 1
+start; overwrite #0[0] = 1; overwrites; continue; restore; plan optimized; budget 1KB; run
+graph; meta onnxlab.clip '1 0 0 30 9 50 30'; paste 0 0; fold all; tidy #0; unfold all
+toolkit prepare\t{"shapes": ["x=1,2"]}; toolkit stop\t{"job": 1}; comparing; profile-progress"""
+ORDER = {"job": 1, "threads": 1, "warmup": 0, "runs": 1, "rtol": 0.1, "atol": 0}
+VALUES = [{"name": "x", "type": "float32", "shape": [2], "offset": 0, "size": 8}]
+VALUES += [{"name": "x_out", "type": "string", "shape": [1], "texts": ["a"]}]
+# Operators that only ONNX's own tests run, or that only a pass makes.
+STEP = "(float r, int64 t, float[2] x, float[2] g, float[2] v) => (y) { y, a"
+BYTES = (
+    "(uint8{0} a, int8{0} b, float s, uint8 z, int8 w) => (y) {{ y = onnxlab.{1}(a,s,z,b,s,w) }}"
+)
+HEADS = "(float[1,2,3,3] q, float[1,2,3,3] k, float[1,2,3,3] v, float[1,2,3,3] m) => (y) { y ="
+GRAPHS = [
+    STEP + " = ai.onnx.preview.training.Adagrad(r, t, x, g, v) }",
+    STEP + ", b = ai.onnx.preview.training.Adam(r, t, x, g, v, v) }",
+    STEP + " = ai.onnx.preview.training.Momentum"
+    '<alpha=0.9, beta=0.1, norm_coefficient=0.1, mode="nesterov">(r, t, x, g, v) }',
+    BYTES.format("[1,1,3,3]", "ConvToFloat"),
+    BYTES.format("[2,3,3]", "MatMulToFloat"),
+    BYTES.format("[3,3]", "GemmToFloat"),
+    HEADS + " onnxlab.ExportedAttention(q, k, v, m) }",
+    HEADS + " onnxlab.FlexScores(q, k, v) }",
+    HEADS + " onnxlab.FlexValues(q, k, v, m) }",
+    "(float[2,3] x) => (y) { y, bins = onnxlab.Observe<axis=1>(x) }",
+]
+KINDS = {"float": "f4", "int64": "i8", "bool": "?", "uint8": "u1"}
 LABELS = ["cat\ndog\n", "0 cat\n1 dog\n", "cat, dog", '["cat", "dog"]', "{0: 'cat', 1: \"dog\"}"]
 LABELS += ['{"0": ["n01", "cat"]}', "file,class\na.png,1\nb.png,cat\n"]
 TYPED = ["1, 2, 3, 4", "[[1.5, -2e3], [nan, inf]]", "true false; 0 1", "18446744073709551615"]
@@ -75,7 +118,7 @@ PICTURE_OPTIONS += ["--resize pad --background 1,2,3 --range -1,1 --mean 1 --cha
 
 class Seeds:
     def __init__(self, folder, scratch):
-        self.folder, self.scratch, self.models = folder, scratch, 0
+        self.folder, self.scratch, self.models, self.forms = folder, scratch, 0, set()
 
     def add(self, target, *parts):
         data = MARK.join(part.encode() if isinstance(part, str) else part for part in parts)
@@ -88,11 +131,35 @@ class Seeds:
         self.add("onnx", data)
         if self.models % 3 == 0:
             self.add("tools", TOOLS[self.models // 3 % len(TOOLS)], data)
+        forms = [data]  # Its inputs are made up, so their shapes are free to change.
         with contextlib.suppress(DecodeError):
             model = onnx.ModelProto.FromString(data)
             model.graph.initializer.extend(map(onnx.TensorProto.FromString, inputs))
-            data = model.SerializeToString()
-        self.add("run", data + bytes([5 << 3, self.models % 128]))  # Sets its version.
+            forms.append(model.SerializeToString())
+            if len(forms[-1]) > LARGEST:
+                forms += self.lone_nodes(model)
+        for form in forms:
+            self.add("run", form + bytes([5 << 3, self.models % 128]))  # Sets its version.
+
+    def lone_nodes(self, model):
+        """Of a model that is too large: one for each form of node that reads only inputs."""
+        graph = model.graph
+        inputs, weights = ({x.name: x for x in xs} for xs in (graph.input, graph.initializer))
+        for node in graph.node:
+            names = sorted(set(node.input) - {""})
+            form = (node.op_type, *map(bool, node.input), *(a.name for a in node.attribute))
+            if form in self.forms or not all(x in inputs or x in weights for x in names):
+                continue
+            self.forms.add(form)
+            lone = onnx.ModelProto(ir_version=model.ir_version, opset_import=model.opset_import)
+            lone.graph.node.append(node)
+            lone.graph.input.extend(inputs[x] for x in names if x in inputs)
+            lone.graph.output.extend(onnx.ValueInfoProto(name=y) for y in node.output if y)
+            given = [weights[x] for x in names if x in weights]
+            lone.graph.initializer.extend(
+                w for w in given if w.name not in inputs or w.ByteSize() < 100
+            )
+            yield lone.SerializeToString()
 
     def add_call(self, words, folder):
         paths = [folder / word.split("=")[-1] for word in words if len(word) < 200]
@@ -101,7 +168,7 @@ class Seeds:
         files = [
             f for path in paths for f in (sorted(path.rglob("*")) if path.is_dir() else [path])
         ]
-        files = {f: f.read_bytes() for f in files if f.is_file() and f.stat().st_size < LARGEST}
+        files = {f: f.read_bytes() for f in files if f.is_file() and f.stat().st_size < 1 << 20}
         model = next((data for f, data in files.items() if f.suffix == ".onnx"), b"")
         pairs = list(itertools.pairwise(words))
         options = "\n".join(words[2:])
@@ -123,6 +190,8 @@ class Seeds:
                 self.add_model(data, inputs[path.parent])
             elif ending == "tflite":
                 self.add("tflite", options, data)
+            elif ending == "pb" and self.models % 20:
+                continue  # Nearly every test gives such files.
             elif ending in READERS and words[0] == "run" and "_net" not in path.name:
                 self.add(READERS[ending], f"{ending}\n{options}", model, data)
 
@@ -135,6 +204,42 @@ class Seeds:
             fields, hints = net(fills + case.ops, case.outputs.split()), "\n".join(case.hints())
             self.add("caffe2", hints, as_binary(fields, packed=number % 2))
             self.add("caffe2-text", hints, as_text(fields))
+
+    def add_operators(self):
+        """A node of each version of each operator. Those that need more are refused."""
+        for schema in onnx.defs.get_all_schemas_with_history():
+            if schema.domain or schema.deprecated:
+                continue
+            inputs = {}
+            for k, formal in enumerate(schema.inputs[: schema.min_input]):
+                kinds = [kind for name, kind in KINDS.items() if f"tensor({name})" in formal.types]
+                inputs[f"x{k}"] = (kinds[0] if kinds else "O", [2, 3])
+            node = onnx.helper.make_node(schema.name, inputs, ["y"])
+            model = harness.make_model([node], inputs, ["y"])
+            model.opset_import[0].version = schema.since_version
+            self.add_model(model.SerializeToString())
+        header = (
+            '<ir_version: 8, opset_import: ["":17, "ai.onnx.preview.training":1, "onnxlab":1]>g'
+        )
+        for text in GRAPHS:
+            self.add_model(onnx.parser.parse_model(header + text).SerializeToString())
+
+    def add_orders(self):
+        model = identity(("f4", [2]))
+        values = {"inputs": VALUES[:1], "got": VALUES, "want": VALUES, "modelSize": len(model)}
+        for kind in "run", "profile", "judge":
+            self.add("commands", f"toolkit {kind}\t{json.dumps(ORDER | values)}", model)
+
+    def add_places(self, data):
+        graph = onnx.ModelProto.FromString(data).graph
+        names = {"nodes": [node.output[0] for node in graph.node]}
+        names |= {"inputs": [x.name for x in graph.input], "folds": ["a"]}
+        names |= {"outputs": [y.name for y in graph.output]}
+        places = {
+            kind: {name: [9 * k, 70 * k, 30] for k, name in enumerate(names[kind])}
+            for kind in names
+        }
+        self.add("places", data, json.dumps({"version": 1, "graphs": {"": places}}))
 
     def add_by_hand(self):
         for text in LABELS:
@@ -155,7 +260,10 @@ class Seeds:
             model, profile = self.scratch / "example.onnx", self.scratch / "profile.json"
             harness.onnxlab("edit", "-f", path, "-o", model)
             self.add("commands", PAGE, model.read_bytes())
+            for line in RARE.splitlines():
+                self.add("commands", line.replace("; ", "\n"), model.read_bytes())
             self.add_model(model.read_bytes())
+            self.add_places(model.read_bytes())
             if path.stem == "dense":
                 (samples := self.scratch / "samples.csv").write_text("0,0\n0,1\n1,-2\n1,1\n")
                 options = ["--calibrate", samples, "--save-profile", profile]
@@ -176,17 +284,33 @@ class Seeds:
     def pytest_collection_finish(self):
         def record(words, cwd=self.scratch, **_):
             self.add_call([str(word) for word in words[1:]], Path(cwd))
-            pytest.skip()
+            return subprocess.CompletedProcess(words, 0, "", "")
 
         subprocess.run = record
 
+    def pytest_report_teststatus(self):
+        return "", "", ""  # Most fail, which is no news.
+
     def gather(self):
+        tempfile.tempdir = str(self.scratch)  # Only files in there are kept.
         self.add_by_hand()
         self.add_caffe2()
+        self.add_operators()
+        self.add_orders()
         harness.instruction_sets = lambda: ["portable"]
+        harness.assert_close = lambda *_, **__: None
+        harness.run_onnxlab = going_on(harness.run_onnxlab)
         files = [str(ROOT / f"tests/e2e/test_{name}.py") for name in MODULES]
         quick = ["-qq", "-rE", "--tb=no", "--assert=plain", "-p", "no:cacheprovider"]
         return pytest.main([*quick, f"--basetemp={self.scratch / 'tests'}", *files], [self])
+
+
+def going_on(function):
+    def call(*args, **options):
+        with contextlib.suppress(FileNotFoundError):  # Of the outputs.
+            function(*args, **options)
+
+    return call
 
 
 def identity(kind):

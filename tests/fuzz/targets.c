@@ -6,8 +6,10 @@
 #include "formats/class_names.h"
 #include "formats/onnx/paths.h"
 #include "fuzz.h"
+#include "graph/patch.h"
 #include "tools/check.h"
 #include "tools/classify/classify.h"
+#include "tools/compare/compare.h"
 #include "tools/input_files.h"
 #include "tools/quantize/profile.h"
 #include "workspace/desk/inside.h"
@@ -137,9 +139,12 @@ static void run_model(const oxl_model *model, uint64_t choices) {
       oxl_session_create(program, &session, &err) == OXL_OK) {
     int steps = 0;
     oxl_session_stop_when(session, has_had_enough, &steps);
-    oxl_session_run(session, inputs.items, inputs.count, &err);
-    spoil(&inputs, &(oxl_random){choices});
-    if (!fuzz_is_late()) oxl_session_run(session, inputs.items, inputs.count, &err);
+    fuzz_fence_steps(session);
+    for (int round = 0; round < 2 && !fuzz_is_late(); round++) {
+      if (round) spoil(&inputs, &(oxl_random){choices});
+      oxl_session_run(session, inputs.items, inputs.count, &err);
+      fuzz_lift_fences();
+    }
   }
   oxl_data_set_free(&inputs);
   oxl_session_free(session);
@@ -192,6 +197,11 @@ static void read_inputs(const oxl_input_reader *reader, const char *ending, oxl_
     oxl_type_input(reader, graph->inputs[0], as_string(contents, arena), &set, &err);
   }
   oxl_data_set_free(&set);
+  oxl_data_set saved = {0};
+  if (*ending && oxl_load_saved_values(reader->model, name, contents, NULL, &saved, &err) == OXL_OK)
+    oxl_take_saved_inputs(reader->model, &saved, &set, &err);
+  oxl_data_set_free(&set);
+  oxl_data_set_free(&saved);
 }
 
 /* The ending of the file's name (none for typed values) and options, one word to a line; a model;
@@ -248,8 +258,7 @@ static void obey(oxl_workspace *workspace, oxl_bytes script, oxl_bytes model) {
   fuzz_watch(NULL);
 }
 
-static oxl_workspace *opened(oxl_bytes bytes) {
-  oxl_model *model = parsed(bytes, NULL);
+static oxl_workspace *opened(oxl_model *model) {
   oxl_workspace *workspace;
   if (!model && oxl_model_new(10, 21, &model, &err) != OXL_OK) return NULL;
   if (oxl_workspace_open(model, "fuzz", &workspace, &err) != OXL_OK) return NULL;
@@ -259,7 +268,7 @@ static oxl_workspace *opened(oxl_bytes bytes) {
 
 /* A script, and the model that it starts with. Such a workspace refuses every path. */
 static void fuzz_commands(const oxl_bytes *parts) {
-  oxl_workspace *workspace = opened(parts[1]);
+  oxl_workspace *workspace = opened(parsed(parts[1], NULL));
   if (workspace) obey(workspace, parts[0], parts[1]);
   if (workspace) save_back(workspace->model);
   oxl_workspace_close(workspace);
@@ -272,11 +281,27 @@ static void fuzz_profile(const oxl_bytes *parts) {
   oxl_calibration calibration = {0};
   oxl_status status = oxl_calibration_parse(parts[1], &calibration, &err);
   oxl_calibration_free(&calibration);
-  oxl_workspace *workspace = status == OXL_OK ? opened(parts[0]) : NULL;
+  oxl_workspace *workspace = status == OXL_OK ? opened(parsed(parts[0], NULL)) : NULL;
   if (!workspace) return;
   written("profile.json", parts[1]);
   oxl_workspace_allow_files(workspace);
   obey(workspace, OXL_LINE("quantize --calibrate profile.json"), OXL_LINE(""));
+  oxl_workspace_close(workspace);
+}
+
+/* A model, and the places of its boxes. */
+static void fuzz_places(const oxl_bytes *parts) {
+  oxl_model *model = parsed(parts[0], NULL);
+  if (!model) return;
+  oxl_patch patch = oxl_patch_begin(model, "fuzz", &err);
+  oxl_patch_set_metadata(&patch, "onnxlab.places", as_string(parts[1], &model->arena));
+  oxl_patch_apply(&patch);
+  oxl_patch_free(&patch);
+  oxl_workspace *workspace = opened(model);
+  if (workspace)
+    obey(workspace,
+         OXL_LINE("graph\nmove 9 9 #0\nclone #1\nunfold all\ntidy #0\nundo all\ngraph 1"),
+         OXL_LINE(""));
   oxl_workspace_close(workspace);
 }
 
@@ -300,10 +325,11 @@ const fuzz_target *fuzz_target_named(const char *name) {
       {"caffe2-text", fuzz_import, "tT"}, {"npy", fuzz_input, "tpT"},
       {"pb", fuzz_input, "tpP"},          {"json", fuzz_input, "tpT"},
       {"table", fuzz_input, "tpT"},       {"typed", fuzz_input, "tpT"},
-      {"netpbm", fuzz_input, "TpT"},      {"labels", fuzz_labels, "T"},
+      {"netpbm", fuzz_input, "TpT"},      {"npz", fuzz_input, "tpF"},
+      {"media", fuzz_input, "TpF"},       {"labels", fuzz_labels, "T"},
       {"commands", fuzz_commands, "Tp"},  {"debugger", fuzz_commands, "Tp"},
       {"tools", fuzz_commands, "tP"},     {"profile", fuzz_profile, "pT"},
-      {"journal", fuzz_journal, "T"}};
+      {"journal", fuzz_journal, "T"},     {"places", fuzz_places, "pT"}};
   for (size_t i = 0; i < OXL_COUNT(targets); i++)
     if (!strcmp(targets[i].name, name)) return &targets[i];
   return NULL;
