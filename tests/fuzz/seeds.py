@@ -6,10 +6,13 @@ it looks at a result.
 
 import collections
 import contextlib
+import dataclasses
+import difflib
 import hashlib
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -196,12 +199,27 @@ class Seeds:
                 self.add(READERS[ending], f"{ending}\n{options}", model, data)
 
     def add_caffe2(self):
+        """Each case; each operator with what it reads; and those that no case has, by renaming."""
         from caffe2_cases import CASES
         from caffe2_nets import as_binary, as_text, fill, net
 
-        for number, case in enumerate(CASES.values()):
-            fills = case.init + [fill(name, weight) for name, weight in case.weights.items()]
-            fields, hints = net(fills + case.ops, case.outputs.split()), "\n".join(case.hints())
+        nets, by_type = [], {}
+        for case in CASES.values():
+            ops = case.init + [fill(*weight) for weight in case.weights.items()] + case.ops
+            nets.append((case, ops, case.outputs.split()))
+            for index, last in enumerate(ops):
+                needed = [last]
+                for op in reversed(ops[:index]):
+                    if any(set(op.outputs) & set(reader.inputs) for reader in needed):
+                        needed.insert(0, op)
+                nets.append((case, needed, last.outputs))
+                by_type[last.type] = nets[-1]
+        rules = "".join(path.read_text() for path in (ROOT / "src/tools/caffe2").glob("*.c"))
+        for name in set(re.findall(r'\{"([A-Z]\w+)"', rules)) - set(by_type):
+            case, ops, outputs = by_type[difflib.get_close_matches(name, by_type, 1, 0)[0]]
+            nets.append((case, [*ops[:-1], dataclasses.replace(ops[-1], type=name)], outputs))
+        for number, (case, ops, outputs) in enumerate(nets):
+            fields, hints = net(ops, outputs), "\n".join(case.hints())
             self.add("caffe2", hints, as_binary(fields, packed=number % 2))
             self.add("caffe2-text", hints, as_text(fields))
 
