@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "engine/engine.h"
-#include "graph/patch.h"
 #include "passes/passes.h"
 #include "tools/statistics.h"
 #include "tools/stepwise.h"
@@ -112,6 +111,15 @@ static oxl_status run_seeded(const oxl_model *model, bool stepwise, int threads,
   oxl_patch_free(&patch);
   oxl_model_free(clone);
   return status;
+}
+
+oxl_status oxl_run_as_written(const oxl_model *model, oxl_data_set *inputs, oxl_change *change,
+                              oxl_data_set *outputs, oxl_error *err) {
+  outcome run = {inputs, change, *outputs};
+  oxl_status status = run_seeded(model, false, 1, &run, 1, err);
+  *outputs = run.outputs;
+  if (status != OXL_OK || run.status == OXL_OK) return status;
+  return oxl_fail(err, run.status, "%s", run.why.message);
 }
 
 /* ---- Other sizes ---- */

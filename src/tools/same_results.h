@@ -2,6 +2,7 @@
 #ifndef OXL_TOOLS_SAME_RESULTS_H
 #define OXL_TOOLS_SAME_RESULTS_H
 
+#include "graph/patch.h"
 #include "tools/inputs.h"
 
 typedef enum { OXL_UNCHECKED, OXL_SAME, OXL_DIFFERENT } oxl_verdict;
@@ -24,5 +25,9 @@ typedef struct {
 oxl_status oxl_try_both(const oxl_model *original, const oxl_model *rewritten, oxl_data_set *inputs,
                         int threads, oxl_trial_report *report, oxl_error *err);
 void oxl_trial_report_free(oxl_trial_report *report);
+
+/* One such run, on one thread, which adds to `outputs`. Stopping `change` ends it. */
+oxl_status oxl_run_as_written(const oxl_model *model, oxl_data_set *inputs, oxl_change *change,
+                              oxl_data_set *outputs, oxl_error *err);
 
 #endif

@@ -158,6 +158,42 @@ def test_what_cannot_be_mended_is_named(x, y, constant, body, why):
     assert why in message and "'y'" in message
 
 
+MIXING = {
+    "a softmax over the samples": ([], "y = Softmax<axis=0>(x)"),
+    "a Reshape in which a size of 1 fits two axes": (
+        [shape("s", 2, 3), shape("t", 6, 1)],
+        "a = Transpose(x) b = Reshape(a, s) c = Softmax(b) d = Reshape(c, t) y = Transpose(d)",
+    ),
+}
+
+
+@pytest.mark.parametrize("target", ["N", 5])
+@pytest.mark.parametrize("name", MIXING)
+def test_a_batch_whose_samples_would_mix_is_refused(name, target):
+    model = model_of(graph([1, 6], [1, 6], *MIXING[name]))
+    assert "one sample changed another's 'y'" in refused(model, "--batch", target)
+    converted(model, "--dim", f"x:0={target}")
+
+
+def test_a_batch_that_fails_only_in_a_run_is_refused():
+    body = "a = Exp(x) b = NonZero(a) c = Cast<to=1>(b) y = Reshape(c, s)"
+    model = model_of(graph([1, 3], [6], [shape("s", 6)], body))
+    assert "in a trial with 2 samples" in refused(model, "--batch", "N")
+
+
+@pytest.mark.parametrize(
+    ("body", "note"),
+    [
+        ("a = RandomNormalLike(x) y = Add(x, a)", None),
+        ("a, s, z = DynamicQuantizeLinear(x) y = DequantizeLinear(a, s, z)", "share the ranges"),
+    ],
+)
+def test_other_differences_between_samples_are_no_mixing(body, note):
+    model = model_of(f"g (float[1,6] x) => (float[1,6] y) {{ {body} }}")
+    said = converted(model, "--batch", "N")[1]
+    assert note in said if note else "note" not in said
+
+
 def test_a_reduction_over_the_batch_is_pointed_out():
     model = model_of("g (float[1,3] x) => (float[1,1] y) { y = ReduceMax(x) }")
     assert "does not follow" in converted(model, "--batch", "N")[1]

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "graph/inline.h"
 #include "ops/op.h"
+#include "tools/convert/batch_check.h"
 #include "tools/convert/probe.h"
 
 enum { PROBE_FOR_ONE = 13 }; /* A size that another axis is unlikely to have by chance. */
@@ -13,6 +14,7 @@ typedef struct {
   const char *const *which;
   size_t count;
   oxl_declared_dim wanted;
+  int64_t old_size; /* Set when it is granted; -1 if the size was open or stays. */
 } wish;
 
 typedef struct {
@@ -266,8 +268,8 @@ static oxl_status set_dimension(request *r, oxl_model *model, const char *const 
   return try_size(r, model, old / 2, report, err);
 }
 
-static oxl_status grant(const wish *w, oxl_model *model, bool *in_the_way,
-                        oxl_conversion_report *report, oxl_error *err) {
+static oxl_status grant(wish *w, oxl_model *model, bool *in_the_way, oxl_conversion_report *report,
+                        oxl_error *err) {
   request r = {.probe = {.is_final = w->wanted.size >= 0, .in_the_way = in_the_way},
                .wanted = w->wanted};
   r.axes = oxl_alloc(model->graph->input_count + 1, sizeof *r.axes);
@@ -275,6 +277,7 @@ static oxl_status grant(const wish *w, oxl_model *model, bool *in_the_way,
       r.axes ? set_dimension(&r, model, w->which, w->count, report, err) : oxl_no_memory(err);
   if (in_the_way && (status != OXL_OK || !r.probe.mended))
     memset(in_the_way, 0, model->function_count);
+  w->old_size = r.probe.old_size;
   oxl_free(r.axes);
   oxl_map_free(&r.names);
   return status;
@@ -282,7 +285,7 @@ static oxl_status grant(const wish *w, oxl_model *model, bool *in_the_way,
 
 /* What one call needs may not suit another, so bodies are mended only once they are inlined. A
  * trial with all of them inlined tells which need that, and finds the obstacles inside. */
-static oxl_status try_inlined(const wish *w, const oxl_model *model, bool *in_the_way,
+static oxl_status try_inlined(wish *w, const oxl_model *model, bool *in_the_way,
                               oxl_conversion_report *report, oxl_error *err) {
   oxl_model *clone;
   const oxl_node *culprit;
@@ -305,6 +308,49 @@ static oxl_status attempt(void *context, oxl_model *model, bool *in_the_way,
   return grant(context, model, NULL, report, err);
 }
 
+static oxl_status convert(wish *w, oxl_model *model, oxl_conversion_report *report,
+                          oxl_error *err) {
+  return oxl_convert_past_functions(
+      model, &(oxl_conversion){attempt, w, "to mend the old size inside"}, report, err);
+}
+
+/* A fixed size may be large, so a copy of twice the old size is tried in its place. */
+static oxl_status check_batch(const wish *w, const oxl_model *original, const oxl_model *model,
+                              oxl_conversion_report *report, oxl_error *err) {
+  if (w->wanted.size < 0)
+    return oxl_check_batch(original, model, w->old_size, model->change, report, err);
+  oxl_model *doubled;
+  oxl_conversion_report unread = {0};
+  OXL_TRY(oxl_model_clone(original, &doubled, err));
+  oxl_status status = convert(&(wish){.wanted = {2 * w->old_size}}, doubled, &unread, err);
+  if (status == OXL_OK)
+    status = oxl_check_batch(original, doubled, w->old_size, model->change, report, err);
+  else if (status != OXL_NO_MEMORY)
+    status = OXL_OK; /* Only some sizes fit, and the one that was asked for does. */
+  oxl_conversion_report_free(&unread);
+  oxl_model_free(doubled);
+  return status;
+}
+
+static oxl_status set_batch(wish *w, oxl_model *model, oxl_conversion_report *report,
+                            oxl_error *err) {
+  oxl_model *original;
+  oxl_change change;
+  size_t done = report->done.count, notes = report->notes.count;
+  OXL_TRY(oxl_model_clone(model, &original, err));
+  oxl_change_begin(&change, model);
+  oxl_status status = convert(w, model, report, err);
+  if (status == OXL_OK && w->old_size > 0 && (w->wanted.size < 0 || w->wanted.size > w->old_size))
+    status = check_batch(w, original, model, report, err);
+  if (oxl_change_end(&change, status) != OXL_OK) {
+    report->done.count = done;
+    report->notes.count = notes;
+  }
+  oxl_change_free(&change);
+  oxl_model_free(original);
+  return status;
+}
+
 oxl_status oxl_set_dimension(oxl_model *model, const char *const *which, size_t count,
                              const char *size, oxl_conversion_report *report, oxl_error *err) {
   wish w = {which, count};
@@ -314,6 +360,5 @@ oxl_status oxl_set_dimension(oxl_model *model, const char *const *which, size_t 
                     "'%.80s' is no size; give a number, or a name such as 'batch' to leave it open",
                     size);
   if (!is_number) w.wanted = (oxl_declared_dim){-1, strcmp(size, "?") ? size : NULL};
-  return oxl_convert_past_functions(
-      model, &(oxl_conversion){attempt, &w, "to mend the old size inside"}, report, err);
+  return count ? convert(&w, model, report, err) : set_batch(&w, model, report, err);
 }
