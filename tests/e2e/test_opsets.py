@@ -54,6 +54,21 @@ def test_meaning_is_kept_there_and_back(opset, text, rng):
         assert_close(run_ort(model, feeds), want, 1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("opset", [7, 10])
+def test_indices_that_a_run_gives_are_counted_from_the_start_below_11(opset, dtype):
+    model = model_of(
+        f"g (float[2,N] x, {dtype}[3] i) => (float[2,3] y) {{ y = Gather<axis=-1>(x, i) }}"
+    )
+    feeds = {"x": np.arange(10, dtype="f").reshape(2, 5), "i": np.array([-1, 0, -5], dtype)}
+    result, _ = converted(model, "--opset", opset)
+    indices = result.graph.node[-1].input[1]
+    result.graph.output.append(onnx.ValueInfoProto(name=indices))
+    got = run_ort(result, feeds)
+    assert got[indices].tolist() == [4, 0, 0]
+    assert got["y"].tolist() == [[4, 0, 0], [9, 5, 5]]
+
+
 def test_allowzero_with_one_open_size_needs_no_new_node():
     def reshaping(order):
         return model_of(f"""g (float[N,6] x) => (float[a,b] y) <int64[1] k = {{6}}> {{

@@ -50,18 +50,41 @@ static void check_scan_axes(oxl_crossing *x) {
       if (node->attrs[i].ints[k] < 0) block_newer(x, "a negative axis");
 }
 
-static void check_indices(oxl_crossing *x) {
+/* indices + size * (indices < 0), with operators and types that opset 7 has. */
+static const oxl_value *emit_from_start(oxl_converter *c, const oxl_value *indices, oxl_dtype dtype,
+                                        const oxl_value *data, int64_t axis) {
+  oxl_attr to_float = oxl_make_int(&c->rewrite, "to", OXL_F32);
+  oxl_attr to_index = oxl_make_int(&c->rewrite, "to", dtype);
+  const oxl_value *shape = oxl_emit(c, "Shape", NULL, OXL_INPUTS(data));
+  const oxl_value *place = oxl_emit_scalar(c, OXL_I64, (double)axis);
+  const oxl_value *size = oxl_emit(c, "Gather", NULL, OXL_INPUTS(shape, place));
+  if (dtype != OXL_I64) size = oxl_emit(c, "Cast", &to_index, OXL_INPUTS(size));
+  const oxl_value *added = oxl_emit(c, "Cast", &to_float, OXL_INPUTS(indices));
+  const oxl_value *zero = oxl_emit_scalar(c, OXL_F32, 0);
+  added = oxl_emit(c, "Less", NULL, OXL_INPUTS(added, zero));
+  added = oxl_emit(c, "Cast", &to_index, OXL_INPUTS(added));
+  added = oxl_emit(c, "Mul", NULL, OXL_INPUTS(added, size));
+  return oxl_emit(c, "Add", NULL, OXL_INPUTS(indices, added));
+}
+
+static void count_indices_from_start(oxl_crossing *x) {
   int slot = x->rule->slot;
   bool defined_before = oxl_node_is(x->c.at, "OneHot"); /* It gave off_value. */
   if (is_constant_within(x, slot, 0, INFINITY)) return;
   if (defined_before) block_changed(x, "the meaning of a negative index");
-  if (x->up || !constant(x, slot)) return;
-  int64_t axis = int_attr(x, "axis", 0);
+  if (x->up || defined_before) return;
   const oxl_fact *data = input_fact(x, 0);
   const oxl_tensor *indices = constant(x, slot);
-  if (!oxl_node_is(x->c.at, "Gather") || axis < 0 || axis >= rank_of(data) ||
-      !oxl_dim_is_number(data->shape.dims[axis]) || indices->dtype != OXL_I64) {
-    block_newer(x, "a negative index");
+  oxl_dtype dtype = input_fact(x, slot)->dtype;
+  int64_t axis = int_attr(x, "axis", 0);
+  if (axis < 0) axis += rank_of(data);
+  if (axis < 0 || !dtype) {
+    block_newer(x, "an index that may be negative, into a tensor that is not known,");
+    return;
+  }
+  if (!indices || dtype != OXL_I64 || axis >= rank_of(data) ||
+      !oxl_dim_is_number(data->shape.dims[axis])) {
+    oxl_put_input(&x->c, slot, emit_from_start(&x->c, input(x, slot), dtype, input(x, 0), axis));
     return;
   }
   oxl_tensor counted;
@@ -328,8 +351,8 @@ const oxl_opset_rule oxl_opset_rules[] = {
     {10, "Slice", oxl_drop_unit_steps},
     {10, "TopK", oxl_move_count, "k", 1},
     {11, "Scatter ScatterElements", cross_scatter},
-    {11, "Gather ScatterElements", check_indices, "", 1},
-    {11, "OneHot", check_indices, "", 0},
+    {11, "Gather ScatterElements", count_indices_from_start, "", 1},
+    {11, "OneHot", count_indices_from_start, "", 0},
     {11,
      "ArgMax ArgMin Compress Concat Flatten Gather Hardmax LogSoftmax OneHot ScatterElements "
      "Softmax Split TopK",
