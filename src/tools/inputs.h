@@ -41,6 +41,10 @@ typedef struct {
 oxl_status oxl_make_up_inputs(const oxl_model *model, const oxl_made_up_options *options,
                               oxl_data_set *inputs, oxl_text *notes, oxl_error *err);
 
+/* An input NAME with a default is state if the model has an output NAME_next. This adds the default
+ * of each that `inputs` lacks, at the front, so that it stays an input of what is compiled. */
+oxl_status oxl_add_starting_state(const oxl_model *model, oxl_data_set *inputs, oxl_error *err);
+
 /* "1x3x224x224", "1,3,224,224" or "[1, 3, 224, 224]"; "[]" is a scalar. */
 oxl_status oxl_parse_shape(const char *text, oxl_shape *shape, oxl_error *err);
 

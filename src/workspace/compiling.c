@@ -94,6 +94,7 @@ oxl_status oxl_command_compile(oxl_request *call) {
   oxl_bundle bundle = {0};
   oxl_status status =
       oxl_feeds_gather_at(call, o.shapes, o.shape_count, &inputs, &o.options.made_up_count);
+  if (status == OXL_OK) status = oxl_add_starting_state(call->workspace->model, &inputs, call->err);
   o.options.inputs = inputs.items;
   o.options.input_count = inputs.count;
   if (status == OXL_OK)

@@ -309,16 +309,22 @@ def test_state_from_run_to_run(name, tmp_path):
     net = Net()
     cases.CASES[name][1](net)
     path = written(net, tmp_path)
-    assert "each run starts afresh; --state" in onnxlab("run", path, "--random-inputs").stderr
-    runner, model = models.interpreter(path.read_bytes()), converted(path, "--state")
+    options = ["--state"] if "SEQUENCE" in name else []
+    said = onnxlab("run", path, "--random-inputs").stderr
+    assert ("starts afresh; --state" in said) == bool(options)
+    runner, model = models.interpreter(path.read_bytes()), converted(path, *options)
     state = {}
     for _ in range(3):
         want = models.invoke(runner, net.feeds)
         feeds = net.named_feeds() | state
-        for got in (run_ort(model, feeds), run_onnxlab(path, feeds, "--state")):
+        for got in (run_ort(model, feeds), run_onnxlab(path, feeds, *options)):
             assert_close({name: got[name] for name in want}, want)
         state = {k.removesuffix("_next"): y for k, y in got.items() if k not in want}
         assert state
+    fed = run_onnxlab(path, net.named_feeds(), *options, "--feed", "*_next=*", "--runs", 3)
+    assert_close({name: fed[name] for name in want}, want)
+    bundle = onnxlab_json("compile", path, *options, "-o", tmp_path / "bundle")
+    assert [port["name"] for port in bundle["inputs"]] == [*net.named_feeds(), *state]
 
 
 def test_signatures(tmp_path):

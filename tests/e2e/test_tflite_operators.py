@@ -48,7 +48,7 @@ def expected(net):
 
 def assert_agrees(net, got, want):
     """Bytes may be off by one step, and int16, where LiteRT uses tables, by 1/4096 of the range."""
-    assert list(got) == list(want)
+    assert [name for name in got if not name.endswith("_next")] == list(want)
     for tensor, (name, y) in zip(net.outputs, want.items(), strict=True):
         if tensor.scale is None:
             assert_close({name: got[name]}, {name: y})

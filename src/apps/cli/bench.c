@@ -170,6 +170,8 @@ static oxl_status measure(cli_runner *runner, const cli_call *call, timing *t, o
   OXL_TRY(cli_devices_load(&t->devices, runner, err));
   t->load_ms = now_ms() - start;
   OXL_TRY(cli_runner_gather(runner, call, true, err));
+  if (cli_has(call, &cli_feed))
+    OXL_TRY(oxl_add_starting_state(runner->model, &runner->inputs, err));
   start = now_ms();
   OXL_TRY(on_devices ? cli_devices_open(&t->devices, runner, (oxl_prepare_options){0}, err)
                      : cli_runner_prepare(runner, t->backend, (oxl_prepare_options){0}, err));

@@ -138,6 +138,7 @@ static oxl_status compile_file(cli_call *call, cli_runner *runner, oxl_arena *ar
   if (is_package && !cli_has(call, &target)) options.target = NULL;
   OXL_TRY(cli_runner_load(runner, call->operands.items[0], err));
   OXL_TRY(cli_runner_gather(runner, call, true, err));
+  OXL_TRY(oxl_add_starting_state(runner->model, &runner->inputs, err));
   options.inputs = runner->inputs.items;
   options.input_count = runner->inputs.count;
   options.made_up_count = runner->made_up_count;

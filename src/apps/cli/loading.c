@@ -14,7 +14,7 @@ static const cli_option nchw = {"--nchw", NULL, "TFLite: take pictures with thei
 static const cli_option signature = {"--signature", "KEY",
                                      "TFLite: which one (default: the first)"};
 static const cli_option state = {"--state", NULL,
-                                 "TFLite: make what it keeps between runs inputs and outputs"};
+                                 "TFLite: a sequence layer's state becomes inputs and outputs"};
 static const cli_option float_products = {
     "--float-products", NULL, "TFLite: run a dynamic-range model without rounding its floats"};
 static const cli_option reference_rounding = {

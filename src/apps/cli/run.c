@@ -143,6 +143,8 @@ static oxl_status run_and_show(running *r, oxl_error *err) {
   if (path && !means_folder(path))
     OXL_TRY(oxl_tensor_file_check_room(path, runner->model->graph->output_count, err));
   OXL_TRY(cli_runner_gather(runner, call, false, err));
+  if (cli_has(call, &cli_feed))
+    OXL_TRY(oxl_add_starting_state(runner->model, &runner->inputs, err));
   OXL_TRY(save(call, &save_inputs, runner->inputs.items, runner->inputs.count, err));
   if (r->backend) {
     OXL_TRY(cli_runner_prepare(runner, r->backend, options, err));

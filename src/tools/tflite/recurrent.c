@@ -367,11 +367,11 @@ static void two_way_lstm(tfl_context *c) {
 }
 
 const tfl_operator tfl_recurrent[] = {
-    {"RNN", rnn},
+    {"RNN", rnn, .flags = TFL_REMEMBERS},
     {"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, NULL, true},
     {"BIDIRECTIONAL_SEQUENCE_RNN", two_way_rnn},
-    {"SVDF", svdf},
-    {"LSTM", lstm},
+    {"SVDF", svdf, .flags = TFL_REMEMBERS},
+    {"LSTM", lstm, .flags = TFL_REMEMBERS},
     {"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, NULL, true},
     {"BIDIRECTIONAL_SEQUENCE_LSTM", two_way_lstm},
     {0},

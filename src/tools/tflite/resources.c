@@ -16,7 +16,7 @@ tfl_resource *tfl_resource_named(tfl_context *c, const char *name) {
 /* An input whose default is what the variable starts as. */
 static void make_port(tfl_context *c, tfl_resource *variable) {
   tfl_tensor *start = variable->start;
-  if (!c->options->state || c->is_starting || variable->port || !start || !tfl_ok(c)) return;
+  if (!c->has_state || c->is_starting || variable->port || !start || !tfl_ok(c)) return;
   oxl_shape shape = tfl_shape(c, start);
   oxl_type type = oxl_build_type(c->b, start->dtype, &shape);
   oxl_graph *current = c->b->graph;
@@ -53,10 +53,10 @@ void tfl_finish_state(tfl_context *c) {
   for (size_t i = 0; tfl_ok(c) && i < c->resources.count; i++)
     if (c->resources.items[i]->port_default)
       oxl_build_default(c->b, c->resources.items[i]->port, c->resources.items[i]->port_default);
-  if (kept && !c->options->state)
+  if (kept && !c->has_state)
     oxl_build_warn(c->b,
-                   "TFLite keeps state such as '%s' from run to run, but here each run starts "
-                   "afresh; --state makes it inputs and outputs",
+                   "each run is a sequence of its own, so state such as '%s' starts afresh; "
+                   "--state makes it inputs and outputs, for a sequence in pieces",
                    kept);
 }
 
@@ -154,8 +154,12 @@ static void table_size(tfl_context *c) {
 }
 
 const tfl_operator tfl_resources[] = {
-    {"VAR_HANDLE", variable_handle},      {"READ_VARIABLE", read_variable},
-    {"ASSIGN_VARIABLE", assign_variable}, {"HASHTABLE", table_handle},
-    {"HASHTABLE_IMPORT", fill_table},     {"HASHTABLE_FIND", find_in_table},
-    {"HASHTABLE_SIZE", table_size},       {0},
+    {"VAR_HANDLE", variable_handle},
+    {"READ_VARIABLE", read_variable},
+    {"ASSIGN_VARIABLE", assign_variable, .flags = TFL_REMEMBERS},
+    {"HASHTABLE", table_handle},
+    {"HASHTABLE_IMPORT", fill_table},
+    {"HASHTABLE_FIND", find_in_table},
+    {"HASHTABLE_SIZE", table_size},
+    {0},
 };

@@ -43,14 +43,15 @@ static oxl_flat_table options_of(oxl_flat_table table) {
 }
 
 typedef struct {
-  size_t *uses;  /* By code. */
-  bool *reached; /* By subgraph. */
+  size_t *uses;              /* By code. */
+  bool *reached, *runs_once; /* By subgraph. */
   size_t *queue, queued;
 } census;
 
-static void reach(tfl_context *c, census *n, int64_t subgraph) {
+static void reach(tfl_context *c, census *n, int64_t subgraph, bool runs_once) {
   if ((uint64_t)subgraph >= c->subgraphs.count || n->reached[subgraph]) return;
   n->reached[subgraph] = true;
+  n->runs_once[subgraph] = runs_once;
   n->queue[n->queued++] = (size_t)subgraph;
 }
 
@@ -67,9 +68,12 @@ static void count_operators(tfl_context *c, census *n, size_t subgraph) {
     }
     if (!n->uses[code]++) c->kinds[code] = operator_named(name_of_code(c, code));
     const tfl_operator *kind = c->kinds[code];
-    for (int field = 0; kind && field < 2; field++)
+    if (!kind) continue;
+    bool runs_once = n->runs_once[subgraph] || !strcmp(kind->name, "CALL_ONCE");
+    c->has_state |= kind->flags & TFL_REMEMBERS && !runs_once;
+    for (int field = 0; field < 2; field++)
       if (kind->flags & TFL_CALLS_0 << field)
-        reach(c, n, oxl_flat_int(options_of(table), field, 4, 0));
+        reach(c, n, oxl_flat_int(options_of(table), field, 4, 0), runs_once);
   }
 }
 
@@ -95,9 +99,11 @@ void tfl_find_operators(tfl_context *c, int64_t subgraph) {
   c->kinds = tfl_alloc(c, c->codes.count + 1, sizeof(const tfl_operator *));
   census n = {tfl_alloc(c, c->codes.count + 1, sizeof(size_t)),
               tfl_alloc(c, c->subgraphs.count, sizeof(bool)),
+              tfl_alloc(c, c->subgraphs.count, sizeof(bool)),
               tfl_alloc(c, c->subgraphs.count, sizeof(size_t))};
-  if (!c->kinds || !n.uses || !n.reached || !n.queue) return;
-  reach(c, &n, subgraph);
+  if (!c->kinds || !n.uses || !n.reached || !n.runs_once || !n.queue) return;
+  c->has_state = c->options->state;
+  reach(c, &n, subgraph, false);
   for (size_t i = 0; i < n.queued; i++) count_operators(c, &n, n.queue[i]);
   refuse_missing(c, &n);
 }

@@ -72,12 +72,13 @@ typedef struct {
 typedef struct tfl_context tfl_context;
 
 enum {
-  TFL_FOLLOWS = 1,  /* It works in the order of its inputs. */
-  TFL_PLANAR = 2,   /* It needs channels first. */
-  TFL_MOVES = 4,    /* It only moves the elements of its first input, be they complex. */
-  TFL_COMPLEX = 8,  /* It knows of complex tensors. */
-  TFL_CALLS_0 = 16, /* Its first option is a subgraph. */
-  TFL_CALLS_1 = 32  /* Its second is. */
+  TFL_FOLLOWS = 1,   /* It works in the order of its inputs. */
+  TFL_PLANAR = 2,    /* It needs channels first. */
+  TFL_MOVES = 4,     /* It only moves the elements of its first input, be they complex. */
+  TFL_COMPLEX = 8,   /* It knows of complex tensors. */
+  TFL_CALLS_0 = 16,  /* Its first option is a subgraph. */
+  TFL_CALLS_1 = 32,  /* Its second is. */
+  TFL_REMEMBERS = 64 /* Its purpose is to leave something for the next run. */
 };
 
 typedef struct {
@@ -112,6 +113,7 @@ struct tfl_context {
   oxl_arena arena;
   int64_t work_left; /* A small file can name the same things any number of times. */
   int depth;
+  bool has_state;   /* What lasts from run to run becomes inputs and outputs. */
   bool is_starting; /* In a subgraph that runs once, before the first run. */
   bool has_new_shapes, is_fault_placed;
   OXL_ARRAY(tfl_resource *) resources;
