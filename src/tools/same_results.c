@@ -15,7 +15,8 @@ typedef struct {
   oxl_status status;
   oxl_error why;
   bool compiled;
-  bool by_chance; /* Set in a model's first run. */
+  int64_t steps, most_steps; /* With 0 there is no limit. */
+  bool by_chance;            /* Set in a model's first run. */
 } outcome;
 
 static oxl_status compile_for(const oxl_model *model, const oxl_data_set *inputs, int threads,
@@ -31,12 +32,13 @@ static oxl_status compile_for(const oxl_model *model, const oxl_data_set *inputs
 }
 
 static bool is_stopped(void *context) {
-  const oxl_change *change = context;
-  return change && change->stop && *change->stop;
+  outcome *o = context;
+  if (o->most_steps && ++o->steps > o->most_steps) return true;
+  return o->change && o->change->stop && *o->change->stop;
 }
 
 static oxl_status run_session(oxl_session *session, outcome *o) {
-  oxl_session_stop_when(session, is_stopped, o->change);
+  oxl_session_stop_when(session, is_stopped, o);
   OXL_TRY(oxl_session_run(session, o->inputs->items, o->inputs->count, &o->why));
   size_t count;
   const oxl_named_datum *outputs = oxl_session_outputs(session, &count);
@@ -115,10 +117,12 @@ static oxl_status run_seeded(const oxl_model *model, bool stepwise, int threads,
 
 oxl_status oxl_run_as_written(const oxl_model *model, oxl_data_set *inputs, oxl_change *change,
                               oxl_data_set *outputs, oxl_error *err) {
-  outcome run = {inputs, change, *outputs};
+  enum { MOST_STEPS = 1000000 };
+  outcome run = {inputs, change, *outputs, .most_steps = MOST_STEPS};
   oxl_status status = run_seeded(model, false, 1, &run, 1, err);
   *outputs = run.outputs;
   if (status != OXL_OK || run.status == OXL_OK) return status;
+  if (run.steps > MOST_STEPS) return oxl_fail(err, OXL_OVER_LIMIT, "it takes over a million steps");
   return oxl_fail(err, run.status, "%s", run.why.message);
 }
 

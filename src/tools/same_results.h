@@ -26,7 +26,8 @@ oxl_status oxl_try_both(const oxl_model *original, const oxl_model *rewritten, o
                         int threads, oxl_trial_report *report, oxl_error *err);
 void oxl_trial_report_free(oxl_trial_report *report);
 
-/* One such run, on one thread, which adds to `outputs`. Stopping `change` ends it. */
+/* One such run, on one thread, which adds to `outputs`. Stopping `change` ends it, and so
+ * does a limit on its steps, since a loop may be endless on made-up inputs. */
 oxl_status oxl_run_as_written(const oxl_model *model, oxl_data_set *inputs, oxl_change *change,
                               oxl_data_set *outputs, oxl_error *err);
 

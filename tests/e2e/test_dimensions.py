@@ -194,6 +194,13 @@ def test_other_differences_between_samples_are_no_mixing(body, note):
     assert note in said if note else "note" not in said
 
 
+def test_the_trial_gives_an_endless_loop_up():
+    model = model_of("""g (float[1,2] x) => (float[1,2] y) <bool yes = {1}> {
+        y = Loop("", yes, x) <body = b (int64 i, bool go, float[1,2] v)
+            => (bool go, float[1,2] w) { w = Neg(v) }> }""")
+    assert "not tried in a run: it takes over a million" in converted(model, "--batch", "N")[1]
+
+
 def test_a_reduction_over_the_batch_is_pointed_out():
     model = model_of("g (float[1,3] x) => (float[1,1] y) { y = ReduceMax(x) }")
     assert "does not follow" in converted(model, "--batch", "N")[1]

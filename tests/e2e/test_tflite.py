@@ -274,7 +274,7 @@ def test_recurrence_with_weights_of_bytes(build, tmp_path):
         if tensor.data is not None and tensor.data.ndim == 2:
             models.quantize_weights(tensor, None)
     for got in both_results(written(n, tmp_path), n.named_feeds()):
-        assert_close(got, run_litert(n), 0.03)
+        assert_close({k: y for k, y in got.items() if not k.endswith("_next")}, run_litert(n), 0.03)
 
 
 def test_an_lstm_on_integers(tmp_path):

@@ -117,7 +117,8 @@ static oxl_status run_together(trial *t, int which) {
   oxl_status status = make_batch(t, (uint64_t)which + 1, &batch);
   if (status == OXL_OK) {
     status = oxl_run_as_written(t->grown, &batch, t->change, outputs, &t->why);
-    if (status != OXL_OK && status != OXL_NO_MEMORY && status != OXL_STOPPED)
+    if (status != OXL_OK && status != OXL_NO_MEMORY && status != OXL_OVER_LIMIT &&
+        status != OXL_STOPPED)
       status = OXL_BAD_MODEL;
   }
   oxl_data_set_free(&batch);
