@@ -23,7 +23,7 @@ that is not after the model's opset. **Types** are those of the first input in t
 of the output where there is no input. *Floats* are float16, bfloat16, float32 and float64.
 *Integers* have 8 to 64 bits, signed or not.
 
-A tensor has at most 10 axes and 2^40 elements. A node of any other operator still opens, shows and
+[Limits](limits.md) has the largest sizes. A node of any other operator still opens, shows and
 saves, and runs if the model defines it as a function.
 """
 
