@@ -3,7 +3,7 @@
 #include "graph/patch.h"
 
 static bool keep_text(oxl_backend *backend, const char **text) {
-  return !*text || (*text = oxl_arena_string(&backend->arena, *text, strlen(*text)));
+  return !*text || (*text = oxl_arena_text(&backend->arena, *text));
 }
 
 int oxl_default_threads(void) { return (int)oxl_min(oxl_core_count(), OXL_MAX_THREADS); }

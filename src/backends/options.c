@@ -84,7 +84,7 @@ static char *next_option(char *text) {
 
 oxl_status oxl_backend_parse(const char *text, oxl_arena *arena, oxl_backend_options *options,
                              oxl_error *err) {
-  char *name = oxl_arena_string(arena, text, strlen(text));
+  char *name = oxl_arena_text(arena, text);
   if (!name) return oxl_no_memory(err);
   char *colon = strchr(name, ':');
   if (colon) *colon = '\0';

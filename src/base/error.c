@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cstring.h"
 #include "base/memory.h"
 
 enum { KEPT_START = 900, KEPT_END = 600 };
@@ -32,10 +33,7 @@ void oxl_error_set(oxl_error *err, const char *format, ...) {
 
 void oxl_error_prefix(oxl_error *err, const char *format, ...) {
   char place[512];
-  va_list args;
-  va_start(args, format);
-  vsnprintf(place, sizeof place, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(place, format);
   /* When nesting is deep, the cause matters more than one more place. */
   size_t added = strlen(place) + 2, kept = strlen(err->message) + 1;
   if (added + kept > sizeof err->message) return;

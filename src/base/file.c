@@ -158,9 +158,7 @@ bool oxl_is_open_as(int descriptor, const char *path) {
          open.st_ino == named.st_ino;
 }
 
-bool oxl_is_temporary_name(const char *name) {
-  return !strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX));
-}
+bool oxl_is_temporary_name(const char *name) { return oxl_starts_with(name, TEMPORARY_PREFIX); }
 
 /* A temporary file is locked for as long as its writer lives. */
 static void remove_if_abandoned(const char *path) {

@@ -100,7 +100,7 @@ void oxl_folder_free(oxl_folder *folder) {
 }
 
 int64_t oxl_name_number(const char *name, const char *before, const char *after) {
-  if (strncmp(name, before, strlen(before)) != 0) return -1;
+  if (!oxl_starts_with(name, before)) return -1;
   const char *number = name + strlen(before);
   size_t digits = strspn(number, DIGITS);
   return digits && digits < 10 && strcmp(number + digits, after) == 0 ? strtol(number, NULL, 10)

@@ -2,8 +2,7 @@
 #ifndef OXL_BASE_MAP_H
 #define OXL_BASE_MAP_H
 
-#include <string.h>
-
+#include "base/cstring.h"
 #include "base/memory.h"
 
 typedef struct oxl_map_entry oxl_map_entry;
@@ -20,10 +19,6 @@ bool oxl_map_reserve(oxl_map *map, size_t count);
 void oxl_map_free(oxl_map *map);
 
 uint32_t oxl_hash_bytes(const uint8_t *key, size_t size);
-
-static inline bool oxl_same_bytes(oxl_bytes a, oxl_bytes b) {
-  return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
-}
 
 static inline void *oxl_map_get_name(const oxl_map *map, const char *name) {
   return oxl_map_get(map, name, strlen(name));

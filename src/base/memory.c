@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdalign.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -168,6 +169,22 @@ char *oxl_arena_string(oxl_arena *arena, const void *data, size_t size) {
   if (!text) return NULL;
   if (size) memcpy(text, data, size);
   text[size] = '\0';
+  return text;
+}
+
+char *oxl_arena_text(oxl_arena *arena, const char *text) {
+  return oxl_arena_string(arena, text, strlen(text));
+}
+
+char *oxl_arena_printf(oxl_arena *arena, const char *format, ...) {
+  va_list args, again;
+  va_start(args, format);
+  va_copy(again, args);
+  int size = vsnprintf(NULL, 0, format, args);
+  char *text = size < 0 ? NULL : bump(arena, (size_t)size + 1);
+  if (text) vsnprintf(text, (size_t)size + 1, format, again);
+  va_end(again);
+  va_end(args);
   return text;
 }
 

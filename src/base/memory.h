@@ -2,7 +2,7 @@
 #ifndef OXL_BASE_MEMORY_H
 #define OXL_BASE_MEMORY_H
 
-#include "onnxlab/data.h"
+#include "base/error.h"
 
 enum { OXL_ALIGNMENT = 64 };
 
@@ -25,6 +25,8 @@ typedef struct {
 void *oxl_arena_alloc(oxl_arena *arena, size_t count, size_t size); /* Zeroed, 16-byte aligned. */
 void *oxl_arena_copy(oxl_arena *arena, const void *data, size_t size);
 char *oxl_arena_string(oxl_arena *arena, const void *data, size_t size); /* Adds the NUL. */
+char *oxl_arena_text(oxl_arena *arena, const char *text);
+char *oxl_arena_printf(oxl_arena *arena, const char *format, ...) OXL_PRINTF(2);
 oxl_arena_mark oxl_arena_save(const oxl_arena *arena);
 /* Drops all that came after the mark, and keeps the memory for reuse. */
 void oxl_arena_rewind(oxl_arena *arena, oxl_arena_mark mark);

@@ -1,7 +1,7 @@
 #ifndef OXL_BASE_SHAPE_H
 #define OXL_BASE_SHAPE_H
 
-#include "base/error.h"
+#include "base/cstring.h"
 #include "kernels/kernel.h"
 
 /* No tensor has more elements, so that sizes in bytes and strides never overflow. */
@@ -24,11 +24,6 @@ static inline int64_t oxl_shape_span(const oxl_shape *shape, int begin, int end)
 static inline int64_t oxl_shape_count(const oxl_shape *shape) {
   return oxl_shape_span(shape, 0, shape->rank);
 }
-
-/* Short text by value, for use within one call: printf("%s", oxl_shape_label(&s).text). */
-typedef struct {
-  char text[256];
-} oxl_label;
 
 oxl_label oxl_shape_label(const oxl_shape *shape); /* "[1,3,224,224]" */
 

@@ -2,7 +2,7 @@
 #ifndef OXL_BASE_TEXT_H
 #define OXL_BASE_TEXT_H
 
-#include "base/error.h"
+#include "base/cstring.h"
 #include "base/memory.h"
 
 typedef struct {

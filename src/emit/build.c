@@ -52,7 +52,7 @@ static oxl_status describe_port(const oxl_model *model, const char *name, bool i
     return oxl_fail(err, OXL_UNSUPPORTED, "%s '%s' is %s, which a bundle cannot hold",
                     is_input ? "input" : "output", name,
                     dtype ? "text" : "a sequence, map or optional");
-  port->name = oxl_arena_string(arena, name, strlen(name));
+  port->name = oxl_arena_text(arena, name);
   port->type_name = oxl_dtype_name(dtype);
   port->element_size = (int)oxl_dtype_size(dtype);
   const oxl_value *value = oxl_graph_find_value(model->graph, name);

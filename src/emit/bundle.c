@@ -65,7 +65,7 @@ static bool sum_up(const oxl_build *build, const oxl_bundle_options *options, ox
 static bool name_things(oxl_printer *p) {
   oxl_bundle *bundle = p->bundle;
   size_t count = oxl_port_count(bundle);
-  char *upper = oxl_arena_string(&bundle->arena, bundle->name, strlen(bundle->name));
+  char *upper = oxl_arena_text(&bundle->arena, bundle->name);
   p->upper = upper;
   p->identifiers = OXL_NEW(&bundle->arena, const char *, count);
   p->offsets = OXL_NEW(&bundle->arena, size_t, count + 1);

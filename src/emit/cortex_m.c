@@ -34,12 +34,8 @@ static const struct {
 };
 
 static bool has_any(const oxl_bundle *bundle, const char *names) {
-  for (size_t size; *names; names += size + (names[size] == ' ')) {
-    size = strcspn(names, " ");
-    for (size_t i = 0; i < bundle->kernels.count; i++)
-      if (!strncmp(bundle->kernels.items[i], names, size) && !bundle->kernels.items[i][size])
-        return true;
-  }
+  for (size_t i = 0; i < bundle->kernels.count; i++)
+    if (oxl_is_among(bundle->kernels.items[i], names)) return true;
   return false;
 }
 

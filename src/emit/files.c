@@ -11,7 +11,7 @@ static oxl_bundle_file *find_file(const oxl_bundle *bundle, const char *path) {
 
 /* Takes over the text. */
 static bool add_file(oxl_bundle *bundle, oxl_text *text, const char *path, bool is_library_source) {
-  oxl_bundle_file file = {oxl_arena_string(&bundle->arena, path, strlen(path)),
+  oxl_bundle_file file = {oxl_arena_text(&bundle->arena, path),
                           {(const uint8_t *)oxl_text_string(text), text->size},
                           is_library_source};
   if (text->failed || !file.path || !OXL_PUSH(&bundle->blocks, text->data)) {
@@ -82,7 +82,7 @@ static bool print_field(oxl_printer *p, const char *text) {
                 {"@NOTES@", .print = print_notes},
                 {"@PORTS@", .print = oxl_print_ports}};
   for (size_t i = 0; i < OXL_COUNT(fields); i++) {
-    if (strncmp(text, fields[i].name, strlen(fields[i].name)) != 0) continue;
+    if (!oxl_starts_with(text, fields[i].name)) continue;
     if (fields[i].print)
       fields[i].print(p);
     else

@@ -10,7 +10,7 @@ static int largest_first(const void *left, const void *right) {
 }
 
 static const char *kept_text(oxl_explorer *e, const char *text) {
-  const char *kept = oxl_arena_string(&e->bundle->arena, text, strlen(text));
+  const char *kept = oxl_arena_text(&e->bundle->arena, text);
   e->assembly->failed |= !kept;
   return kept;
 }

@@ -1,7 +1,6 @@
 /* The cases of a segment that ends at a value which shapes depend on. One that is known ahead is
  * checked in the run. A count, or an integer that data works out, has a case for each number. */
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "emit/explorer.h"
@@ -42,11 +41,8 @@ void oxl_note_limit(oxl_explorer *e, const void *subject, int64_t most, const ch
   while (at < e->notes.count && e->notes.items[at].subject != subject) at++;
   if (at < e->notes.count && e->notes.items[at].most >= most) return;
   char text[600];
-  va_list args;
-  va_start(args, format);
-  vsnprintf(text, sizeof text, format, args);
-  va_end(args);
-  const char *kept = oxl_arena_string(&e->bundle->arena, text, strlen(text));
+  OXL_FORMAT_INTO(text, format);
+  const char *kept = oxl_arena_text(&e->bundle->arena, text);
   if (at == e->notes.count) {
     OXL_ADD(e->assembly, &e->notes, (struct oxl_noted){subject});
     OXL_ADD(e->assembly, &e->bundle->notes, kept);

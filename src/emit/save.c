@@ -34,10 +34,8 @@ static oxl_status cannot(saver *s, const char *action, const char *path) {
 }
 
 static oxl_label line_for(const char *name, oxl_bytes contents) {
-  oxl_label line;
-  snprintf(line.text, sizeof line.text, "\n%08x %zu %s\n",
-           (unsigned)oxl_hash_bytes(contents.data, contents.size), contents.size, name);
-  return line;
+  return oxl_format_label("\n%08x %zu %s\n", (unsigned)oxl_hash_bytes(contents.data, contents.size),
+                          contents.size, name);
 }
 
 typedef enum { ABSENT, SAME, UNEDITED, FOREIGN } file_state;

@@ -11,10 +11,6 @@ typedef struct {
   bool needs_all_conversions;
 } selection;
 
-static bool starts_with(const char *text, const char *start) {
-  return !strncmp(text, start, strlen(start));
-}
-
 static bool select_file(selection *s, const char *folder, const char *path, size_t size) {
   char name[256];
   snprintf(name, sizeof name, "%s%.*s", folder, (int)size, path);
@@ -79,7 +75,7 @@ static void print_flat_name(oxl_text *to, const char *path, size_t size) {
   static const char *const folders[] = {"src/", "include/", "emit/", "kernels/"};
   const char *end = path + size;
   for (size_t i = 0; i < OXL_COUNT(folders); i++)
-    if (starts_with(path, folders[i])) path += strlen(folders[i]);
+    if (oxl_starts_with(path, folders[i])) path += strlen(folders[i]);
   for (; path < end; path++) oxl_text_append(to, *path == '/' ? "_" : path, 1);
 }
 
@@ -88,7 +84,7 @@ static size_t copy_word(selection *s, const char *text) {
   static const char include[] = "#include \"", strings[] = "#include <string.h>",
                     kernel[] = "\nOXL_KERNEL(";
   oxl_printer *p = s->p;
-  if (starts_with(text, include)) {
+  if (oxl_starts_with(text, include)) {
     const char *path = text + strlen(include);
     size_t size = strcspn(path, "\"");
     if (!select_file(s, "src/", path, size)) select_file(s, "include/", path, size);
@@ -96,19 +92,19 @@ static size_t copy_word(selection *s, const char *text) {
     print_flat_name(&p->text, path, size);
     return strlen(include) + size;
   }
-  if (starts_with(text, strings)) return strlen(strings); /* target.h stands in for it. */
-  if (starts_with(text, kernel) && is_unused_kernel(s, text + strlen(kernel))) {
+  if (oxl_starts_with(text, strings)) return strlen(strings); /* target.h stands in for it. */
+  if (oxl_starts_with(text, kernel) && is_unused_kernel(s, text + strlen(kernel))) {
     OXL_PRINT(p, "\nOXL_UNUSED_KERNEL(");
     return strlen(kernel);
   }
   size_t size = 0;
   while (isalnum((unsigned char)text[size]) || text[size] == '_') size++;
   /* The tiles are the target's, whatever the compiler could do. */
-  if (starts_with(text, "__aarch64__")) {
+  if (oxl_starts_with(text, "__aarch64__")) {
     OXL_PRINT(p, "OXL_AARCH64");
     return size;
   }
-  if (starts_with(text, "oxl_")) OXL_PRINT(p, "%s_", p->bundle->name);
+  if (oxl_starts_with(text, "oxl_")) OXL_PRINT(p, "%s_", p->bundle->name);
   oxl_text_append(&p->text, text, size + !size);
   return size + !size;
 }
@@ -143,7 +139,7 @@ static void copy_file(selection *s, size_t index) {
 static void print_macros(oxl_printer *p, const char *macros) {
   while (*macros) {
     int size = (int)strcspn(macros, " ");
-    bool is_for_vectors = starts_with(macros, "OXL_BUILD_");
+    bool is_for_vectors = oxl_starts_with(macros, "OXL_BUILD_");
     OXL_PRINT(p, "%s#define %.*s 1\n%s", is_for_vectors ? "#ifndef OXL_SCALAR\n" : "", size, macros,
               is_for_vectors ? "#endif\n" : "");
     macros += size + (macros[size] == ' ');

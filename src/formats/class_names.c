@@ -304,8 +304,7 @@ json_t *oxl_class_names_of(const oxl_model *model) {
     const oxl_property *entry = &model->metadata[i];
     for (size_t k = 0; entry->key && entry->value && k < OXL_COUNT(keys); k++)
       if (!strcasecmp(entry->key, keys[k]))
-        oxl_parse_class_names((oxl_bytes){(const uint8_t *)entry->value, strlen(entry->value)},
-                              &names, &(oxl_error){0});
+        oxl_parse_class_names(oxl_bytes_of(entry->value), &names, &(oxl_error){0});
   }
   return names;
 }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 oxl_status oxl_data_set_add(oxl_data_set *set, const char *name, oxl_datum *datum, oxl_error *err) {
-  const char *copy = oxl_arena_string(&set->names, name, strlen(name));
+  const char *copy = oxl_arena_text(&set->names, name);
   if (!copy || !OXL_PUSH(set, (oxl_named_datum){copy, *datum})) {
     oxl_datum_release(datum);
     return oxl_no_memory(err);

@@ -17,7 +17,7 @@ json_t *oxl_json_bytes(oxl_bytes text) {
 }
 
 json_t *oxl_json_string(const char *text) {
-  return text ? oxl_json_bytes((oxl_bytes){(const uint8_t *)text, strlen(text)}) : json_null();
+  return text ? oxl_json_bytes(oxl_bytes_of(text)) : json_null();
 }
 
 json_t *oxl_json_number(double number) {

@@ -85,7 +85,7 @@ oxl_status oxl_json_values_write(FILE *stream, oxl_json_style style, const oxl_n
   for (size_t i = 0; status == OXL_OK && i < distinct.count; i++) {
     const char *name = distinct.items[i].name;
     fputs(i ? ",\n  " : "\n  ", stream);
-    w.failed |= !oxl_json_print_string(stream, (oxl_bytes){(const uint8_t *)name, strlen(name)});
+    w.failed |= !oxl_json_print_string(stream, oxl_bytes_of(name));
     fputs(": ", stream);
     put_datum(&w, &distinct.items[i].datum);
   }

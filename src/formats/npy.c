@@ -30,7 +30,7 @@ typedef struct {
 
 static bool take(const char **at, const char *token) {
   *at += strspn(*at, " \t\r\n");
-  bool found = strncmp(*at, token, strlen(token)) == 0;
+  bool found = oxl_starts_with(*at, token);
   if (found) *at += strlen(token);
   return found;
 }

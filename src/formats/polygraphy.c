@@ -14,7 +14,7 @@ bool oxl_is_polygraphy_object(json_t *value) {
   const char *key;
   json_t *item;
   json_object_foreach(value, key, item) {
-    if (strcmp(key, CLASS) == 0 || strncmp(key, old_key, strlen(old_key)) == 0) return true;
+    if (strcmp(key, CLASS) == 0 || oxl_starts_with(key, old_key)) return true;
   }
   return false;
 }
@@ -93,9 +93,7 @@ static void write_base64(FILE *stream, const oxl_npy_image *image) {
 
 static oxl_status write_array(FILE *stream, bool lazy, const oxl_named_datum *value,
                               oxl_error *err) {
-  if (!oxl_json_print_string(stream,
-                             (oxl_bytes){(const uint8_t *)value->name, strlen(value->name)}))
-    return oxl_no_memory(err);
+  if (!oxl_json_print_string(stream, oxl_bytes_of(value->name))) return oxl_no_memory(err);
   oxl_npy_image image;
   oxl_status status = oxl_npy_encode(&value->datum.tensor, &image, err);
   if (status == OXL_OK) {

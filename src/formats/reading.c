@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,17 +68,14 @@ const oxl_type *oxl_wanted_tensor(const oxl_reading *reading) {
 void oxl_note(const oxl_reading *reading, const char *format, ...) {
   if (!reading->notes) return;
   char clause[400];
-  va_list args;
-  va_start(args, format);
-  vsnprintf(clause, sizeof clause, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(clause, format);
   oxl_text_printf(reading->notes, "%s%s", reading->notes->size ? "; " : "", clause);
 }
 
 static const char *metadata_means(const oxl_property *property, oxl_option option) {
   const char *key = property->key, *value = property->value;
   if (!key || !value) return NULL;
-  if (strncmp(key, METADATA_PREFIX, strlen(METADATA_PREFIX)) == 0 &&
+  if (oxl_starts_with(key, METADATA_PREFIX) &&
       strcmp(key + strlen(METADATA_PREFIX), option_names[option] + 2) == 0)
     return value;
   for (size_t i = 0; i < OXL_COUNT(standard_metadata); i++)
@@ -102,16 +98,6 @@ const char *oxl_option_text(const oxl_reading *reading, oxl_option option) {
     if (text) return text;
   }
   return NULL;
-}
-
-int oxl_choice_index(const char *choices, const char *word) {
-  size_t length = strlen(word);
-  for (int index = 0; *choices; index++) {
-    size_t size = strcspn(choices, "|");
-    if (size == length && strncasecmp(word, choices, size) == 0) return index;
-    choices += size + (choices[size] == '|');
-  }
-  return -1;
 }
 
 oxl_status oxl_option_choice(const oxl_reading *reading, oxl_option option, const char *choices,
@@ -196,7 +182,7 @@ oxl_status oxl_shape_for_count(const oxl_type *type, int64_t count, oxl_shape *s
   if (!s.open_count || !s.fixed || count % s.fixed)
     return oxl_fail(err, OXL_BAD_INPUT, "%s takes %s%" PRId64 " value%s, but %" PRId64 " %s given",
                     oxl_type_label(type).text, s.open_count ? "a multiple of " : "", s.fixed,
-                    s.fixed == 1 ? "" : "s", count, count == 1 ? "is" : "are");
+                    oxl_plural(s.fixed), count, count == 1 ? "is" : "are");
   if (s.open_count > 1 && type->rank > 2)
     return oxl_fail(err, OXL_BAD_INPUT,
                     "%s has several open sizes; give them with --shape, or show them with "

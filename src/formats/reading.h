@@ -80,7 +80,6 @@ oxl_status oxl_option_integer(const oxl_reading *reading, oxl_option option, int
 /* `count` numbers with commas between them. With `spread`, one number stands for all. */
 oxl_status oxl_option_numbers(const oxl_reading *reading, oxl_option option, int count, bool spread,
                               double *numbers, oxl_error *err);
-int oxl_choice_index(const char *choices, const char *word); /* In any letter case; or -1. */
 
 /* The type's shape for values that have none, with the size that it leaves open worked out from
  * their count. Of two open sizes of a matrix, the first is a batch of 1. */

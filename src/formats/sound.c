@@ -140,7 +140,7 @@ static oxl_status prepare(sound *s, const oxl_reading *reading, oxl_tensor *tens
   int64_t channels = s->samples.shape.dims[1];
   oxl_note(reading, "%.3g s of sound at %d Hz in %lld channel%s",
            (double)s->samples.shape.dims[0] / s->rate, s->rate, (long long)channels,
-           channels == 1 ? "" : "s");
+           oxl_plural(channels));
   int channel_axis = channels > 1 ? find_channel_axis(type, channels) : -1, time_axis;
   if (channels > 1 && channel_axis < 0) {
     mix_to_mono(&s->samples);

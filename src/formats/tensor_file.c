@@ -110,8 +110,7 @@ static oxl_status parse_decoded(const source *file, const char *text) {
     return oxl_json_values_parse(text, file->reading, file->set, file->err);
   if (!is_lines && !(inner > first && strchr("+-.0123456789", *inner)))
     return oxl_table_parse(text, file->reading, file->set, file->err);
-  if (is_lines)
-    OXL_TRY(oxl_check_utf8((oxl_bytes){(const uint8_t *)text, strlen(text)}, file->err));
+  if (is_lines) OXL_TRY(oxl_check_utf8(oxl_bytes_of(text), file->err));
   oxl_tensor tensor = {0};
   return add_tensor(file, oxl_parse_typed_values(text, type, &tensor, file->err), &tensor);
 }

@@ -55,7 +55,7 @@ void oxl_put_bytes(oxl_wire_writer *w, uint32_t tag, oxl_bytes bytes) {
 }
 
 void oxl_put_string(oxl_wire_writer *w, uint32_t tag, const char *text) {
-  if (text) oxl_put_bytes(w, tag, (oxl_bytes){(const uint8_t *)text, strlen(text)});
+  if (text) oxl_put_bytes(w, tag, oxl_bytes_of(text));
 }
 
 void oxl_put_field(oxl_wire_writer *w, const oxl_wire *wire) {

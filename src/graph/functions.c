@@ -108,7 +108,7 @@ static oxl_status measure_graph(inliner *in, const oxl_graph *graph, extent *tot
 static oxl_status check_count(oxl_error *err, const char *side, int given, size_t declared) {
   if ((size_t)given <= declared) return OXL_OK;
   return oxl_fail(err, OXL_BAD_MODEL, "it has %d %s%s, but the function has only %zu", given, side,
-                  given == 1 ? "" : "s", declared);
+                  oxl_plural(given), declared);
 }
 
 oxl_status oxl_check_call(const oxl_node *call, const oxl_function *function, oxl_error *err) {

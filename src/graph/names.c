@@ -3,10 +3,6 @@
  * applying or undoing a patch never touches the index, and a clone can use its original's. */
 #include "graph/build.h"
 
-static oxl_bytes bytes_of(const char *name) {
-  return (oxl_bytes){(const uint8_t *)name, strlen(name)};
-}
-
 bool oxl_graph_index_value(oxl_graph *graph, const char *name, oxl_value *value) {
   const oxl_value *first = oxl_map_get_name(&graph->index, name);
   if (!first) return oxl_map_put_name(&graph->index, name, value);
@@ -27,7 +23,7 @@ static bool is_called(const oxl_value *value, const oxl_graph *graph, const char
 
 oxl_value *oxl_graph_find_in_use(const oxl_graph *graph, const char *name) {
   for (const oxl_graph *indexed = graph; indexed; indexed = indexed->original) {
-    oxl_value *first = oxl_graph_first_named(indexed, bytes_of(name));
+    oxl_value *first = oxl_graph_first_named(indexed, oxl_bytes_of(name));
     if (!first) continue;
     oxl_value *value = counterpart(graph->model, first);
     for (size_t i = 0; !is_called(value, graph, name) && i < indexed->namesakes.count; i++)

@@ -1,7 +1,6 @@
 /* Building a patch. It is what may change the model, so it alone casts `const` away. */
 #include "graph/patch.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "graph/build.h"
@@ -25,10 +24,7 @@ void oxl_patch_free(oxl_patch *patch) {
 void oxl_patch_refuse(oxl_patch *patch, oxl_status status, const char *format, ...) {
   if (patch->status != OXL_OK) return;
   patch->status = status;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(patch->err->message, sizeof patch->err->message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(patch->err->message, format);
 }
 
 bool oxl_patch_has_memory(oxl_patch *patch, bool has) {

@@ -79,7 +79,7 @@ const char *oxl_patch_fresh_name(oxl_patch *patch, const char *hint) {
   const size_t *last = oxl_map_get_name(taken, hint);
   if (last) {
     size_t *number = oxl_patch_alloc(patch, 1, sizeof *number);
-    char *stem = oxl_arena_string(&patch->model->arena, hint, strlen(hint));
+    char *stem = oxl_arena_text(&patch->model->arena, hint);
     if (!number || !oxl_patch_has_memory(patch, stem && oxl_map_put_name(taken, stem, number)))
       return NULL;
     *number = *last;
@@ -107,7 +107,7 @@ static bool clashes(const oxl_value *value, const char *name) {
 
 /* Records the change, and gives the model's own copy of the name. */
 static const char *set_name(oxl_patch *patch, const char *const *at, const char *name) {
-  char *kept = name ? oxl_arena_string(&patch->model->arena, name, strlen(name)) : NULL;
+  char *kept = name ? oxl_arena_text(&patch->model->arena, name) : NULL;
   if (name && !oxl_patch_has_memory(patch, kept && take(patch->model, kept))) return NULL;
   oxl_patch_record(patch, (oxl_edit){OXL_EDIT_NAME, .name = {(const char **)at, kept}});
   return kept;

@@ -18,12 +18,12 @@ oxl_real_scale oxl_scale_of(const oxl_model *model, const oxl_value *value, cons
   oxl_real_scale scaling = {0};
   for (const oxl_property *p = model->metadata; p && p < model->metadata + model->metadata_count;
        p++) {
-    if (!p->key || !p->value || strncmp(p->key, key, strlen(key)) != 0 ||
+    if (!p->key || !p->value || !oxl_starts_with(p->key, key) ||
         strcmp(p->key + strlen(key), value->name) != 0 || strncmp(p->value, "scale=", 6) != 0)
       continue;
     char *end;
     scaling.scale = strtod(p->value + 6, &end);
-    if (!strncmp(end, zero, strlen(zero))) scaling.zero = strtod(end + strlen(zero), NULL);
+    if (oxl_starts_with(end, zero)) scaling.zero = strtod(end + strlen(zero), NULL);
   }
   if (node && read_scalar(oxl_node_input(node, scale_input), &scaling.scale))
     read_scalar(oxl_node_input(node, scale_input + 1), &scaling.zero);

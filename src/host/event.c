@@ -91,7 +91,7 @@ const oxl_trace_event *oxl_event_trace(const oxl_event *event, size_t *count) {
 
 bool oxl_event_add_span(oxl_event *event, const char *kind, const char *name, double start,
                         double end) {
-  const char *kept = oxl_arena_string(&event->trace_names, name, strlen(name));
+  const char *kept = oxl_arena_text(&event->trace_names, name);
   return kept && OXL_PUSH(&event->trace,
                           (oxl_trace_event){kind, kept, start + event->since_1970, end - start});
 }

@@ -191,7 +191,7 @@ static oxl_status copy_lists(request *r, const oxl_host_request *asked, oxl_erro
     const char *name = asked->buffers[i].name;
     if (!name) return oxl_fail(err, OXL_BAD_INPUT, "buffer %zu has no name", i);
     buffers[i] = asked->buffers[i];
-    buffers[i].name = oxl_arena_string(&r->inputs.names, name, strlen(name));
+    buffers[i].name = oxl_arena_text(&r->inputs.names, name);
     if (!buffers[i].name) return oxl_no_memory(err);
   }
   r->asked.buffers = buffers;

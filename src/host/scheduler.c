@@ -65,8 +65,7 @@ static void enqueue(oxl_event *event, const oxl_event *before) {
     static const char cause[] = "what it came after has failed";
     event->status = before->status;
     event->error = before->error;
-    if (strncmp(event->error.message, cause, strlen(cause)) != 0)
-      oxl_error_prefix(&event->error, "%s", cause);
+    if (!oxl_starts_with(event->error.message, cause)) oxl_error_prefix(&event->error, "%s", cause);
   }
   event->state = OXL_EVENT_QUEUED;
   oxl_queue_add(queue_for(event->scheduler, &event->work), event);
@@ -224,7 +223,7 @@ static oxl_status admit(oxl_scheduler *s, oxl_event *event, oxl_error *err) {
                     s->all.is_closed ? "host" : "model");
   if (s->waiting >= limit)
     return oxl_fail(err, OXL_OVER_LIMIT, "the queue is full, with %zu request%s", limit,
-                    limit == 1 ? "" : "s");
+                    oxl_plural(limit));
   if (!OXL_RESERVE(queue_for(s, work), s->waiting + 1)) {
     pthread_cond_signal(&s->room); /* The room goes to the next who waits. */
     return oxl_no_memory(err);

@@ -1,5 +1,4 @@
 /* Buffers, constants and steps: what every primitive is made of. */
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,10 +17,7 @@ struct oxl_saved_view {
 
 oxl_status oxl_refuse(oxl_lowering *l, oxl_status status, const char *format, ...) {
   if (l->status != OXL_OK) return l->status;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(l->err->message, sizeof l->err->message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(l->err->message, format);
   l->status = status;
   return status;
 }

@@ -162,9 +162,7 @@ oxl_view oxl_pad(oxl_lowering *l, oxl_view x, const int64_t *before, const int64
 }
 
 static oxl_label out_of_range(int64_t size) {
-  oxl_label fault;
-  snprintf(fault.text, sizeof fault.text, "is out of range for an axis of size %" PRId64, size);
-  return fault;
+  return oxl_format_label("is out of range for an axis of size %" PRId64, size);
 }
 
 oxl_view oxl_checked_indices(oxl_lowering *l, oxl_view indices, int64_t size) {

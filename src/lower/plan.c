@@ -98,10 +98,10 @@ static oxl_status report_missing(const planner *p) {
       oxl_text_printf(&list, "its domain is not imported; ");
     else if (!*node->domain)
       oxl_text_printf(&list, "opset %d; ", node->opset);
-    oxl_text_printf(&list, "%zu node%s)%s", missing->count, missing->count == 1 ? "" : "s",
+    oxl_text_printf(&list, "%zu node%s)%s", missing->count, oxl_plural(missing->count),
                     i ? ", " : "");
   }
-  oxl_error_set(p->err, "unsupported operator%s: %s%s", p->missing.count == 1 ? "" : "s",
+  oxl_error_set(p->err, "unsupported operator%s: %s%s", oxl_plural(p->missing.count),
                 oxl_text_string(&list), p->missing.count > MOST_LISTED ? ", and more" : "");
   oxl_text_free(&list);
   if (OXL_IS_REDUCED) tell_lines_to_add(p);

@@ -21,10 +21,10 @@ oxl_status oxl_expect_subgraph(const oxl_inference *c, const char *name, int inp
   int takes = given_input_count(graph);
   if (takes != inputs)
     return oxl_fail(c->err, OXL_BAD_MODEL, "its %s takes %d input%s, but must take %d", name, takes,
-                    takes == 1 ? "" : "s", inputs);
+                    oxl_plural(takes), inputs);
   if (graph->output_count != (size_t)outputs)
     return oxl_fail(c->err, OXL_BAD_MODEL, "its %s gives %zu output%s, but must give %d", name,
-                    graph->output_count, graph->output_count == 1 ? "" : "s", outputs);
+                    graph->output_count, oxl_plural(graph->output_count), outputs);
   return OXL_OK;
 }
 
@@ -34,7 +34,7 @@ oxl_status oxl_expect_carried(const oxl_inference *c, int first, int count) {
   int outputs = c->node->output_count;
   if (outputs >= count) return OXL_OK;
   return oxl_fail(c->err, OXL_BAD_MODEL, "it carries %d values, but has only %d output%s", count,
-                  outputs, outputs == 1 ? "" : "s");
+                  outputs, oxl_plural(outputs));
 }
 
 oxl_status oxl_infer_stacked(oxl_inference *c, int index, const oxl_fact *item, oxl_dim inherited,

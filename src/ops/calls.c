@@ -157,7 +157,7 @@ static oxl_status blame(const oxl_facts *facts, const oxl_function *function, ox
   if (!culprit) return OXL_OK;
   const char *problem = oxl_facts_problem(facts, culprit);
   oxl_status status = oxl_facts_problem_status(facts, culprit);
-  bool is_placed = !strncmp(problem, "in function", strlen("in function"));
+  bool is_placed = oxl_starts_with(problem, "in function");
   if (oxl_callee_of(culprit) && (is_placed || status == OXL_OVER_LIMIT))
     return oxl_fail(err, status, "%s", problem);
   return oxl_fail(err, status, "in function '%.200s', %s: %s", function->name,

@@ -23,8 +23,7 @@ static oxl_status make_slot(oxl_facts *facts, const oxl_value *value, oxl_error 
 
 static oxl_status set_problem(oxl_facts *facts, const oxl_node *node, oxl_status status,
                               const char *problem, oxl_error *err) {
-  if (problem && !(problem = oxl_arena_string(&facts->arena, problem, strlen(problem))))
-    return oxl_no_memory(err);
+  if (problem && !(problem = oxl_arena_text(&facts->arena, problem))) return oxl_no_memory(err);
   while (problem && facts->problems.count <= node->id)
     if (!OXL_PUSH(&facts->problems, (oxl_node_problem){0})) return oxl_no_memory(err);
   if (node->id < facts->problems.count)

@@ -41,7 +41,7 @@ oxl_status oxl_expect_length(const oxl_node *node, const char *name, int64_t len
   int64_t found = oxl_list_length(OXL_LIST(node, name));
   if (found == length) return OXL_OK;
   return oxl_malformed(err, "'%s' has %" PRId64 " item%s, but needs %" PRId64 ": one for each %s",
-                       name, found, found == 1 ? "" : "s", length, what);
+                       name, found, oxl_plural(found), length, what);
 }
 
 oxl_status oxl_copy_list(const oxl_attr *list, oxl_dtype dtype, void *to, oxl_arena *arena,

@@ -7,7 +7,7 @@ enum { LEAST_WINOGRAD_CHANNELS = 8 };
 bool oxl_is_left_out(const oxl_node *node) {
   char word[64];
   snprintf(word, sizeof word, " %s ", node->op_type);
-  bool is_ours = !*node->domain || !strncmp(node->domain, "ai.onnx.", strlen("ai.onnx.")) ||
+  bool is_ours = !*node->domain || oxl_starts_with(node->domain, "ai.onnx.") ||
                  !strcmp(node->domain, "com.microsoft");
   return is_ours && node->opset && !strchr(node->op_type, ' ') && strstr(OXL_LEFT_OUT, word);
 }
@@ -51,7 +51,7 @@ unsigned oxl_extras_for(const oxl_facts *facts, const oxl_graph *graph) {
         oxl_node_input(node, 1))
       extras |= extras_for_convolution(node, oxl_facts_of(facts, oxl_node_input(node, 1)));
     const oxl_value *result = oxl_node_output(node, 0);
-    if (!strncmp(node->op_type, "Cast", strlen("Cast")) && oxl_node_input(node, 0) &&
+    if (oxl_starts_with(node->op_type, "Cast") && oxl_node_input(node, 0) &&
         is_long_and_no_float32(oxl_facts_of(facts, oxl_node_input(node, 0))))
       extras |= OXL_EXTRA_ALL_TYPES;
     if (result && is_long_and_no_float32(oxl_facts_of(facts, result)))

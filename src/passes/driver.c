@@ -157,14 +157,6 @@ static oxl_status try_rule(driver *d, const oxl_rule *rule, const oxl_node *node
   return infer_placed(d, rule, &sound);
 }
 
-static bool is_listed(const char *word, const char *list) {
-  for (size_t size; *list; list += size + (list[size] == ' ')) {
-    size = strcspn(list, " ");
-    if (!strncmp(list, word, size) && !word[size]) return true;
-  }
-  return false;
-}
-
 static uint8_t bucket_of(const char *word) {
   unsigned bucket = 0;
   for (int i = 0; i < 3 && word[i] > ' '; i++) bucket = bucket * 37 + (unsigned char)word[i];
@@ -191,7 +183,7 @@ static oxl_status try_rules(driver *d, const oxl_rule *const *list, const oxl_no
     for (uint32_t left = d->candidates[bucket_of(node->op_type)]; left && !node->removed;
          left &= left - 1) {
       const oxl_rule *rule = list[__builtin_ctz(left)];
-      if (!rule->op_types || (!*node->domain && is_listed(node->op_type, rule->op_types)))
+      if (!rule->op_types || (!*node->domain && oxl_is_among(node->op_type, rule->op_types)))
         OXL_TRY(try_rule(d, rule, node));
     }
     const oxl_value *result = node->removed ? oxl_node_output(node, 0) : NULL;

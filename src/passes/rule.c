@@ -129,8 +129,7 @@ bool oxl_create_tensor(const oxl_rewrite *r, oxl_tensor *tensor, oxl_dtype dtype
 
 const oxl_value *oxl_add_constant(const oxl_rewrite *r, const oxl_graph *graph,
                                   const oxl_value *like, const char *suffix, oxl_tensor *tensor) {
-  oxl_label hint;
-  snprintf(hint.text, sizeof hint.text, "%s", like->name);
+  oxl_label hint = oxl_format_label("%s", like->name);
   /* A name that is too long is left out: cutting it could split a character. */
   size_t stem = strlen(like->name) + strlen(suffix) < sizeof hint.text ? strlen(like->name) : 0;
   snprintf(hint.text + stem, sizeof hint.text - stem, "%s", suffix);

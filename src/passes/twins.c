@@ -99,10 +99,6 @@ static oxl_bytes numbers_of(const oxl_attr *attr) {
   return (oxl_bytes){(const uint8_t *)attr->ints, attr->count * size};
 }
 
-static bool are_equal_bytes(oxl_bytes a, oxl_bytes b) {
-  return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
-}
-
 static bool has_attr(const oxl_rewrite *r, const oxl_node *node, const oxl_attr *wanted) {
   const oxl_attr *attr = oxl_attr_find(node, wanted->name, wanted->type);
   if (!attr || wanted->reference || attr->count != wanted->count) return false;
@@ -110,9 +106,9 @@ static bool has_attr(const oxl_rewrite *r, const oxl_node *node, const oxl_attr 
     return are_equal_weights(r, attr->weights[0], wanted->weights[0]);
   if (attr->type != OXL_ATTR_STRING && attr->type != OXL_ATTR_STRINGS)
     return (!attr->count || numbers_of(attr).size) &&
-           are_equal_bytes(numbers_of(attr), numbers_of(wanted));
+           oxl_same_bytes(numbers_of(attr), numbers_of(wanted));
   for (size_t i = 0; i < attr->count; i++)
-    if (!are_equal_bytes(attr->strings[i], wanted->strings[i])) return false;
+    if (!oxl_same_bytes(attr->strings[i], wanted->strings[i])) return false;
   return true;
 }
 

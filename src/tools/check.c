@@ -1,6 +1,5 @@
 /* The model, its graphs and its functions. The reader finds the faults of the encoding. */
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,12 +19,9 @@ bool oxl_is_repeat(oxl_checker *c, oxl_map *seen, const char *name) {
 void oxl_add_finding(oxl_checker *c, oxl_finding_kind kind, const oxl_graph *graph,
                      const oxl_node *node, const char *format, ...) {
   oxl_error said;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(said.message, sizeof said.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(said.message, format);
   if (kind != OXL_FAULT && oxl_map_get_name(&c->said, said.message)) return;
-  const char *text = oxl_arena_string(&c->report->texts, said.message, strlen(said.message));
+  const char *text = oxl_arena_text(&c->report->texts, said.message);
   oxl_findings *list = kind == OXL_NOTE_ONCE ? &c->report->notes : &c->report->faults;
   c->out_of_memory |= !text || !OXL_PUSH(list, (oxl_finding){graph, node, text});
   if (text && (kind != OXL_FAULT || c->function)) oxl_is_repeat(c, &c->said, text);

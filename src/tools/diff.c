@@ -11,8 +11,6 @@ typedef struct {
   const oxl_outline *outlines;
 } listing;
 
-static const char *or_empty(const char *text) { return text ? text : ""; }
-
 static const oxl_vertex *maker(const listing *l, int side, const oxl_value *value) {
   return l->outlines[side].of_value[value->id];
 }
@@ -64,7 +62,7 @@ static const char *wire_text(oxl_differ *d, const oxl_value *value) {
 }
 
 static const char *operator_text(oxl_differ *d, const oxl_node *node) {
-  const char *overload = or_empty(node->overload);
+  const char *overload = oxl_or_empty(node->overload);
   return oxl_differ_format(d, "%s%s%s%s%s", node->domain, *node->domain ? "." : "", node->op_type,
                            *overload ? ":" : "", overload);
 }
@@ -155,7 +153,7 @@ static void compare_inner_value(const listing *l, const oxl_value *a, const oxl_
 
 static void compare_graphs(oxl_differ *d, const oxl_graph *a, const oxl_graph *b) {
   oxl_difference difference = {OXL_RENAMED, "graph", {a->name, b->name}, .graph = b};
-  if (strcmp(or_empty(a->name), or_empty(b->name)) != 0) oxl_differ_list(d, difference);
+  if (strcmp(oxl_or_empty(a->name), oxl_or_empty(b->name)) != 0) oxl_differ_list(d, difference);
   difference.kind = OXL_CHANGED;
   oxl_differ_notes(d, OXL_NOTES_OF_GRAPH, a->source, b->source);
   oxl_differ_list(d, difference);
@@ -177,7 +175,7 @@ static void compare_nodes(const listing *l, const oxl_vertex *first) {
   d->diff->partners[1][b->id] = a;
   d->diff->matched_nodes++;
   if (strcmp(a->op_type, b->op_type) != 0 || strcmp(a->domain, b->domain) != 0 ||
-      strcmp(or_empty(a->overload), or_empty(b->overload)) != 0)
+      strcmp(oxl_or_empty(a->overload), oxl_or_empty(b->overload)) != 0)
     oxl_differ_detail(d, "operator", operator_text(d, a), operator_text(d, b));
   oxl_differ_attrs(d, a->attrs, (size_t)a->attr_count, b->attrs, (size_t)b->attr_count);
   for (int i = 0; i < a->input_count || i < b->input_count; i++) {
@@ -193,7 +191,7 @@ static void compare_nodes(const listing *l, const oxl_vertex *first) {
   }
   oxl_differ_notes(d, OXL_NOTES_OF_NODE, a->source, b->source);
   oxl_differ_list(d, about(OXL_CHANGED, first, first->partner));
-  if (strcmp(or_empty(a->name), or_empty(b->name)) != 0)
+  if (strcmp(oxl_or_empty(a->name), oxl_or_empty(b->name)) != 0)
     oxl_differ_list(d, about(OXL_RENAMED, first, first->partner));
   for (int i = 0; i < a->output_count; i++)
     compare_inner_value(l, a->outputs[i], oxl_node_output(b, i));

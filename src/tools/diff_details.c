@@ -1,6 +1,5 @@
 /* Comparing the parts of two things that have been matched. */
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "formats/onnx/fields.h"
@@ -20,15 +19,12 @@ static const char *keep_bytes(oxl_differ *d, oxl_bytes bytes) {
 }
 
 static const char *keep(oxl_differ *d, const char *text) {
-  return text ? keep_bytes(d, (oxl_bytes){(const uint8_t *)text, strlen(text)}) : NULL;
+  return text ? keep_bytes(d, oxl_bytes_of(text)) : NULL;
 }
 
 const char *oxl_differ_format(oxl_differ *d, const char *format, ...) {
   char text[LONGEST_FORMATTED];
-  va_list args;
-  va_start(args, format);
-  vsnprintf(text, sizeof text, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(text, format);
   return keep(d, text);
 }
 

@@ -217,7 +217,7 @@ oxl_status oxl_parse_shape(const char *text, oxl_shape *shape, oxl_error *err) {
     if (shape->rank < OXL_MAX_RANK) shape->dims[shape->rank] = size;
     shape->rank++;
     at += strspn(at, " ");
-    if (strncmp(at, "×", strlen("×")) == 0) {
+    if (oxl_starts_with(at, "×")) {
       at += strlen("×");
     } else if (*at && strchr("xX*,", *at)) {
       at++;

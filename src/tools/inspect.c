@@ -20,8 +20,6 @@ typedef struct {
 
 static const oxl_type no_type = {.rank = OXL_UNKNOWN_RANK};
 
-static const char *or_empty(const char *text) { return text ? text : ""; }
-
 static void *room(inspector *in, size_t count, size_t size) {
   void *block = oxl_arena_alloc(in->arena, count, size);
   in->failed |= !block;
@@ -113,7 +111,7 @@ static oxl_graph_info describe_plain_graph(inspector *in, const oxl_graph *graph
 }
 
 static oxl_node_info describe_node(inspector *in, const oxl_node *node) {
-  oxl_node_info info = {or_empty(node->name),
+  oxl_node_info info = {oxl_or_empty(node->name),
                         node->op_type,
                         node->domain,
                         .attrs = node->attrs,
@@ -133,7 +131,7 @@ static oxl_node_info describe_node(inspector *in, const oxl_node *node) {
 
 static oxl_graph_info describe_graph(inspector *in, const oxl_graph *graph, const char *name,
                                      oxl_bytes doc) {
-  oxl_graph_info info = {or_empty(name),
+  oxl_graph_info info = {oxl_or_empty(name),
                          graph->new_doc ? graph->new_doc : copy_text(in, doc.data, doc.size),
                          .input_count = graph->input_count, .output_count = graph->output_count,
                          .weight_count = graph->initializer_count};
@@ -153,10 +151,10 @@ static void describe_model(inspector *in, const oxl_model *model, oxl_model_info
   *info = (oxl_model_info){describe_plain_graph(in, model->graph),
                            model->ir_version,
                            model->version,
-                           or_empty(model->producer_name),
-                           or_empty(model->producer_version),
-                           or_empty(model->domain),
-                           or_empty(model->doc),
+                           oxl_or_empty(model->producer_name),
+                           oxl_or_empty(model->producer_version),
+                           oxl_or_empty(model->domain),
+                           oxl_or_empty(model->doc),
                            model->opsets,
                            .opset_count = model->opset_count,
                            .metadata_count = model->metadata_count,

@@ -294,7 +294,7 @@ static oxl_status copy_notes(merger *m, oxl_copier *copier) {
     oxl_text_printf(m->notes,
                     "Note: both models have a quantization annotation for %zu shared value%s; the "
                     "first's is kept\n",
-                    left_out, left_out == 1 ? "" : "s");
+                    left_out, oxl_plural(left_out));
   return apply(m);
 }
 

@@ -20,11 +20,9 @@ static bool can_be_listed(oxl_bytes name) {
   return name.size && name.size <= LONGEST_NAME;
 }
 
-static oxl_bytes bytes_of(const char *text) {
-  return (oxl_bytes){(const uint8_t *)text, strlen(text)};
+static oxl_bytes spelt_out(oxl_bytes domain) {
+  return domain.size ? domain : oxl_bytes_of("ai.onnx");
 }
-
-static oxl_bytes spelt_out(oxl_bytes domain) { return domain.size ? domain : bytes_of("ai.onnx"); }
 
 static oxl_status need(oxl_needed_operators *needed, oxl_bytes domain, int opset, oxl_bytes name,
                        bool is_in_model, oxl_error *err) {
@@ -58,8 +56,8 @@ static oxl_status need_graph(oxl_needed_operators *needed, const oxl_graph *grap
   for (const oxl_node *node = graph->first; node; node = node->next) {
     OXL_EACH_SUBGRAPH(inner, node) { OXL_TRY(need_graph(needed, inner, err)); }
     if (oxl_function_of(node) && !oxl_is_built_in(node)) continue;
-    oxl_status status =
-        need(needed, bytes_of(node->domain), node->opset, bytes_of(node->op_type), true, err);
+    oxl_status status = need(needed, oxl_bytes_of(node->domain), node->opset,
+                             oxl_bytes_of(node->op_type), true, err);
     if (status != OXL_OK) return oxl_context(err, status, "%s", oxl_node_label(node).text);
   }
   return OXL_OK;

@@ -53,25 +53,18 @@ oxl_statistics oxl_tensor_statistics(const oxl_tensor *tensor) {
 }
 
 oxl_label oxl_datum_label(const oxl_datum *datum) {
-  oxl_label label = {"nothing"};
+  const oxl_tensor *tensor = &datum->tensor;
   switch (datum->kind) {
     case OXL_TENSOR:
-      snprintf(label.text, sizeof label.text, "%s%.220s", oxl_dtype_name(datum->tensor.dtype),
-               oxl_shape_label(&datum->tensor.shape).text);
-      break;
-    case OXL_SEQUENCE:
-      snprintf(label.text, sizeof label.text, "sequence of %zu", datum->count);
-      break;
+      return oxl_format_label("%s%s", oxl_dtype_name(tensor->dtype),
+                              oxl_shape_label(&tensor->shape).text);
+    case OXL_SEQUENCE: return oxl_format_label("sequence of %zu", datum->count);
     case OXL_MAP:
-      snprintf(label.text, sizeof label.text, "map of %" PRId64,
-               datum->count ? oxl_tensor_count(&datum->items[0].tensor) : 0);
-      break;
+      return oxl_format_label("map of %" PRId64,
+                              datum->count ? oxl_tensor_count(&datum->items[0].tensor) : 0);
     case OXL_OPTIONAL:
-      if (!datum->count) return (oxl_label){"empty optional"};
-      snprintf(label.text, sizeof label.text, "optional %.240s",
-               oxl_datum_label(datum->items).text);
-      break;
-    case OXL_NO_KIND: break;
+      return datum->count ? oxl_format_label("optional %s", oxl_datum_label(datum->items).text)
+                          : (oxl_label){"empty optional"};
+    default: return (oxl_label){"nothing"};
   }
-  return label;
 }

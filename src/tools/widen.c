@@ -55,8 +55,7 @@ static void add_cast(widener *w, const oxl_value *from, const oxl_value *to, oxl
 }
 
 static const oxl_value *new_twin(widener *w, const oxl_value *value) {
-  oxl_label name;
-  snprintf(name.text, sizeof name.text, "%.240s_float32", value->name);
+  oxl_label name = oxl_format_label("%.240s_float32", value->name);
   return w->twins[value->id] = oxl_patch_value(&w->patch, value->graph, name.text);
 }
 

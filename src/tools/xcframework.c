@@ -73,7 +73,7 @@ static oxl_status gather(packer *p, const char *top, const char *path) {
     OXL_TRY(oxl_file_map(path, &bytes, p->err));
     p->mapped.items[p->mapped.count++] = bytes;
     path += strlen(top) + 1;
-    return add_file(p, &p->package, oxl_arena_string(&p->package.arena, path, strlen(path)), bytes);
+    return add_file(p, &p->package, oxl_arena_text(&p->package.arena, path), bytes);
   }
   oxl_folder folder = {0};
   oxl_status status = oxl_folder_list(path, &folder, p->err);

@@ -1,5 +1,4 @@
 /* The list of commands. */
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "workspace/building/layers.h"
@@ -267,10 +266,7 @@ oxl_status oxl_command_help(oxl_request *call) {
 
 void oxl_say(const oxl_request *call, const char *format, ...) {
   oxl_error line;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(line.message, sizeof line.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(line.message, format);
   if (!json_object_get(call->reply->fields, "said"))
     oxl_reply_set(call->reply, "said", json_array());
   if (json_array_append_new(json_object_get(call->reply->fields, "said"),

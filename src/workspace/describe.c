@@ -120,7 +120,7 @@ static void append_item(oxl_text *text, const oxl_attr *attr, size_t i) {
     case OXL_ATTR_GRAPH:
     case OXL_ATTR_GRAPHS:
       for (const oxl_node *node = attr->graphs[i]->first; node; node = node->next) nodes++;
-      oxl_text_printf(text, "a graph of %zu node%s", nodes, nodes == 1 ? "" : "s");
+      oxl_text_printf(text, "a graph of %zu node%s", nodes, oxl_plural(nodes));
       break;
     case OXL_ATTR_TYPE:
     case OXL_ATTR_TYPES: oxl_text_printf(text, "%s", oxl_type_label(attr->types[i]).text); break;

@@ -28,7 +28,7 @@ static oxl_status choose_subgraph(const oxl_request *call, const oxl_node *node,
   for (oxl_subgraph_cursor at = {node}; oxl_next_subgraph(&at);) {
     const char *name = node->attrs[at.attr].name;
     oxl_text_printf(&names, "%s%.60s", names.size ? " or " : "", name);
-    if (wanted && strncmp(name, wanted, strlen(wanted)) != 0) continue;
+    if (wanted && !oxl_starts_with(name, wanted)) continue;
     *graph = at.graph;
     matches++;
   }
@@ -235,7 +235,7 @@ static oxl_status inline_calls(oxl_request *call, oxl_node_list *calls) {
     if (!OXL_PUSH(calls, node)) return oxl_no_memory(call->err);
   }
   for (size_t i = calls->count; i-- > 0;) OXL_TRY(inline_call(call, calls->items[i]));
-  oxl_say(call, "Inlined %zu call%s of '%s'", calls->count, calls->count == 1 ? "" : "s",
+  oxl_say(call, "Inlined %zu call%s of '%s'", calls->count, oxl_plural(calls->count),
           function->name);
   OXL_TRY(list_all_calls(call, function->body, calls));
   if (calls->count) return OXL_OK;

@@ -16,7 +16,7 @@ oxl_status oxl_command_rename(oxl_request *call) {
   if (oxl_names_no_value(call, call->arguments)) {
     if (oxl_lookup_node(call, call->arguments, &node) == OXL_OK)
       return oxl_command_rename_node(call);
-    if (strncmp(call->err->message, "several", strlen("several")) == 0) return OXL_BAD_USAGE;
+    if (oxl_starts_with(call->err->message, "several")) return OXL_BAD_USAGE;
     return oxl_refuse(call, "there is no value or node '%.200s'", call->arguments->text);
   }
   OXL_TRY(oxl_lookup_value(call, call->arguments, &value, NULL));

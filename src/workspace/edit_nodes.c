@@ -84,10 +84,9 @@ oxl_status oxl_read_input(oxl_request *call, const oxl_word *word, const oxl_nod
   if (!is_new_constant(call, word)) return lookup_input(call, word, value);
   oxl_tensor tensor;
   OXL_TRY(oxl_parse_literal(call, word->text, dtype_for_slot(call, node, slot), &tensor));
-  oxl_label hint;
-  snprintf(hint.text, sizeof hint.text, "%.180s.%.60s",
-           node->name && *node->name ? node->name : node->op_type,
-           oxl_slot_label(node, false, slot).text);
+  oxl_label hint =
+      oxl_format_label("%.180s.%.60s", node->name && *node->name ? node->name : node->op_type,
+                       oxl_slot_label(node, false, slot).text);
   *value = oxl_patch_value(&call->patch, node->graph, hint.text);
   oxl_status status = *value ? oxl_store(call, *value, &tensor) : call->patch.status;
   oxl_tensor_release(&tensor);
@@ -240,9 +239,8 @@ static oxl_status give_outputs(oxl_request *call, const phrase *p, const oxl_nod
       p->outputs.count ? p->outputs.count : (int)oxl_max(usual_output_count(node), kept_count);
   const oxl_value **outputs = OXL_NEW(call->scratch, const oxl_value *, (size_t)count);
   if (!outputs) return oxl_no_memory(call->err);
-  oxl_label hint;
-  snprintf(hint.text, sizeof hint.text, "%.200s_out",
-           node->name && *node->name ? node->name : node->op_type);
+  oxl_label hint =
+      oxl_format_label("%.200s_out", node->name && *node->name ? node->name : node->op_type);
   for (int i = 0; i < count; i++) {
     if (p->outputs.count)
       OXL_TRY(read_output(call, p->outputs.items[i], node, &outputs[i]));
@@ -279,8 +277,7 @@ oxl_status oxl_command_add(oxl_request *call) {
 static oxl_status insert_before_output(oxl_request *call, const phrase *p, const oxl_node *node,
                                        const oxl_value *wire) {
   const oxl_node *producer = wire->producer;
-  oxl_label hint;
-  snprintf(hint.text, sizeof hint.text, "%.180s_before_%.60s", wire->name, node->op_type);
+  oxl_label hint = oxl_format_label("%.180s_before_%.60s", wire->name, node->op_type);
   const oxl_value *earlier = oxl_patch_value(&call->patch, wire->graph, hint.text);
   oxl_patch_set_type(&call->patch, earlier, oxl_can_run(producer) ? NULL : wire->declared);
   for (int i = 0; i < producer->output_count; i++)

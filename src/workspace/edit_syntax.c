@@ -75,7 +75,7 @@ static oxl_status read_dims(const oxl_request *call, const char **at, oxl_type *
 }
 
 static bool skip(const char **at, const char *text) {
-  if (strncmp(*at, text, strlen(text)) != 0) return false;
+  if (!oxl_starts_with(*at, text)) return false;
   *at += strlen(text);
   return true;
 }

@@ -193,8 +193,7 @@ oxl_status oxl_workspace_set_weight(oxl_workspace *workspace, const char *name,
   oxl_status status = oxl_check_datum(NULL, &call.shown, false, err);
   if (status != OXL_OK) return oxl_context(err, status, "weight '%.200s'", name);
   pthread_mutex_lock(&workspace->turn);
-  status = oxl_run_command(&call, &command,
-                           (oxl_bytes){(const uint8_t *)command.name, strlen(command.name)});
+  status = oxl_run_command(&call, &command, oxl_bytes_of(command.name));
   pthread_mutex_unlock(&workspace->turn);
   oxl_reply_free(&reply);
   oxl_arena_free(&scratch);
@@ -262,6 +261,6 @@ oxl_status oxl_command_export(oxl_request *call) {
     items[i] = (oxl_named_datum){value->name, {OXL_TENSOR, .tensor = *tensor}};
   }
   OXL_TRY(oxl_tensor_file_save(call->arguments->text, OXL_NESTED_LISTS, items, count, call->err));
-  oxl_say(call, "Wrote %zu weight%s to %s", count, count == 1 ? "" : "s", call->arguments->text);
+  oxl_say(call, "Wrote %zu weight%s to %s", count, oxl_plural(count), call->arguments->text);
   return OXL_OK;
 }

@@ -119,7 +119,7 @@ oxl_status oxl_command_rewire(oxl_request *call) {
   oxl_patch_order_readers(&call->patch, value);
   OXL_TRY(oxl_apply(call));
   oxl_say(call, "'%s' is now read in place of '%s', in %zu place%s", value->name, old->name, count,
-          count == 1 ? "" : "s");
+          oxl_plural(count));
   return OXL_OK;
 }
 
@@ -222,7 +222,7 @@ oxl_status oxl_command_delete(oxl_request *call) {
     if (!nodes[i]->removed && oxl_graph_is_present(nodes[i]->graph))
       OXL_TRY(dependents ? delete_with_dependents(call, nodes[i], &deleted)
                          : oxl_delete_node(call, nodes[i], !open));
-  if (dependents) oxl_say(call, "Deleted %zu node%s", deleted, deleted == 1 ? "" : "s");
+  if (dependents) oxl_say(call, "Deleted %zu node%s", deleted, oxl_plural(deleted));
   return OXL_OK;
 }
 
@@ -246,7 +246,7 @@ oxl_status oxl_command_prune(oxl_request *call) {
   for (size_t i = graph->initializer_count; i-- > 0;)
     OXL_TRY(drop_if_idle(call, graph->initializers[i]));
   weights -= graph->initializer_count;
-  oxl_say(call, "Deleted %zu node%s and %zu weight%s", nodes, nodes == 1 ? "" : "s", weights,
-          weights == 1 ? "" : "s");
+  oxl_say(call, "Deleted %zu node%s and %zu weight%s", nodes, oxl_plural(nodes), weights,
+          oxl_plural(weights));
   return OXL_OK;
 }

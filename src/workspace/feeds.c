@@ -117,8 +117,7 @@ static oxl_status choose_data(oxl_feed *feed, oxl_feed_source source, const char
 static oxl_status parse_options(const oxl_request *call, const char *text,
                                 oxl_read_options *options) {
   oxl_words words;
-  OXL_TRY(oxl_split_words((oxl_bytes){(const uint8_t *)text, strlen(text)}, call->scratch, &words,
-                          call->err));
+  OXL_TRY(oxl_split_words(oxl_bytes_of(text), call->scratch, &words, call->err));
   for (size_t i = 0; i < words.count; i++) {
     const char *word = words.items[i].text, *sign = word + strcspn(word, "=");
     const char *name = oxl_arena_string(call->scratch, word, (size_t)(sign - word));
@@ -139,7 +138,7 @@ oxl_status oxl_workspace_add_sample(oxl_workspace *workspace, const char *input,
   OXL_TRY(choose_data(feed, OXL_FROM_SAMPLE, file_name, contents, NULL, err));
   oxl_datum_release(&feed->sample);
   OXL_TRY(oxl_datum_keep(&feed->sample, &feed->given, err));
-  feed->sample_name = oxl_arena_string(&workspace->arena, file_name, strlen(file_name));
+  feed->sample_name = oxl_arena_text(&workspace->arena, file_name);
   return feed->sample_name ? OXL_OK : oxl_no_memory(err);
 }
 

@@ -98,7 +98,7 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
   if (step.change.edits.count) oxl_workspace_forget_runs(workspace);
   const char *said =
       json_string_value(json_array_get(json_object_get(call->reply->fields, "said"), 0));
-  if (said) step.said = oxl_arena_string(&workspace->arena, said, strlen(said));
+  if (said) step.said = oxl_arena_text(&workspace->arena, said);
   drop_steps_from(workspace, workspace->steps_done);
   workspace->history.items[workspace->history.count++] = step;
   workspace->steps_done++;
@@ -109,7 +109,7 @@ oxl_status oxl_run_edit(oxl_request *call, oxl_command_fn *run, oxl_bytes line) 
 oxl_status oxl_edit_within(oxl_request *call, const char *line) {
   oxl_request inner = *call;
   const oxl_workspace_command *c;
-  OXL_TRY(oxl_read_command(&inner, (oxl_bytes){(const uint8_t *)line, strlen(line)}, &c));
+  OXL_TRY(oxl_read_command(&inner, oxl_bytes_of(line), &c));
   if (!c || !c->edits || c->run == oxl_command_together)
     return oxl_refuse(call, "'%.200s' is not a single edit", line);
   inner.patch = oxl_patch_begin(call->workspace->model, "edit", call->err);

@@ -9,8 +9,7 @@
 enum { MOST_PREVIEWED = 6 };
 
 static oxl_label take_label(oxl_text *text) {
-  oxl_label label;
-  snprintf(label.text, sizeof label.text, "%s", oxl_text_string(text));
+  oxl_label label = oxl_format_label("%s", oxl_text_string(text));
   oxl_text_free(text);
   return label;
 }

@@ -76,7 +76,7 @@ int32_t oxl_strings_share(oxl_string_table *table, const char *text) {
   const int32_t *known = oxl_map_get_name(&table->shared, text);
   if (known) return *known;
   int32_t number = oxl_strings_add(table, text);
-  const char *key = oxl_arena_string(&table->arena, text, strlen(text));
+  const char *key = oxl_arena_text(&table->arena, text);
   int32_t *kept = oxl_arena_copy(&table->arena, &number, sizeof number);
   if (!key || !kept || !oxl_map_put_name(&table->shared, key, kept)) table->bytes.failed = true;
   return number;

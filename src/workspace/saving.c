@@ -49,7 +49,7 @@ oxl_status oxl_save_at(oxl_request *call, const char *path) {
   workspace->steps_saved = workspace->steps_done;
   if (problems)
     oxl_say(call, "Saved %s, which is not valid: it has %zu problem%s", path, problems,
-            problems == 1 ? "" : "s");
+            oxl_plural(problems));
   else
     oxl_say(call, "Saved %s", path);
   oxl_reply_merge(call->reply, json_pack("{s:o, s:I}", "saved", oxl_json_text(path), "problemCount",

@@ -30,8 +30,8 @@ static oxl_status tell_of_result(const oxl_request *call, oxl_status status, oxl
   OXL_TRY(status);
   const oxl_graph *graph = call->workspace->model->graph;
   size_t nodes = count_nodes(graph), weights = graph->initializer_count;
-  oxl_say(call, "The model now has %zu node%s and %zu weight%s", nodes, nodes == 1 ? "" : "s",
-          weights, weights == 1 ? "" : "s");
+  oxl_say(call, "The model now has %zu node%s and %zu weight%s", nodes, oxl_plural(nodes), weights,
+          oxl_plural(weights));
   json_t *inputs = json_array(), *outputs = json_array();
   for (size_t i = 0; i < graph->input_count; i++)
     if (!graph->inputs[i]->initializer) tell_of_port(call, &inputs, "input", graph->inputs[i]);

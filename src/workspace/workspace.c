@@ -23,7 +23,7 @@ static void let_go_of_model(oxl_workspace *workspace) {
 }
 
 static oxl_status prepare(oxl_workspace *workspace, const char *title, oxl_error *err) {
-  workspace->title = oxl_arena_string(&workspace->arena, title, strlen(title));
+  workspace->title = oxl_arena_text(&workspace->arena, title);
   if (!workspace->title) return oxl_no_memory(err);
   OXL_TRY(oxl_infer_model(workspace->model, (oxl_infer_options){.into_functions = true},
                           &workspace->facts, err));
@@ -144,8 +144,7 @@ oxl_status oxl_workspace_apply(oxl_workspace *workspace, const char *command, ch
   oxl_reply answer = {0};
   if (reply) *reply = NULL;
   oxl_status status =
-      oxl_workspace_execute(workspace, (oxl_bytes){(const uint8_t *)command, strlen(command)},
-                            (oxl_bytes){0}, &answer, err);
+      oxl_workspace_execute(workspace, oxl_bytes_of(command), (oxl_bytes){0}, &answer, err);
   if (status == OXL_OK && reply) status = hand_over_reply(&answer, reply, err);
   oxl_reply_free(&answer);
   return status;

@@ -245,9 +245,9 @@ static void print_text(timing *t) {
   int threads = oxl_backend_settings(backend_of(t))->threads, devices = t->devices.options.devices;
   oxl_label place = {""};
   if (devices)
-    snprintf(place.text, sizeof place.text, "%d device%s of ", devices, cli_plural(devices));
+    snprintf(place.text, sizeof place.text, "%d device%s of ", devices, oxl_plural(devices));
   cli_line("%s timed run%s on %s%d thread%s, with %s", cli_count_label(count).text,
-           cli_plural(count), place.text, threads, cli_plural(threads),
+           oxl_plural(count), place.text, threads, oxl_plural(threads),
            oxl_backend_title(backend_of(t)));
   const struct {
     const char *name;

@@ -50,7 +50,7 @@ static oxl_status show(const cli_call *call, const oxl_check_report *report, oxl
   print_findings("Faults", &report->faults);
   print_findings("Notes", &report->notes);
   cli_line("%s has %s fault%s", call->operands.items[0],
-           faults ? cli_count_label(faults).text : "no", cli_plural(faults));
+           faults ? cli_count_label(faults).text : "no", oxl_plural(faults));
   return OXL_OK;
 }
 

@@ -192,11 +192,11 @@ static void show_totals(const classifying *c, const oxl_classify_totals *t) {
   if (t->failed || c->images.ignored || cli_has(c->call, &quiet)) {
     oxl_text line = {0};
     oxl_text_printf(&line, "Classified %s picture%s", cli_count_label(t->classified).text,
-                    cli_plural(t->classified));
+                    oxl_plural(t->classified));
     if (t->failed) oxl_text_printf(&line, "; %s failed", cli_count_label(t->failed).text);
     if (c->images.ignored)
       oxl_text_printf(&line, "; passed over %zu file%s of other kinds", c->images.ignored,
-                      cli_plural((int64_t)c->images.ignored));
+                      oxl_plural((int64_t)c->images.ignored));
     cli_line("%s", oxl_text_string(&line));
     oxl_text_free(&line);
   }
@@ -215,7 +215,7 @@ static void show_totals(const classifying *c, const oxl_classify_totals *t) {
              (double)t->classified / t->seconds);
     cli_line(
         "On each of %lld device%s: %.3g ms to read one and %.3g ms to run it, in batches of %lld",
-        (long long)t->devices, cli_plural(t->devices), share * t->read_seconds,
+        (long long)t->devices, oxl_plural(t->devices), share * t->read_seconds,
         share * t->run_seconds, (long long)t->batch);
   }
   if (c->options.trace) cli_line("Saved the trace to %s", cli_value(c->call, &trace));

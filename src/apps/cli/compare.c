@@ -29,7 +29,7 @@ static void add_cell(oxl_text *line, const char *text, size_t width) {
     oxl_text_printf(line, "...");
     shown = 3;
   }
-  shown += cli_escape(line, (oxl_bytes){(const uint8_t *)text, strlen(text)});
+  shown += cli_escape(line, oxl_bytes_of(text));
   oxl_text_printf(line, "%*s", (int)(shown < width ? width - shown : 0) + 2, "");
 }
 

@@ -121,8 +121,8 @@ static void print_report(const oxl_bundle *b, const char *folder, bool is_packag
     return;
   }
   cli_line("Wrote the bundle %s for %s to %s: %s step%s, %zu kernel%s", b->name, b->target->name,
-           folder, cli_count_label((int64_t)b->step_count).text, cli_plural((int64_t)b->step_count),
-           b->kernels.count, cli_plural((int64_t)b->kernels.count));
+           folder, cli_count_label((int64_t)b->step_count).text, oxl_plural((int64_t)b->step_count),
+           b->kernels.count, oxl_plural((int64_t)b->kernels.count));
   cli_line("%s, 'make' builds it and 'make check' tests it",
            oxl_is_zip_name(folder) ? "Once that is unpacked" : "In that folder");
 }

@@ -22,7 +22,7 @@ static const cli_option storage = {"--weights", "PLACE",
 
 static oxl_status set_dimension(oxl_model *model, const char *given, oxl_conversion_report *report,
                                 oxl_error *err) {
-  char *text = oxl_arena_string(&report->arena, given, strlen(given));
+  char *text = oxl_arena_text(&report->arena, given);
   const char **which = OXL_NEW(&report->arena, const char *, strlen(given) + 1);
   if (!text || !which) return oxl_no_memory(err);
   char *sign = strrchr(text, '=');

@@ -93,9 +93,8 @@ static oxl_status take_line(cli_script *base, oxl_bytes line, oxl_error *err) {
   line = cli_trim_line(line);
   if (!line.size) return OXL_OK;
   const uint8_t *space = memchr(line.data, ' ', line.size);
-  oxl_label name;
-  snprintf(name.text, sizeof name.text, "%.*s",
-           (int)oxl_min(space ? space - line.data : (int64_t)line.size, 80), line.data);
+  oxl_label name = oxl_format_label(
+      "%.*s", (int)oxl_min(space ? space - line.data : (int64_t)line.size, 80), line.data);
   if (oxl_choice_index("q|quit|exit", name.text) >= 0) return quit(s, was_warned), OXL_OK;
   if (!strcmp(name.text, "echo")) {
     if (!base->steps)
@@ -124,9 +123,7 @@ static oxl_status converse(session *s, oxl_error *err) {
     const char *typed = cli_prompt_read(prompt);
     bool repeats = s->is_live && typed && !typed[strspn(typed, " \t\n")];
     char *line = strdup(repeats ? oxl_text_string(&s->repeated) : typed ? typed : "quit");
-    oxl_status status =
-        line ? take_line(&s->script, (oxl_bytes){(const uint8_t *)line, strlen(line)}, err)
-             : oxl_no_memory(err);
+    oxl_status status = line ? take_line(&s->script, oxl_bytes_of(line), err) : oxl_no_memory(err);
     free(line);
     if (status != OXL_OK) cli_report("error", err->message);
     s->script.failures += status != OXL_OK;

@@ -61,7 +61,7 @@ oxl_status cli_devices_begin(cli_devices *devices, const cli_call *call, oxl_err
   if (count > 1 && threads > oxl_core_count()) {
     oxl_error note;
     oxl_error_set(&note, "the devices have %lld threads in all, and take turns on %d core%s",
-                  (long long)threads, oxl_core_count(), cli_plural(oxl_core_count()));
+                  (long long)threads, oxl_core_count(), oxl_plural(oxl_core_count()));
     cli_report("note", note.message);
   }
   return OXL_OK;

@@ -130,7 +130,7 @@ static void print_diff(const cli_call *call, const oxl_diff *diff) {
   for (size_t i = 0; i < diff->changes.count; i++) counts[diff->changes.items[i].kind]++;
   if (changes)
     cli_line("%s change%s: %s added, %s removed, %s changed", cli_count_label(changes).text,
-             cli_plural(changes), cli_count_label(counts[OXL_ADDED]).text,
+             oxl_plural(changes), cli_count_label(counts[OXL_ADDED]).text,
              cli_count_label(counts[OXL_REMOVED]).text, cli_count_label(counts[OXL_CHANGED]).text);
   else
     cli_line("The models are the same%s%s%s",

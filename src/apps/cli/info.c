@@ -35,7 +35,7 @@ static void print_rest(size_t count) {
 static int name_width(const json_t *value) {
   oxl_text escaped = {0};
   const char *name = text_at(value, "name");
-  size_t width = cli_escape(&escaped, (oxl_bytes){(const uint8_t *)name, strlen(name)});
+  size_t width = cli_escape(&escaped, oxl_bytes_of(name));
   oxl_text_free(&escaped);
   return (int)oxl_min((int64_t)width, WIDEST_COLUMN);
 }
@@ -80,7 +80,7 @@ static void print_origin(const char *path, const json_t *summary) {
 
 static void print_contents(const json_t *summary) {
   int64_t nodes = number_at(summary, "nodes");
-  printf("\nOperators (%s node%s)\n", cli_count_label(nodes).text, cli_plural(nodes));
+  printf("\nOperators (%s node%s)\n", cli_count_label(nodes).text, oxl_plural(nodes));
   oxl_text line = {0};
   const char *name;
   json_t *count;
@@ -98,7 +98,7 @@ static void print_contents(const json_t *summary) {
   const json_t *weights = json_object_get(summary, "weights");
   int64_t tensors = number_at(weights, "tensors"), elements = number_at(weights, "elements");
   printf("\nWeights\n  %s value%s in %s tensor%s, %s\n", cli_count_label(elements).text,
-         cli_plural(elements), cli_count_label(tensors).text, cli_plural(tensors),
+         oxl_plural(elements), cli_count_label(tensors).text, oxl_plural(tensors),
          cli_size_label(number_at(weights, "bytes")).text);
 }
 

@@ -91,8 +91,7 @@ static bool add_hints_of(const char *name, const char *path, hint_list *hints) {
     const oxl_tensor *tensor = &set.items[i].datum.tensor;
     const char *own = *name && set.count == 1 ? name : set.items[i].name;
     if (set.count == 1 && !strcmp(own, "arr_0")) own = "";
-    oxl_input_hint hint = {oxl_arena_string(&arena, own, strlen(own)), tensor->shape,
-                           .is_optional = true};
+    oxl_input_hint hint = {oxl_arena_text(&arena, own), tensor->shape, .is_optional = true};
     has_memory = hint.name && OXL_PUSH(hints, hint);
   }
   oxl_data_set_free(&set);

@@ -59,7 +59,7 @@ static oxl_status find_models(survey *s, const char *path) {
     if (!key || !oxl_map_put(&s->seen, key, sizeof identity, key)) return oxl_no_memory(s->err);
     if (S_ISDIR(info.st_mode) && !oxl_foreign_format(path)) return search_folder(s, path);
   }
-  const char *kept = oxl_arena_string(&s->arena, path, strlen(path));
+  const char *kept = oxl_arena_text(&s->arena, path);
   return kept && OXL_PUSH(&s->paths, kept) ? OXL_OK : oxl_no_memory(s->err);
 }
 
@@ -126,7 +126,7 @@ static void print_summary(const survey *s, const char *saved) {
   int64_t count = (int64_t)s->needed.count, added = 0, models = (int64_t)s->paths.count;
   for (size_t i = 0; i < s->needed.count; i++) added += !s->needed.items[i]->is_in_model;
   cli_line("Saved %s, with %s operator%s for %s model%s", saved, cli_count_label(count).text,
-           cli_plural(count), cli_count_label(models).text, cli_plural(models));
+           oxl_plural(count), cli_count_label(models).text, oxl_plural(models));
   if (s->backends[0])
     cli_line("ONNX Runtime's optimizer brings in %s of them", cli_count_label(added).text);
 }

@@ -74,10 +74,8 @@ static oxl_label time_label(double seconds) {
   static const char *const units[] = {"s", "ms", "us", "ns"};
   size_t unit = 0;
   for (; seconds < 0.9995 && unit + 1 < OXL_COUNT(units); unit++) seconds *= 1e3;
-  oxl_label label;
-  snprintf(label.text, sizeof label.text, "%.*f %s",
-           seconds < 9.995 && unit < 3 ? 2 : seconds < 99.95 && unit < 3, seconds, units[unit]);
-  return label;
+  return oxl_format_label("%.*f %s", seconds < 9.995 && unit < 3 ? 2 : seconds < 99.95 && unit < 3,
+                          seconds, units[unit]);
 }
 
 static void put_speed(table *t, double seconds, double flops) {
@@ -214,7 +212,7 @@ static void print_memory(const oxl_profile *profile) {
 
 void cli_print_profile(const oxl_profile *profile, int view, size_t most_rows) {
   cli_line("%s run%s on %d thread%s, with %s", cli_count_label(profile->runs).text,
-           cli_plural(profile->runs), profile->threads, cli_plural(profile->threads),
+           oxl_plural(profile->runs), profile->threads, oxl_plural(profile->threads),
            profile->backend.text);
   int scale = (profile->flops >= 1e3) + (profile->flops >= 1e6) + (profile->flops >= 1e9);
   cli_line("A run takes %s%s, of which %s in %s step%s: %.4g %sFLOP at %.1f GFLOP/s",
@@ -222,7 +220,7 @@ void cli_print_profile(const oxl_profile *profile, int view, size_t most_rows) {
            strcmp(profile->backend_name, "native") != 0 ? " under its profiler" : "",
            time_label(fmin(profile->step_seconds, profile->run_seconds)).text,
            cli_count_label((int64_t)profile->steps.count).text,
-           cli_plural((int64_t)profile->steps.count), profile->flops / pow(1e3, scale),
+           oxl_plural((int64_t)profile->steps.count), profile->flops / pow(1e3, scale),
            (const char *[]){"", "k", "M", "G"}[scale],
            profile->flops / fmax(profile->run_seconds, 1e-9) / 1e9);
   if (profile->run_seconds > 1e-3 && profile->step_seconds < profile->run_seconds / 2)

@@ -43,7 +43,7 @@ static void list_matches(const json_t *matches, json_int_t total) {
 
 static bool is_plain_text(const char *text) {
   oxl_text escaped = {0};
-  cli_escape(&escaped, (oxl_bytes){(const uint8_t *)text, strlen(text)});
+  cli_escape(&escaped, oxl_bytes_of(text));
   bool is_plain = !strcmp(text, oxl_text_string(&escaped));
   oxl_text_free(&escaped);
   return is_plain;

@@ -24,8 +24,7 @@ static oxl_status read_command(const cli_call *call, oxl_arena *arena, oxl_reduc
   size_t after = call->operands.count > call->plain_operands ? call->plain_operands : 0;
   *model_count = after ? after : call->operands.count;
   oxl_words words = {0};
-  if (line)
-    OXL_TRY(oxl_split_words((oxl_bytes){(const uint8_t *)line, strlen(line)}, arena, &words, err));
+  if (line) OXL_TRY(oxl_split_words(oxl_bytes_of(line), arena, &words, err));
   if (line && (after || !words.count))
     return oxl_fail(err, OXL_BAD_USAGE, "give one command, either with --check or after --");
   if (*model_count > (line || after ? 1 : 2))
@@ -52,7 +51,7 @@ static oxl_status read_command(const cli_call *call, oxl_arena *arena, oxl_reduc
 static void print_reduction(const oxl_reduction *result, const char *folder) {
   static const char *const symptoms[] = {"The difference:", "The failure:", "The command"};
   cli_line("Reduced %s node%s to %s in %s trials.", cli_count_label(result->nodes_before).text,
-           cli_plural(result->nodes_before), cli_count_label(result->nodes_after).text,
+           oxl_plural(result->nodes_before), cli_count_label(result->nodes_after).text,
            cli_count_label(result->trials).text);
   int shown = 0;
   for (const oxl_node *node = result->part->model->graph->first; node; node = node->next) {

@@ -82,7 +82,7 @@ static oxl_status show(running *r, const oxl_named_datum *values, size_t count, 
     return cli_print_json(reply, 17, err);
   }
   for (size_t i = 0; i < count; i++) cli_print_value(&values[i]);
-  if (path) cli_line("Saved %zu value%s to %s", count, cli_plural((int64_t)count), path);
+  if (path) cli_line("Saved %zu value%s to %s", count, oxl_plural((int64_t)count), path);
   if (r->devices.options.every_device) cli_show_agreement(&r->devices, differ, 1, "runs");
   return OXL_OK;
 }

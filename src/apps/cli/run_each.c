@@ -124,7 +124,7 @@ static oxl_status run_all(running *r, const char *folder, oxl_prepare_options op
                                     cli_agreement_json(r->devices, r->differing)),
                           17, err);
   if (r->output)
-    cli_line("Saved %s file%s to %s", cli_count_label(count).text, cli_plural(count), r->output);
+    cli_line("Saved %s file%s to %s", cli_count_label(count).text, oxl_plural(count), r->output);
   if (r->devices->options.every_device) cli_show_agreement(r->devices, r->differing, count, "runs");
   return OXL_OK;
 }

@@ -44,7 +44,7 @@ oxl_status cli_runner_load(cli_runner *runner, const char *path, oxl_error *err)
 /* Names and paths may both hold '=', so the longest input name that `text` starts with wins. */
 static oxl_status split_input(const oxl_model *model, const char *text, oxl_arena *arena,
                               const oxl_value **input, const char **path, oxl_error *err) {
-  char *name = oxl_arena_string(arena, text, strlen(text));
+  char *name = oxl_arena_text(arena, text);
   if (!name) return oxl_no_memory(err);
   for (char *sign; (sign = strrchr(name, '='));) {
     *sign = '\0';

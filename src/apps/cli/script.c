@@ -44,9 +44,8 @@ static oxl_status print_reply(const oxl_reply *reply, oxl_error *err) {
 
 static oxl_status warn_of_problems(const cli_script *script, oxl_error *err) {
   oxl_reply reply = {0};
-  oxl_status status = oxl_workspace_execute(
-      script->workspace, (oxl_bytes){(const uint8_t *)"problems", strlen("problems")},
-      (oxl_bytes){0}, &reply, err);
+  oxl_status status = oxl_workspace_execute(script->workspace, oxl_bytes_of("problems"),
+                                            (oxl_bytes){0}, &reply, err);
   const json_t *said = json_object_get(reply.fields, "said");
   for (size_t i = 0; status == OXL_OK && i < json_array_size(said) && i < MOST_PROBLEMS_SHOWN; i++)
     cli_report("warning", json_string_value(json_array_get(said, i)));

@@ -49,7 +49,7 @@ static bool count_operator(census *c, const oxl_node *node) {
   if (!entry) {
     entry = OXL_NEW(&c->arena, operator_count, 1);
     if (!entry) return false;
-    entry->name = oxl_arena_string(&c->arena, name, strlen(name));
+    entry->name = oxl_arena_text(&c->arena, name);
     if (!entry->name || !oxl_map_put_name(&c->operators_by_name, entry->name, entry) ||
         !OXL_PUSH(&c->operators, entry))
       return false;

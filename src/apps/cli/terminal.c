@@ -85,7 +85,5 @@ oxl_label cli_size_label(int64_t bytes) {
   size_t unit = 0;
   double size = (double)bytes;
   for (; size >= 999.95 && unit + 1 < OXL_COUNT(units); unit++) size /= 1000;
-  oxl_label label;
-  snprintf(label.text, sizeof label.text, "%.*f %s", unit ? 1 : 0, size, units[unit]);
-  return label;
+  return oxl_format_label("%.*f %s", unit ? 1 : 0, size, units[unit]);
 }

@@ -20,7 +20,6 @@ void cli_report(const char *kind, const char *message);
 /* Prints and releases `value`, with floats to so many significant digits. */
 oxl_status cli_print_json(json_t *value, int digits, oxl_error *err);
 
-static inline const char *cli_plural(int64_t count) { return count == 1 ? "" : "s"; }
 /* "1,234,567" and "1.2 MB". */
 oxl_label cli_count_label(int64_t count);
 oxl_label cli_size_label(int64_t bytes);

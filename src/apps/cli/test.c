@@ -111,7 +111,7 @@ static oxl_status check_outputs(test_case *test, const oxl_folder_entry *data_se
     if (k < 0) continue;
     if ((size_t)k >= count)
       return oxl_fail(err, OXL_BAD_FILE, "there is an %s, but the model has %zu output%s",
-                      files->items[i].name, count, cli_plural((int64_t)count));
+                      files->items[i].name, count, oxl_plural((int64_t)count));
     if ((size_t)k != checked) break;
     OXL_TRY(check_output(test, data_set, files->items[i].path, checked++, &got[k], err));
   }

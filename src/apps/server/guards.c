@@ -35,6 +35,6 @@ bool guard_host_is_local(const char *host) {
 
 bool guard_origin_is_own(const char *origin, const char *host) {
   static const char scheme[] = "http://";
-  return !origin || (strncmp(origin, scheme, strlen(scheme)) == 0 &&
-                     strcasecmp(origin + strlen(scheme), host) == 0);
+  return !origin ||
+         (oxl_starts_with(origin, scheme) && strcasecmp(origin + strlen(scheme), host) == 0);
 }

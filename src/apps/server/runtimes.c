@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 static const char *name_after(const char *name, const char *start) {
-  return strncmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
+  return oxl_starts_with(name, start) ? name + strlen(start) : NULL;
 }
 
 int runtime_open(const char *name, uint64_t *size) {

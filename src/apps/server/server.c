@@ -133,7 +133,7 @@ static enum MHD_Result send_page(server *s, connection *c, const char *name) {
 static enum MHD_Result begin_command(const server *s, connection *c, void **body) {
   static const char scheme[] = "Bearer ";
   const char *proof = header_of(c, "Authorization"), *length = header_of(c, "Content-Length");
-  if (!proof || strncmp(proof, scheme, strlen(scheme)) != 0 ||
+  if (!proof || !oxl_starts_with(proof, scheme) ||
       !guard_secret_matches(&s->token, proof + strlen(scheme)))
     return refuse_stranger(c);
   if (!length || header_of(c, "Transfer-Encoding"))
@@ -262,9 +262,7 @@ void server_stop(server *s) {
 int server_port(const server *s) { return s->port; }
 
 static oxl_label url_with(const server *s, const char *key, const guard_secret *secret) {
-  oxl_label url;
-  snprintf(url.text, sizeof url.text, "http://127.0.0.1:%d/?%s=%s", s->port, key, secret->text);
-  return url;
+  return oxl_format_label("http://127.0.0.1:%d/?%s=%s", s->port, key, secret->text);
 }
 
 oxl_label server_url(const server *s) { return url_with(s, "token", &s->token); }

@@ -231,7 +231,7 @@ static oxl_status open_compiled(oxl_backend *backend, oxl_error *err) {
   oxl_c_compiler compiler = {0};
   oxl_status status = oxl_find_c_compiler(options->compiler, &compiler, err);
   const char *path = status == OXL_OK ? compiler.words.items[0] : NULL;
-  if (path) backend->path = oxl_arena_string(&backend->arena, path, strlen(path));
+  if (path) backend->path = oxl_arena_text(&backend->arena, path);
   oxl_c_compiler_free(&compiler);
   OXL_TRY(status);
   OXL_TRY(oxl_remote_open(backend, "the compiled model", err));

@@ -234,8 +234,7 @@ static bool is_foreign(const char *library) {
 
 oxl_status oxl_save_with_library(const oxl_bundle *bundle, const char *folder, oxl_arena *arena,
                                  const char **library, oxl_error *err) {
-  oxl_label file;
-  snprintf(file.text, sizeof file.text, "%s.so", bundle->name);
+  oxl_label file = oxl_format_label("%s.so", bundle->name);
   if (!(*library = oxl_path_join(arena, folder, file.text))) return oxl_no_memory(err);
   if (is_foreign(*library))
     return oxl_fail(

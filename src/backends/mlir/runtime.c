@@ -47,10 +47,7 @@ static const char who[] = "the onnx-mlir compiler";
 static const oxl_backend_options *settings;
 
 static const char *with_suffix(oxl_arena *arena, const char *text, const char *suffix) {
-  size_t size = strlen(text) + strlen(suffix) + 1;
-  char *whole = OXL_NEW(arena, char, size);
-  if (whole) snprintf(whole, size, "%s%s", text, suffix);
-  return whole ? whole : "";
+  return oxl_or_empty(oxl_arena_printf(arena, "%s%s", text, suffix));
 }
 
 /* It prints "onnx-mlir version 0.5.1, onnx version ...". */

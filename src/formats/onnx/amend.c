@@ -25,10 +25,6 @@ static oxl_bytes encode(oxl_patch *patch, message_writer *write, void *context) 
   return patch->status == OXL_OK ? (oxl_bytes){data, size} : (oxl_bytes){0};
 }
 
-static oxl_bytes bytes_of(const char *text) {
-  return (oxl_bytes){(const uint8_t *)text, strlen(text)};
-}
-
 /* ---- A node's metadata ---- */
 
 typedef struct {
@@ -120,7 +116,7 @@ bool oxl_function_declares(const oxl_function *function, const char *name) {
 }
 
 static void visit_if_borrowed(const oxl_value *value, oxl_name_visitor *visit, void *context) {
-  if (value && !oxl_value_is_defined(value)) visit(context, bytes_of(value->name));
+  if (value && !oxl_value_is_defined(value)) visit(context, oxl_bytes_of(value->name));
 }
 
 /* Gradient names the values that it is about in its attributes. */
@@ -179,9 +175,8 @@ static void give_source_name(void *context, oxl_bytes name) {
   const carrier *c = context;
   oxl_value *value = (oxl_value *)copy_of(c, name);
   if (!value || value->source_name) return;
-  oxl_label hidden;
-  snprintf(hidden.text, sizeof hidden.text, "\x01%u", value->id);
-  bool is_free = oxl_graph_first_named(value->graph, bytes_of(value->name)) == value;
+  oxl_label hidden = oxl_format_label("\x01%u", value->id);
+  bool is_free = oxl_graph_first_named(value->graph, oxl_bytes_of(value->name)) == value;
   const char *key = is_free ? value->name : oxl_patch_text(c->copier->patch, hidden.text);
   if (oxl_patch_has_memory(c->copier->patch,
                            key && oxl_graph_index_value(value->graph, key, value)))
@@ -242,7 +237,7 @@ size_t oxl_copy_quantization(oxl_copier *copier, const oxl_graph *from) {
 static void keep_apart(const carrier *c, const oxl_value *value) {
   if (!value || oxl_graph_find_value(c->from, value->name)) return;
   if (oxl_graph_find_value(c->graph, value->name) ||
-      oxl_graph_source_value(c->graph, bytes_of(value->name)))
+      oxl_graph_source_value(c->graph, oxl_bytes_of(value->name)))
     oxl_patch_refuse(c->copier->patch, OXL_UNSUPPORTED,
                      "the first model and the second's training information both have a value "
                      "'%.200s'; rename it in the first, and save that",
@@ -251,7 +246,7 @@ static void keep_apart(const carrier *c, const oxl_value *value) {
 
 static void translate_borrowed(const carrier *c, const oxl_value *value) {
   const oxl_value *copy =
-      value && !oxl_value_is_defined(value) ? copy_of(c, bytes_of(value->name)) : NULL;
+      value && !oxl_value_is_defined(value) ? copy_of(c, oxl_bytes_of(value->name)) : NULL;
   if (copy) OXL_PLAN(c->copier->patch, value->name, copy->source_name);
 }
 
@@ -263,7 +258,7 @@ static void translate_attrs(const carrier *c, const oxl_node *node) {
     oxl_bytes *names =
         oxl_patch_list(patch, attr->strings, attr->count, attr->count, sizeof *names);
     for (size_t k = 0; names && k < attr->count; k++)
-      if (copy_of(c, names[k])) names[k] = bytes_of(copy_of(c, names[k])->source_name);
+      if (copy_of(c, names[k])) names[k] = oxl_bytes_of(copy_of(c, names[k])->source_name);
     OXL_PLAN(patch, attr->strings, names);
     OXL_PLAN(patch, attr->source, (oxl_bytes){0});
   }

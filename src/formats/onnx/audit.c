@@ -6,9 +6,8 @@
 oxl_status oxl_reader_recover(oxl_reader *r, oxl_status status) {
   if (!r->audit || status == OXL_OK || status == OXL_NO_MEMORY || status == OXL_OVER_LIMIT)
     return status;
-  oxl_finding fault = {
-      r->graph, r->graph ? r->open[r->graph->depth].node : NULL,
-      oxl_arena_string(&r->model->arena, r->err->message, strlen(r->err->message))};
+  oxl_finding fault = {r->graph, r->graph ? r->open[r->graph->depth].node : NULL,
+                       oxl_arena_text(&r->model->arena, r->err->message)};
   return fault.text && OXL_PUSH(&r->audit->faults, fault) ? OXL_OK : oxl_no_memory(r->err);
 }
 

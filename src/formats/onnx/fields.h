@@ -134,10 +134,6 @@ enum {
 
 enum { LOCATION_EXTERNAL = 1 };
 
-static inline bool oxl_bytes_are(oxl_bytes bytes, const char *text) {
-  return bytes.size == strlen(text) && (!bytes.size || !memcmp(bytes.data, text, bytes.size));
-}
-
 /* The field that holds the value of an attribute of this type; 0 for a type that we do not know. */
 static inline uint32_t oxl_attr_tag(uint64_t type) {
   static const uint32_t tags[] = {

@@ -29,7 +29,7 @@ static inline const char *oxl_path_join(oxl_arena *arena, const char *folder, co
 /* Absolute, with every link followed. Accepts NULL. */
 static inline const char *oxl_path_real(oxl_arena *arena, const char *path) {
   char real[PATH_MAX];
-  return path && realpath(path, real) ? oxl_arena_string(arena, real, strlen(real)) : NULL;
+  return path && realpath(path, real) ? oxl_arena_text(arena, real) : NULL;
 }
 
 #endif

@@ -1,18 +1,14 @@
 #include "formats/onnx/reader.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 oxl_status oxl_reader_warn(oxl_reader *r, oxl_oddity oddity, const char *format, ...) {
   if (r->oddities_seen >> oddity & 1) return OXL_OK;
   if (!r->audit) r->oddities_seen |= 1U << oddity;
   char text[1024];
-  va_list args;
-  va_start(args, format);
-  vsnprintf(text, sizeof text, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(text, format);
   if (r->audit) return oxl_reader_fault(r, "%s", text);
-  const char *kept = oxl_arena_string(&r->model->arena, text, strlen(text));
+  const char *kept = oxl_arena_text(&r->model->arena, text);
   return kept && OXL_PUSH(&r->model->warnings, kept) ? OXL_OK : oxl_no_memory(r->err);
 }
 

@@ -92,7 +92,7 @@ static void write_node_attr(oxl_onnx_writer *w, const oxl_node *node, const oxl_
     for (size_t i = 0; names && i < attr->count; i++) {
       const char *now = present_name(w->model->graph, names[i], &(bool){false});
       if (!now || oxl_bytes_are(names[i], now)) continue;
-      names[i] = (oxl_bytes){(const uint8_t *)now, strlen(now)};
+      names[i] = oxl_bytes_of(now);
       named.strings = names;
       named.source = (oxl_bytes){0};
     }

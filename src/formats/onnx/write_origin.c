@@ -51,6 +51,6 @@ void oxl_write_sourceless(oxl_onnx_writer *w, const oxl_node *node) {
 }
 
 oxl_bytes oxl_onnx_node_doc(const oxl_node *node) {
-  if (node->new_doc) return (oxl_bytes){(const uint8_t *)node->new_doc, strlen(node->new_doc)};
+  if (node->new_doc) return oxl_bytes_of(node->new_doc);
   return oxl_wire_bytes(node->source, NODE_DOC, NULL);
 }

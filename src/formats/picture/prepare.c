@@ -87,9 +87,8 @@ static oxl_status choose_colours(plan *p) {
   int count = oxl_channel_count(p->sampling.colours);
   if (p->channels != OPEN && p->channels != count)
     return oxl_fail(p->err, OXL_BAD_INPUT, "%s has %lld channel%s as %s, but %s has %d",
-                    oxl_type_label(p->type).text, (long long)p->channels,
-                    p->channels == 1 ? "" : "s", p->sampling.channels_first ? "NCHW" : "NHWC",
-                    names[colours], count);
+                    oxl_type_label(p->type).text, (long long)p->channels, oxl_plural(p->channels),
+                    p->sampling.channels_first ? "NCHW" : "NHWC", names[colours], count);
   p->channels = count;
   oxl_note(p->reading, "%s%s", names[colours],
            count == 1                   ? ""

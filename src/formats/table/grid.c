@@ -154,7 +154,7 @@ static size_t group_mark_size(const char *at, char decimal_mark) {
   static const char *const marks[] = {" ", "'", "\u00a0", "\u202f", "\u2019"};
   if (*at == (decimal_mark == '.' ? ',' : '.')) return 1;
   for (size_t i = 0; i < OXL_COUNT(marks); i++)
-    if (strncmp(at, marks[i], strlen(marks[i])) == 0) return strlen(marks[i]);
+    if (oxl_starts_with(at, marks[i])) return strlen(marks[i]);
   return 0;
 }
 

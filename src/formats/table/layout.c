@@ -151,7 +151,7 @@ static oxl_status find_width(oxl_table *t, oxl_error *err) {
   return oxl_fail(err, OXL_BAD_INPUT,
                   "line %u has %u cell%s, starting with '%.40s', but line %u has %zu. Give every "
                   "row the same number%s",
-                  narrow->line, narrow->count, narrow->count == 1 ? "" : "s",
+                  narrow->line, narrow->count, oxl_plural(narrow->count),
                   oxl_cell_text(&t->grid, narrow, 0), widest->line, t->width,
                   t->grid.separator == ',' ? ", and put a cell that holds a comma in quotes" : "");
 }

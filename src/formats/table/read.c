@@ -22,8 +22,6 @@ typedef struct {
   oxl_error *err;
 } reader;
 
-static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
-
 static const char *heading(const reader *r, size_t column) {
   return r->table.header ? oxl_cell_text(&r->table.grid, r->table.header, column) : "";
 }
@@ -93,7 +91,7 @@ static oxl_status shape_of(const reader *r, const selection *s, oxl_shape *shape
   if (is_list || columns == 1) return oxl_shape_for_count(s->type, rows * columns, shape, r->err);
   bool has_too_few = s->type->rank > 0 && s->type->dims[s->type->rank - 1].size > columns;
   return oxl_fail(r->err, OXL_BAD_INPUT, "%zu row%s of %zu columns cannot make %s%s", (size_t)rows,
-                  plural((size_t)rows), s->count, oxl_type_label(s->type).text,
+                  oxl_plural((size_t)rows), s->count, oxl_type_label(s->type).text,
                   has_too_few ? "" : ". To use some of the columns, list them with --columns");
 }
 
@@ -275,7 +273,7 @@ static void note_columns(const reader *r, const char *what, const selection *s) 
   }
   if (s->count > MOST_LISTED) oxl_text_printf(&list, " and %zu more", s->count - MOST_LISTED);
   if (s->count)
-    oxl_note(r->reading, "%s column%s %s", what, plural(s->count), oxl_text_string(&list));
+    oxl_note(r->reading, "%s column%s %s", what, oxl_plural(s->count), oxl_text_string(&list));
   oxl_text_free(&list);
 }
 
@@ -301,7 +299,7 @@ static oxl_status read_table(reader *r, const char *text, oxl_data_set *set) {
   OXL_TRY(select_all(r));
   if (!t->decimal_mark) OXL_TRY(find_decimal_mark(r));
   oxl_note(r->reading, "%zu row%s of %zu column%s from line %u, %s header", t->row_count,
-           plural(t->row_count), t->width, plural(t->width), t->rows->line,
+           oxl_plural(t->row_count), t->width, oxl_plural(t->width), t->rows->line,
            t->header ? "under a" : "with no");
   if (t->decimal_mark == ',') oxl_note(r->reading, "decimal commas");
   OXL_TRY(note_selections(r));

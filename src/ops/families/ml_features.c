@@ -41,7 +41,7 @@ static oxl_status check_per_feature(const oxl_inference *c, const char *name) {
   int64_t length = oxl_list_length(OXL_LIST(c->node, name));
   if (length <= 1 || !oxl_dims_conflict(features, length)) return OXL_OK;
   return oxl_reject(c, "X has %" PRId64 " feature%s, but '%s' is for %" PRId64, features,
-                    features == 1 ? "" : "s", name, length);
+                    oxl_plural(features), name, length);
 }
 
 static oxl_view per_feature(oxl_lowering *l, const char *name, oxl_dtype dtype, double otherwise) {

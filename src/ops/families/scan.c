@@ -10,7 +10,7 @@ static oxl_status check_list(const oxl_inference *c, const oxl_attr *list, int c
   if (!list || !list->count) return OXL_OK;
   if (list->count != (size_t)count)
     return oxl_fail(c->err, OXL_BAD_MODEL, "%s has %zu item%s, but must have %d", list->name,
-                    list->count, list->count == 1 ? "" : "s", count);
+                    list->count, oxl_plural(list->count), count);
   for (int i = 0; flags && i < count; i++)
     if (list->ints[i] != 0 && list->ints[i] != 1)
       return oxl_fail(c->err, OXL_BAD_MODEL, "%s holds %" PRId64 ", but a direction is 0 or 1",

@@ -192,7 +192,7 @@ static const char *net_in_folder(oxl_arena *arena, const char *path, size_t *cou
   for (size_t i = 0; i < folder.count; i++) {
     const char *name = folder.items[i].name;
     if (*name == '.' || !strstr(name, "predict") || !has_net_ending(name)) continue;
-    bool is_usual = !strncmp(name, "predict_net.", strlen("predict_net."));
+    bool is_usual = oxl_starts_with(name, "predict_net.");
     *count = is_usual ? 1 : *count + 1;
     found = oxl_path_join(arena, path, name);
     if (is_usual) break;

@@ -5,13 +5,9 @@
 #include "formats/reading.h"
 #include "tools/caffe2/translation.h"
 
-static bool spells(oxl_bytes bytes, const char *text) {
-  return oxl_same_bytes(bytes, (oxl_bytes){(const uint8_t *)text, strlen(text)});
-}
-
 const c2_arg *c2_find_arg(const c2_op *op, const char *name) {
   for (size_t i = 0; i < op->arg_count; i++)
-    if (spells(op->args[i].name, name)) return &op->args[i];
+    if (oxl_bytes_are(op->args[i].name, name)) return &op->args[i];
   return NULL;
 }
 
@@ -32,7 +28,7 @@ float c2_float(c2_context *c, const char *name, float fallback) {
 
 bool c2_is_text(const c2_context *c, const char *name, const char *text) {
   const c2_arg *arg = c2_find_arg(c->op, name);
-  return arg && spells(arg->s, text);
+  return arg && oxl_bytes_are(arg->s, text);
 }
 
 int c2_ints(c2_context *c, const char *name, int64_t *ints, int room) {

@@ -127,7 +127,7 @@ static oxl_status run_waiting(lane *l, oxl_batch *batch) {
   oxl_data_set_free(&passing);
   /* Where the model takes any size, one that it then refuses is the picture's fault. */
   if (status == OXL_BAD_SHAPE && c->has_run) {
-    const char *problem = oxl_arena_string(&batch->arena, l->err.message, strlen(l->err.message));
+    const char *problem = oxl_arena_text(&batch->arena, l->err.message);
     for (size_t i = 0; problem && i < l->waiting_count; i++) l->waiting[i]->problem = problem;
     if (problem) status = OXL_OK;
   }
@@ -152,7 +152,7 @@ static oxl_status take_picture(lane *l, oxl_batch *batch, oxl_verdict *verdict, 
     if (status == OXL_OK) status = put_picture(l, &one, verdict);
     if (status == OXL_OK && l->waiting_count == (size_t)l->room) status = run_waiting(l, batch);
   } else if (status != OXL_BAD_USAGE) {
-    verdict->problem = oxl_arena_string(&batch->arena, l->err.message, strlen(l->err.message));
+    verdict->problem = oxl_arena_text(&batch->arena, l->err.message);
     status = verdict->problem ? OXL_OK : oxl_no_memory(&l->err);
   }
   oxl_tensor_release(&one);

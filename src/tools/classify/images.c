@@ -25,7 +25,7 @@ static bool has_picture_ending(const char *start, const char *end) {
 }
 
 static const char *kept(oxl_images *images, const char *text) {
-  return oxl_arena_string(&images->arena, text, strlen(text));
+  return oxl_arena_text(&images->arena, text);
 }
 
 static oxl_status add(oxl_images *images, const char *path, oxl_error *err) {
@@ -204,8 +204,7 @@ static oxl_status add_rows(list *l, oxl_images *images, oxl_error *err) {
     if (first && *first && *first != '`')
       found = locate(l, first); /* It is reported in its turn. */
     if (!found.path) continue;
-    if (!found.exists)
-      OXL_TRY(oxl_check_utf8((oxl_bytes){(const uint8_t *)found.path, strlen(found.path)}, err));
+    if (!found.exists) OXL_TRY(oxl_check_utf8(oxl_bytes_of(found.path), err));
     OXL_TRY(add(images, found.path, err));
     if (found.expected &&
         !(images->items[images->count - 1].expected = kept(images, found.expected)))

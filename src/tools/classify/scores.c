@@ -38,7 +38,7 @@ static oxl_status rank_row(const oxl_classify_options *options, double *scores, 
     if (!isnan(scores[i])) continue;
     oxl_error why;
     oxl_error_set(&why, "'%s': the model gives scores that are not numbers", verdict->image->path);
-    verdict->problem = oxl_arena_string(arena, why.message, strlen(why.message));
+    verdict->problem = oxl_arena_text(arena, why.message);
     return verdict->problem ? OXL_OK : oxl_no_memory(err);
   }
   size_t top = (size_t)oxl_min(options->top, classes);

@@ -1,5 +1,4 @@
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "tools/compare/comparer.h"
@@ -16,11 +15,8 @@ const char *oxl_comparer_text(oxl_comparer *c, oxl_text *text) {
 void oxl_comparer_note(oxl_comparer *c, const char *format, ...) {
   if (c->result->notes.count == MOST_NOTES) return;
   oxl_error line;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(line.message, sizeof line.message, format, args);
-  va_end(args);
-  const char *kept = oxl_arena_string(&c->result->arena, line.message, strlen(line.message));
+  OXL_FORMAT_INTO(line.message, format);
+  const char *kept = oxl_arena_text(&c->result->arena, line.message);
   if (kept) (void)OXL_PUSH(&c->result->notes, kept);
 }
 

@@ -181,7 +181,7 @@ void oxl_describe_comparison(const oxl_comparison *result, const char *const tit
     if (row->is_output) largest = fmax(largest, row->accumulated.relative);
   }
   oxl_text_printf(text, "The runs match: %zu value%s compared, and no node is at fault.", count,
-                  count == 1 ? "" : "s");
+                  oxl_plural(count));
   if (largest > 0 && isfinite(largest))
     oxl_text_printf(text, " The outputs are within %.2g.", largest);
   end_line(text);

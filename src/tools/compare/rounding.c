@@ -13,37 +13,30 @@
 
 /* They move, choose or compare elements. */
 static const char exact_operators[] =
-    " Abs And CenterCropPad Clip Col2Im Compress Concat ConcatFromSequence Constant"
+    "Abs And CenterCropPad Clip Col2Im Compress Concat ConcatFromSequence Constant"
     " ConstantOfShape DepthToSpace Dropout Expand EyeLike Flatten Gather GatherElements GatherND"
     " GlobalMaxPool Identity Max MaxPool MaxUnpool Min Neg Not Optional OptionalGetElement"
     " OptionalHasElement Or Pad ReduceMax ReduceMin Relu Reshape ReverseSequence SequenceAt"
     " SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Shape Size Slice"
     " SpaceToDepth Split SplitToSequence Squeeze TensorScatter Tile Transpose Trilu Unsqueeze Where"
-    " Xor ZipMap ";
+    " Xor ZipMap";
 /* They are exact too, but a small change to an input can change the result entirely. */
 static const char jumping_operators[] =
-    " ArgMax ArgMin Binarizer Ceil Equal Floor Greater GreaterOrEqual Hardmax Less LessOrEqual Mod"
-    " NonMaxSuppression NonZero OneHot Round Shrink Sign ThresholdedRelu TopK Unique ";
+    "ArgMax ArgMin Binarizer Ceil Equal Floor Greater GreaterOrEqual Hardmax Less LessOrEqual Mod"
+    " NonMaxSuppression NonZero OneHot Round Shrink Sign ThresholdedRelu TopK Unique";
 static const char arithmetic_operators[] =
-    " Add Cast CastLike DequantizeLinear Div LeakyRelu Mul PRelu Reciprocal Sqrt Sub ";
+    "Add Cast CastLike DequantizeLinear Div LeakyRelu Mul PRelu Reciprocal Sqrt Sub";
 /* Their error is of the size of their inputs, or of 1, whatever that of the result. */
 static const char saturating_operators[] =
-    " Acos Acosh Asinh Atanh BiasGelu Celu Cos Cosh Elu Erf FastGelu Gelu GRU HardSigmoid HardSwish"
+    "Acos Acosh Asinh Atanh BiasGelu Celu Cos Cosh Elu Erf FastGelu Gelu GRU HardSigmoid HardSwish"
     " Log LogSoftmax LSTM Mish QuickGelu ReduceLogSum ReduceLogSumExp RNN Selu Sigmoid Sin Sinh"
-    " SoftmaxCrossEntropyLoss Softplus Swish Tan Tanh BlackmanWindow HammingWindow HannWindow ";
+    " SoftmaxCrossEntropyLoss Softplus Swish Tan Tanh BlackmanWindow HammingWindow HannWindow";
 /* They round positions and angles, or repeat their sums many times. */
 static const char rough_operators[] =
-    " AffineGrid DeformConv Det DFT DynamicQuantizeLSTM GridSample GRU Loop LSTM Range Resize RNN"
-    " RoiAlign Scan STFT Upsample ";
+    "AffineGrid DeformConv Det DFT DynamicQuantizeLSTM GridSample GRU Loop LSTM Range Resize RNN"
+    " RoiAlign Scan STFT Upsample";
 
 enum { ORDINARY_SUM = 4096, ROUGH_SUMS = 36, FUNCTION_ROUNDINGS = 4 };
-
-static bool is_among(const oxl_node *node, const char *list) {
-  size_t size = strlen(node->op_type);
-  for (const char *at = list; size && (at = strstr(at + 1, node->op_type));)
-    if (at[-1] == ' ' && at[size] == ' ') return true;
-  return false;
-}
 
 static bool is_named(const oxl_node *node, const char *part) {
   return strstr(node->op_type, part) != NULL;
@@ -92,7 +85,7 @@ static float largest_scale(const oxl_value *scale) {
 
 /* A sum's error grows as the root of its length, and so does that of a chain of sums. */
 static float sums_of(const oxl_subject *s, const oxl_node *node) {
-  if (is_among(node, rough_operators)) return ROUGH_SUMS;
+  if (oxl_is_among(node->op_type, rough_operators)) return ROUGH_SUMS;
   const oxl_value_note *in = note_of(s, oxl_node_input(node, 0));
   double length = in->shape.rank > 0 ? (double)in->shape.dims[in->shape.rank - 1] : 1;
   if (is_named(node, "Reduce") || is_named(node, "Global"))
@@ -139,24 +132,25 @@ static void add_node(const oxl_subject *s, const oxl_node *node, oxl_work *w, in
   OXL_EACH_SUBGRAPH(inner, node) { add_graph(s, inner, w, depth); }
   const oxl_function *function = oxl_is_built_in(node) ? NULL : oxl_function_of(node);
   if (function) add_graph(NULL, function->body, w, depth);
-  if (function || is_among(node, " If ") || is_among(node, exact_operators)) return;
+  if (function || oxl_is_among(node->op_type, "If") || oxl_is_among(node->op_type, exact_operators))
+    return;
   w->step = 0;
   bool whole = result && !oxl_rounding_unit(result);
   bool casts_to_whole = whole && is_named(node, "Cast") &&
                         oxl_rounding_unit(note_of(s, oxl_node_input(node, 0))->dtype) > 0;
-  if (casts_to_whole || is_among(node, jumping_operators)) {
+  if (casts_to_whole || oxl_is_among(node->op_type, jumping_operators)) {
     w->jumps |= w->roundings + w->sums > 0;
     return;
   }
   add_quantized(s, node, w);
   w->ties |= is_named(node, "Pool") || is_named(node, "Add") || is_named(node, "Mean") ||
              is_named(node, "Resize") || is_named(node, "QLinearMul");
-  w->saturates |= is_among(node, saturating_operators);
+  w->saturates |= oxl_is_among(node->op_type, saturating_operators);
   if (whole && node->output_count == 1 && !note_of(s, node->outputs[0])->levels.dtype) return;
   /* A rounded angle may be hundreds of times the size of its sine. */
-  if (w->roundings > 0 && is_among(node, " Cos Sin ")) w->sums += ROUGH_SUMS;
+  if (w->roundings > 0 && oxl_is_among(node->op_type, "Cos Sin")) w->sums += ROUGH_SUMS;
   const oxl_op *op = oxl_op_find(node);
-  if (is_among(node, arithmetic_operators))
+  if (oxl_is_among(node->op_type, arithmetic_operators))
     w->roundings++;
   else if (op && op->flags & OXL_OP_ELEMENTWISE && !is_named(node, "Norm"))
     w->roundings += FUNCTION_ROUNDINGS;
@@ -190,11 +184,11 @@ oxl_status oxl_trace_work(const oxl_subject *s, const bool *stops, oxl_work *wor
 
 bool oxl_takes_either_sign(const oxl_model *model) {
   static const char harmless[] =
-      " Add AveragePool BatchNormalization Elu GlobalAveragePool LeakyRelu Mul PRelu ReduceMean"
-      " ReduceSum Sigmoid Softmax Sub Sum Tanh ";
+      "Add AveragePool BatchNormalization Elu GlobalAveragePool LeakyRelu Mul PRelu ReduceMean"
+      " ReduceSum Sigmoid Softmax Sub Sum Tanh";
   static const char mixing[] =
-      " Conv ConvTranspose Gemm GRU InstanceNormalization LayerNormalization LSTM MatMul RNN "
-      "Shape ";
+      "Conv ConvTranspose Gemm GRU InstanceNormalization LayerNormalization LSTM MatMul RNN "
+      "Shape";
   bool *raw = oxl_alloc(model->value_count + 1, sizeof *raw), suits = raw;
   for (size_t i = 0; raw && i < model->graph->input_count; i++) {
     const oxl_value *input = model->graph->inputs[i];
@@ -207,10 +201,11 @@ bool oxl_takes_either_sign(const oxl_model *model) {
     for (int i = 0; i < node->input_count; i++)
       reads_raw |= node->inputs[i].value && raw[node->inputs[i].value->id];
     suits = !oxl_next_subgraph(&(oxl_subgraph_cursor){node});
-    if (!reads_raw || is_among(node, mixing)) continue;
-    suits &= is_among(node, harmless) || is_among(node, exact_operators) ||
-             (is_among(node, " Cast ") && oxl_dtype_is_valid(oxl_attr_int(node, "to", 0)) &&
-              oxl_dtype_is_float((oxl_dtype)oxl_attr_int(node, "to", 0)));
+    if (!reads_raw || oxl_is_among(node->op_type, mixing)) continue;
+    suits &=
+        oxl_is_among(node->op_type, harmless) || oxl_is_among(node->op_type, exact_operators) ||
+        (oxl_is_among(node->op_type, "Cast") && oxl_dtype_is_valid(oxl_attr_int(node, "to", 0)) &&
+         oxl_dtype_is_float((oxl_dtype)oxl_attr_int(node, "to", 0)));
     for (int i = 0; i < node->output_count; i++)
       if (node->outputs[i]) raw[node->outputs[i]->id] = true;
   }

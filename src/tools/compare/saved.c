@@ -64,8 +64,7 @@ oxl_status oxl_load_saved_values(const oxl_model *model, const char *path, oxl_b
     if (oxl_graph_find_value(model->graph, *name)) continue;
     bool is_only = saved->count == 1 && model->graph->output_count == 1 && !**name;
     const char *output = output_name(model, is_only ? 0 : oxl_name_number(*name, "arr_", ""));
-    if (output && !(*name = oxl_arena_string(&saved->names, output, strlen(output))))
-      return oxl_no_memory(err);
+    if (output && !(*name = oxl_arena_text(&saved->names, output))) return oxl_no_memory(err);
   }
   return OXL_OK;
 }

@@ -1,7 +1,6 @@
 #include "tools/convert/kit.h"
 
 #include <fnmatch.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -70,12 +69,9 @@ void *oxl_converter_table(oxl_converter *c, size_t count, size_t size) {
 
 void oxl_tell(oxl_converter *c, oxl_lines *lines, const oxl_node *node, const char *format, ...) {
   oxl_error line;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(line.message, sizeof line.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(line.message, format);
   if (node) oxl_error_prefix(&line, "%s", oxl_node_label(node).text);
-  const char *kept = oxl_arena_string(&c->report->arena, line.message, strlen(line.message));
+  const char *kept = oxl_arena_text(&c->report->arena, line.message);
   oxl_patch_has_memory(&c->patch, kept && OXL_PUSH(lines, kept));
 }
 
@@ -98,10 +94,7 @@ void oxl_tell_new_problems(oxl_converter *c, oxl_infer_options options) {
 }
 
 bool oxl_is_one_of(const oxl_node *node, const char *op_types) {
-  size_t size = node && !*node->domain ? strlen(node->op_type) : 0;
-  for (const char *at = op_types; size && (at = strstr(at, node->op_type)); at += size)
-    if ((at == op_types || at[-1] == ' ') && (!at[size] || at[size] == ' ')) return true;
-  return false;
+  return node && !*node->domain && oxl_is_among(node->op_type, op_types);
 }
 
 bool oxl_node_matches(const oxl_node *node, const char *pattern) {

@@ -46,8 +46,6 @@ void oxl_tell(oxl_converter *c, oxl_lines *lines, const oxl_node *node, const ch
     OXL_PRINTF(4);
 /* Infers the model as it is now. A node that has a problem, and had none, becomes an obstacle. */
 void oxl_tell_new_problems(oxl_converter *c, oxl_infer_options options);
-static inline const char *oxl_plural(size_t count) { return count == 1 ? "" : "s"; }
-
 /* Whether the node is of ai.onnx, and one of a list such as "Add Sub Mul". */
 bool oxl_is_one_of(const oxl_node *node, const char *op_types);
 

@@ -1,7 +1,6 @@
 /* Changing the opset. The rules go first; the signatures settle the rest, and then check it all. */
 #include "tools/convert/opset.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "ops/op.h"
@@ -13,10 +12,7 @@ enum { OLDEST_TARGET = OXL_OPSET_OF_BROADCASTING };
 void oxl_block(oxl_crossing *x, const char *format, ...) {
   if (x->blocked) return;
   oxl_error why;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(why.message, sizeof why.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(why.message, format);
   oxl_tell(&x->c, &x->c.report->obstacles, x->c.at, "%s", why.message);
   x->blocked = true;
   const oxl_function *function = oxl_function_around(x->c.at->graph);
@@ -256,9 +252,7 @@ static oxl_status attempt(void *context, oxl_model *model, bool *in_the_way,
   oxl_tell_new_problems(&x.c, (oxl_infer_options){0});
   oxl_tell(&x.c, &report->done, NULL, "Went from opset %d to %d, rewriting %zu node%s", from,
            (int)opset, x.rewritten, oxl_plural(x.rewritten));
-  oxl_label refusal;
-  snprintf(refusal.text, sizeof refusal.text, "the model cannot go from opset %d to %d", from,
-           (int)opset);
+  oxl_label refusal = oxl_format_label("the model cannot go from opset %d to %d", from, (int)opset);
   return oxl_converter_end(&x.c, refusal.text);
 }
 

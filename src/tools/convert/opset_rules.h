@@ -42,7 +42,7 @@ static inline void put_int(oxl_crossing *x, const char *name, int64_t number) {
 static inline void put_text(oxl_crossing *x, const char *name, const char *text) {
   oxl_bytes *bytes = oxl_patch_alloc(&x->c.patch, 1, sizeof *bytes);
   if (!bytes) return;
-  *bytes = (oxl_bytes){(const uint8_t *)text, strlen(text)};
+  *bytes = oxl_bytes_of(text);
   oxl_put_attr(&x->c, (oxl_attr){name, OXL_ATTR_STRING, 1, .strings = bytes});
 }
 

@@ -185,7 +185,7 @@ static oxl_status parse_call(parser *p, const oxl_math_function *function, tree_
                     : list.count < function->least    ? "at least "
                                                       : "at most ",
                     list.count < function->least ? function->least : function->most,
-                    function->most == 1 ? "" : "s");
+                    oxl_plural(function->most));
   return make(p,
               (oxl_expression){OXL_SYNTAX_CALL, .function = function, .parts = list.items,
                                .count = list.count},

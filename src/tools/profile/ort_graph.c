@@ -7,10 +7,6 @@ static void *get(const oxl_map *map, oxl_bytes key) {
   return key.size ? oxl_map_get(map, key.data, key.size) : NULL;
 }
 
-static bool is(oxl_bytes text, const char *word) {
-  return oxl_same_bytes(text, (oxl_bytes){(const uint8_t *)word, strlen(word)});
-}
-
 /* ONNX Runtime writes names into its JSON as they are. */
 static bool is_safe(const char *name) {
   for (; *name; name++)
@@ -97,7 +93,7 @@ static const oxl_node *only_reader(const oxl_node *node) {
 
 static oxl_bytes activation_of(const oxl_ort_node *node) {
   for (oxl_wire at = oxl_wire_open(node->message, NULL); oxl_wire_find(&at, NODE_ATTR);)
-    if (is(oxl_wire_bytes(at.bytes, ATTR_NAME, NULL), "activation"))
+    if (oxl_bytes_are(oxl_wire_bytes(at.bytes, ATTR_NAME, NULL), "activation"))
       return oxl_wire_bytes(at.bytes, ATTR_STRING, NULL);
   return (oxl_bytes){0};
 }
@@ -111,11 +107,11 @@ static bool claim_blocked(oxl_ort_graph *g, oxl_ort_node *node) {
     if (stem.data[stem.size] == '_') source = producer_of(g, stem);
   if (!source) return true;
   bool fits = claim(g, node, source);
-  if (is(node->op_type, "Conv") && oxl_wire_count(node->message, NODE_INPUT, NULL) == 4)
+  if (oxl_bytes_are(node->op_type, "Conv") && oxl_wire_count(node->message, NODE_INPUT, NULL) == 4)
     fits &= claim(g, node, source = only_reader(source));
   oxl_bytes activation = activation_of(node);
-  if (source && !is(activation, source->op_type) && (source = only_reader(source)) &&
-      is(activation, source->op_type))
+  if (source && !oxl_bytes_are(activation, source->op_type) && (source = only_reader(source)) &&
+      oxl_bytes_are(activation, source->op_type))
     fits &= claim(g, node, source);
   return fits;
 }

@@ -46,7 +46,7 @@ static void note_value(const oxl_survey *s, const oxl_facts *facts, const oxl_va
   if (!value || s->values[value->id].name) return;
   const oxl_fact *fact = oxl_facts_of(facts, value);
   oxl_profile_value *noted = &s->values[value->id];
-  noted->name = oxl_arena_string(&s->profile->arena, value->name, strlen(value->name));
+  noted->name = oxl_arena_text(&s->profile->arena, value->name);
   noted->is_weight = fact->weight != NULL;
   if (fact->kind != OXL_TENSOR || !oxl_shape_is_numeric(&fact->shape)) return;
   noted->dtype = fact->dtype;
@@ -95,7 +95,7 @@ oxl_status oxl_survey_prepare(oxl_survey *s) {
       .given_inputs = names, .given_input_count = s->inputs->count, .profiled = true};
   OXL_TRY(oxl_backend_prepare(s->backend, s->clone, &options, &s->prepared, s->err));
   const char *warning = oxl_prepared_warning(s->prepared);
-  if (warning) s->profile->warning = oxl_arena_string(&s->profile->arena, warning, strlen(warning));
+  if (warning) s->profile->warning = oxl_arena_text(&s->profile->arena, warning);
   return OXL_OK;
 }
 

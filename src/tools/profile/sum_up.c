@@ -285,8 +285,7 @@ static oxl_status count_live_bytes(summary *m) {
 static oxl_status hold(summary *m, const oxl_surveyed_block *block) {
   oxl_survey *s = m->survey;
   oxl_profile_holding held = {.bytes = (int64_t)block->bytes};
-  if (block->name &&
-      !(held.name = oxl_arena_string(&m->profile->arena, block->name, strlen(block->name))))
+  if (block->name && !(held.name = oxl_arena_text(&m->profile->arena, block->name)))
     return oxl_no_memory(s->err);
   if (block->value && block->value->id < s->clone->value_count)
     held.value = &s->values[block->value->id];

@@ -12,7 +12,7 @@ static const char *const kind_names[OXL_SEEN_KINDS] = {"min", "max", "mean", "me
 static const char *const sign_names[2] = {"positive", "negative"};
 
 oxl_observation *oxl_calibration_add(oxl_calibration *c, const char *name, int axis) {
-  oxl_observation o = {oxl_arena_string(&c->arena, name, strlen(name)), axis,
+  oxl_observation o = {oxl_arena_text(&c->arena, name), axis,
                        .bins = OXL_NEW(&c->arena, uint64_t, OXL_BINS)};
   return o.name && o.bins && OXL_PUSH(&c->values, o) ? &c->values.items[c->values.count - 1] : NULL;
 }
@@ -25,7 +25,7 @@ bool oxl_calibration_size(oxl_calibration *c, oxl_observation *o, int64_t channe
 }
 
 bool oxl_calibration_add_shape(oxl_calibration *c, const char *name, const oxl_shape *shape) {
-  name = oxl_arena_string(&c->arena, name, strlen(name));
+  name = oxl_arena_text(&c->arena, name);
   return name && OXL_PUSH(&c->shapes, (oxl_input_shape){name, *shape});
 }
 

@@ -1,5 +1,4 @@
 #include <math.h>
-#include <stdarg.h>
 
 #include "base/cpu.h"
 #include "base/file.h"
@@ -32,11 +31,8 @@ oxl_status oxl_quantizer_session(oxl_quantizer *q, oxl_program *program, oxl_ses
 
 oxl_status oxl_quantizer_note(oxl_quantizer *q, const char *format, ...) {
   oxl_error line;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(line.message, sizeof line.message, format, args);
-  va_end(args);
-  const char *kept = oxl_arena_string(&q->notes.arena, line.message, strlen(line.message));
+  OXL_FORMAT_INTO(line.message, format);
+  const char *kept = oxl_arena_text(&q->notes.arena, line.message);
   return kept && OXL_PUSH(&q->notes.notes, kept) ? OXL_OK : oxl_no_memory(q->err);
 }
 

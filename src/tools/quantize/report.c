@@ -1,7 +1,6 @@
 /* What quantizing did, for programs and for people. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "tools/quantize/quantizer.h"
@@ -128,10 +127,7 @@ json_t *oxl_quantizer_report(const oxl_quantizer *q) {
 static void say(json_t **lines, const char *format, ...) OXL_PRINTF(2);
 static void say(json_t **lines, const char *format, ...) {
   oxl_error line;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(line.message, sizeof line.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(line.message, format);
   size_t size = strlen(line.message);
   while (size && line.message[size - 1] == ' ') line.message[--size] = '\0';
   oxl_json_append(lines, oxl_json_string(line.message));

@@ -49,7 +49,7 @@ static bool is_one_sample(const oxl_samples *s, const oxl_folder *folder) {
 }
 
 static bool add_path(oxl_samples *s, const char *path) {
-  const char *kept = oxl_arena_string(&s->arena, path, strlen(path));
+  const char *kept = oxl_arena_text(&s->arena, path);
   return kept && OXL_PUSH(&s->paths, kept);
 }
 

@@ -31,9 +31,7 @@ static char *fill_in(const char *word, const char *folder, oxl_arena *arena, boo
   oxl_text text = {0};
   for (const char *at = word; *at;) {
     size_t i = !at[1] || at[2] || (at > word && at[-1] != '=');
-    while (i < OXL_COUNT(placeholders) &&
-           strncmp(at, placeholders[i].name, strlen(placeholders[i].name)) != 0)
-      i++;
+    while (i < OXL_COUNT(placeholders) && !oxl_starts_with(at, placeholders[i].name)) i++;
     if (i == OXL_COUNT(placeholders)) {
       oxl_text_append(&text, at++, 1);
       continue;

@@ -26,7 +26,7 @@ static int64_t choose_signature(tfl_context *c, oxl_flat_list signatures) {
   for (size_t i = 0; i < signatures.count; i++) {
     oxl_flat_table signature = oxl_flat_table_at(signatures, i);
     oxl_bytes key = oxl_flat_bytes(signature, SIGNATURE_KEY, 1);
-    if (wanted ? oxl_same_bytes(key, (oxl_bytes){(const uint8_t *)wanted, strlen(wanted)}) : !i)
+    if (wanted ? oxl_bytes_are(key, wanted) : !i)
       subgraph = (uint32_t)oxl_flat_int(signature, SIGNATURE_SUBGRAPH, 4, 0);
     if (i < MOST_LISTED)
       oxl_text_printf(&keys, "%s'%s'", i ? ", " : "", tfl_text(c, signature, SIGNATURE_KEY));

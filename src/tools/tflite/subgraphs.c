@@ -84,13 +84,13 @@ static void refuse_missing(tfl_context *c, const census *n) {
   for (size_t code = 0; code < c->codes.count; code++) {
     if (!n->uses[code] || c->kinds[code]) continue;
     const char *name = name_of_code(c, code);
-    has_flex |= !strncmp(name, "custom Flex", strlen("custom Flex"));
+    has_flex |= oxl_starts_with(name, "custom Flex");
     oxl_text_printf(&list, "%s%s", missing++ ? ", " : "", name);
     if (n->uses[code] > 1) oxl_text_printf(&list, " (%zu times)", n->uses[code]);
   }
   if (missing)
     (void)tfl_unsupported(c, "it uses %zu operator%s that onnxlab cannot import: %s%s", missing,
-                          missing == 1 ? "" : "s", oxl_text_string(&list),
+                          oxl_plural(missing), oxl_text_string(&list),
                           has_flex ? ". Flex operators are TensorFlow's own, not TFLite's" : "");
   oxl_text_free(&list);
 }

@@ -16,7 +16,6 @@ void oxl_explain(oxl_advice *a, const char *format, ...) OXL_PRINTF(2);
 /* The format gives the command that makes the fix. */
 void oxl_offer(oxl_advice *a, const char *label, const char *format, ...) OXL_PRINTF(3);
 #define OXL_LABEL(...) (oxl_format_label(__VA_ARGS__).text)
-oxl_label oxl_format_label(const char *format, ...) OXL_PRINTF(1);
 
 void oxl_advise_on_node(oxl_advice *a);
 

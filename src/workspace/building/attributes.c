@@ -120,16 +120,6 @@ static const oxl_attribute_note notes[] = {
 };
 // clang-format on
 
-bool oxl_is_among(const char *word, const char *list) {
-  size_t size = strlen(word);
-  for (const char *at = list; *at; at += *at == ' ') {
-    size_t length = strcspn(at, " ");
-    if (length == size && !memcmp(at, word, size)) return true;
-    at += length;
-  }
-  return false;
-}
-
 const oxl_attribute_note *oxl_note_on_attribute(const oxl_node *node, const char *name) {
   static const oxl_attribute_note none = {.about = ""};
   for (const oxl_attribute_note *note = notes; note < notes + OXL_COUNT(notes); note++)

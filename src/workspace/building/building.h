@@ -36,7 +36,6 @@ typedef struct {
 } oxl_attribute_note;
 
 const oxl_attribute_note *oxl_note_on_attribute(const oxl_node *node, const char *name);
-bool oxl_is_among(const char *word, const char *list);
 
 /* ---- catalog.c, forms.c ---- */
 

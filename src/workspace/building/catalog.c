@@ -22,8 +22,7 @@ static int first_opset_with(const char *domain, const char *name, int opset) {
 
 static json_t *operator_item(const oxl_model *model, const char *domain, const char *name,
                              const char *group, const char *description) {
-  oxl_label word;
-  snprintf(word.text, sizeof word.text, "%s%s%s", domain, *domain ? "." : "", name);
+  oxl_label word = oxl_format_label("%s%s%s", domain, *domain ? "." : "", name);
   json_t *entry = item(name, word.text, "operator", group, oxl_category_of(name), description);
   int newest = oxl_newest_opset(domain), opset = oxl_graph_opset(model->graph, domain);
   if (!opset) opset = newest;

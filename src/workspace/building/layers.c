@@ -167,10 +167,9 @@ static bool weights_fit(const fitting *f) {
 static const oxl_value *value_for_weight(const fitting *f, int index) {
   const oxl_value *old = oxl_node_input(f->node, index + 1);
   if (old && oxl_is_stored(old) && !old->uses->next && old->graph == f->node->graph) return old;
-  oxl_label hint;
-  snprintf(hint.text, sizeof hint.text, "%.200s.%s",
-           f->node->name && *f->node->name ? f->node->name : f->layer.kind->word,
-           f->plan.weights[index].name);
+  oxl_label hint = oxl_format_label(
+      "%.200s.%s", f->node->name && *f->node->name ? f->node->name : f->layer.kind->word,
+      f->plan.weights[index].name);
   return oxl_patch_value(&f->call->patch, f->node->graph, hint.text);
 }
 

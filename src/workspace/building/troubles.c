@@ -1,5 +1,4 @@
 /* The `diagnose` command: what is wrong, in plain words, and the commands that would fix it. */
-#include <stdarg.h>
 
 #include "tools/check.h"
 #include "workspace/building/advice.h"
@@ -20,29 +19,14 @@ const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node)
   return !problem && !oxl_can_run(node) ? oxl_cannot_run : problem;
 }
 
-oxl_label oxl_format_label(const char *format, ...) {
-  oxl_label label;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(label.text, sizeof label.text, format, args);
-  va_end(args);
-  return label;
-}
-
 void oxl_explain(oxl_advice *a, const char *format, ...) {
   if (*a->plain.message) return;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(a->plain.message, sizeof a->plain.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(a->plain.message, format);
 }
 
 void oxl_offer(oxl_advice *a, const char *label, const char *format, ...) {
   oxl_error line;
-  va_list args;
-  va_start(args, format);
-  vsnprintf(line.message, sizeof line.message, format, args);
-  va_end(args);
+  OXL_FORMAT_INTO(line.message, format);
   if (json_array_size(a->fixes) < MOST_FIXES)
     oxl_json_append(&a->fixes, json_pack("{s:o, s:o}", "label", oxl_json_text(label), "command",
                                          oxl_json_text(line.message)));

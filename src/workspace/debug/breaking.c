@@ -67,13 +67,13 @@ static void say_breakpoint(const oxl_request *call, const oxl_breakpoint *b) {
   oxl_append_breakpoint(&text, b);
   if (b->kind == OXL_BREAK_OPERATOR || b->kind == OXL_BREAK_PATTERN) {
     size_t count = mark_covered(call->workspace, b, NULL);
-    oxl_text_printf(&text, " (%zu node%s)", count, count == 1 ? "" : "s");
+    oxl_text_printf(&text, " (%zu node%s)", count, oxl_plural(count));
   }
   if (b->kind == OXL_BREAK_CONDITION && oxl_expression_reads_subject(b->condition))
     oxl_text_printf(&text, ", for each new value");
   if (b->temporary) oxl_text_printf(&text, "; once");
   if (b->disabled) oxl_text_printf(&text, "; disabled");
-  if (b->hits) oxl_text_printf(&text, "; hit %" PRId64 " time%s", b->hits, b->hits == 1 ? "" : "s");
+  if (b->hits) oxl_text_printf(&text, "; hit %" PRId64 " time%s", b->hits, oxl_plural(b->hits));
   if (b->ignored) oxl_text_printf(&text, "; passes over the next %" PRId64, b->ignored);
   oxl_say_and_free(call, &text);
 }
@@ -88,8 +88,7 @@ static oxl_status read_condition(const oxl_request *call, oxl_debugger *d, size_
   const char *text = oxl_text_from(call, from);
   const oxl_expression *condition;
   OXL_TRY(oxl_read_expression(call, text, true, oxl_debugger_arena(d), &condition));
-  if (!(text = oxl_arena_string(oxl_debugger_arena(d), text, strlen(text))))
-    return oxl_no_memory(call->err);
+  if (!(text = oxl_arena_text(oxl_debugger_arena(d), text))) return oxl_no_memory(call->err);
   b->condition = condition;
   b->condition_text = text;
   return OXL_OK;
@@ -116,7 +115,7 @@ static oxl_status add_breakpoint(oxl_request *call, oxl_debugger *d, oxl_breakpo
       return oxl_refuse(call, "expected 'if' before '%.80s'", call->arguments[next].text);
     OXL_TRY(read_condition(call, d, next + 1, &b));
   }
-  if (b.text && !(b.text = oxl_arena_string(oxl_debugger_arena(d), b.text, strlen(b.text))))
+  if (b.text && !(b.text = oxl_arena_text(oxl_debugger_arena(d), b.text)))
     return oxl_no_memory(call->err);
   const oxl_breakpoint *added = oxl_debugger_add_breakpoint(d, b);
   if (!added) return oxl_no_memory(call->err);
@@ -206,7 +205,7 @@ static oxl_status change_breakpoints(oxl_request *call, change what) {
     if (what == REMOVE) oxl_debugger_remove_breakpoint(d, b), i--;
   }
   oxl_say(call, "%s %zu breakpoint%s", (const char *[]){"Enabled", "Disabled", "Deleted"}[what],
-          count, count == 1 ? "" : "s");
+          count, oxl_plural(count));
   return reply_with_list(call, d);
 }
 
@@ -274,7 +273,6 @@ oxl_status oxl_command_float32(oxl_request *call) {
       return oxl_refuse(call, "%s cannot work in float32: %s", oxl_node_label(node).text, problem);
   }
   oxl_say(call, "%zu node%s now work%s in float32, with %zu new cast%s", done.nodes,
-          done.nodes == 1 ? "" : "s", done.nodes == 1 ? "s" : "", done.casts,
-          done.casts == 1 ? "" : "s");
+          oxl_plural(done.nodes), done.nodes == 1 ? "s" : "", done.casts, oxl_plural(done.casts));
   return OXL_OK;
 }

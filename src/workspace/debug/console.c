@@ -70,10 +70,6 @@ oxl_status oxl_command_guide(oxl_request *call) {
 
 /* ---- Spellings ---- */
 
-static bool starts(const char *whole, const char *start) {
-  return !strncmp(whole, start, strlen(start));
-}
-
 /* A command can be cut short for as long as no other starts the same. */
 static oxl_status full_name(const oxl_request *call, const char *word, const char **name) {
   for (size_t i = 0; i < OXL_COUNT(short_forms); i++)
@@ -82,12 +78,12 @@ static oxl_status full_name(const oxl_request *call, const char *word, const cha
   const char *other = NULL;
   oxl_guess guess = {word};
   if (call->workspace->desk && oxl_desk_command(word)) return *name = word, OXL_OK;
-  *name = starts("info", word) && strlen(word) > 2 ? "info" : NULL;
+  *name = oxl_starts_with("info", word) && strlen(word) > 2 ? "info" : NULL;
   for (size_t i = 0; (c = oxl_command_at(i)); i++) {
     if (!strcmp(c->name, word)) return *name = c->name, OXL_OK;
     oxl_consider(&guess, c->name);
-    if (!starts(c->name, word) || (*name && starts(c->name, *name))) continue;
-    other = *name && !starts(*name, c->name) ? *name : other;
+    if (!oxl_starts_with(c->name, word) || (*name && oxl_starts_with(c->name, *name))) continue;
+    other = *name && !oxl_starts_with(*name, c->name) ? *name : other;
     *name = c->name;
   }
   if (other) return oxl_refuse(call, "'%.80s' could be '%s' or '%s'", word, other, *name);
@@ -123,7 +119,7 @@ static const char *meaning_of_set(oxl_request *call) {
 
 static oxl_status meaning_of_info(oxl_request *call, const char **name) {
   for (size_t i = 0; call->argument_count && i < OXL_COUNT(subjects); i++) {
-    if (!starts(subjects[i][0], call->arguments->text)) continue;
+    if (!oxl_starts_with(subjects[i][0], call->arguments->text)) continue;
     *name = call->argument_count > 1 && !strcmp(subjects[i][0], "node") ? "list" : subjects[i][1];
     skip_word(call);
     return OXL_OK;
@@ -152,7 +148,7 @@ static oxl_status settle_meaning(oxl_request *call, const char **name, const cha
   if (!strcmp(*name, "info")) return meaning_of_info(call, name);
   if (!strcmp(*name, "help")) return meaning_of_help(call, name, first);
   if (!strcmp(*name, "set") && count) *name = meaning_of_set(call);
-  if (!strcmp(*name, "save") && count > 1 && !starts(word[1].text, "--")) *name = "dump";
+  if (!strcmp(*name, "save") && count > 1 && !oxl_starts_with(word[1].text, "--")) *name = "dump";
   if (!strcmp(*name, "list") && !count) *name = "around";
   if (!strcmp(*name, "list") && count == 1 && oxl_word_is(word, "all")) skip_word(call);
   if (!strcmp(*name, "step") && count && oxl_word_is(word, "back")) skip_word(call), *name = "back";
@@ -193,7 +189,8 @@ typedef struct {
 } completer;
 
 static void offer(completer *c, const char *name) {
-  if (!name || !*name || !starts(name, c->start) || oxl_map_get_name(&c->seen, name)) return;
+  if (!name || !*name || !oxl_starts_with(name, c->start) || oxl_map_get_name(&c->seen, name))
+    return;
   c->failed |= !oxl_map_put_name(&c->seen, name, c) || !OXL_PUSH(&c->matches, name);
 }
 

@@ -123,7 +123,7 @@ oxl_status oxl_command_display(oxl_request *call) {
   const char *text = oxl_text_from(call, 0);
   const oxl_expression *expression;
   OXL_TRY(oxl_read_expression(call, text, false, call->scratch, &expression));
-  text = oxl_arena_string(&workspace->arena, text, strlen(text));
+  text = oxl_arena_text(&workspace->arena, text);
   if (!text || !OXL_PUSH(&workspace->displays, text)) return oxl_no_memory(call->err);
   oxl_say(call, "Each stop will show %s", text);
   oxl_show_displays(call, workspace->displays.count - 1);

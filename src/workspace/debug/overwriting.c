@@ -141,7 +141,7 @@ oxl_status oxl_command_restore(oxl_request *call) {
   if (call->argument_count) OXL_TRY(oxl_find_run_value(call, call->arguments, &value));
   OXL_TRY(oxl_debugger_restore(d, value, &count, call->err));
   if (value && !count) return oxl_refuse(call, "'%.200s' is not overwritten", value->name);
-  oxl_say(call, "Took back %zu overwrite%s", count, count == 1 ? "" : "s");
+  oxl_say(call, "Took back %zu overwrite%s", count, oxl_plural(count));
   call->workspace->run_count++;
   return oxl_command_status(call);
 }

@@ -146,8 +146,7 @@ oxl_status oxl_tell_of_halt(const oxl_request *call, oxl_debugger *d, int64_t co
   if (halt->reason == OXL_AT_BREAKPOINT) say_breakpoint_hit(call, d, halt);
   if (halt->reason == OXL_FINISHED)
     oxl_say(call, "Finished: computed %" PRId64 " node%s in %.3g %s", computed,
-            computed == 1 ? "" : "s", seconds < 1 ? seconds * 1e3 : seconds,
-            seconds < 1 ? "ms" : "s");
+            oxl_plural(computed), seconds < 1 ? seconds * 1e3 : seconds, seconds < 1 ? "ms" : "s");
   OXL_TRY(
       say_place(call, place, halt->reason == OXL_AT_BREAKPOINT || halt->reason == OXL_AT_FAILURE));
   oxl_show_displays(call, 0);

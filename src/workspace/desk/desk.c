@@ -228,8 +228,7 @@ oxl_status oxl_desk_create(const oxl_desk_options *options, oxl_workspace **work
   desk->serial = 1;
   desk->options = *options;
   if (!options->state_folder) return OXL_OK;
-  desk->options.state_folder =
-      oxl_arena_string(&desk->arena, options->state_folder, strlen(options->state_folder));
+  desk->options.state_folder = oxl_arena_text(&desk->arena, options->state_folder);
   return desk->options.state_folder ? OXL_OK : oxl_no_memory(err);
 }
 

@@ -72,7 +72,7 @@ static bool need_imported_files(oxl_document *d, const oxl_model *model) {
   if (!oxl_model_is_imported(model)) return true;
   for (const oxl_model *m = model; m; m = m == model ? m->kept : m->next_kept) {
     if (!m->file.path || !strcmp(m->file.path, d->source)) continue;
-    const char *path = oxl_arena_string(&d->arena, m->file.path, strlen(m->file.path));
+    const char *path = oxl_arena_text(&d->arena, m->file.path);
     if (!path || !OXL_PUSH(&d->needs, oxl_stamp_of(path))) return false;
   }
   return true;
@@ -170,7 +170,7 @@ oxl_status oxl_begin_document(oxl_request *call, oxl_document *document) {
 }
 
 static const char *copy_of(oxl_document *d, const char *text, bool *failed) {
-  const char *copy = text ? oxl_arena_string(&d->arena, text, strlen(text)) : NULL;
+  const char *copy = text ? oxl_arena_text(&d->arena, text) : NULL;
   *failed |= text && !copy;
   return copy;
 }

@@ -46,7 +46,7 @@ oxl_status oxl_draft_make(const oxl_desk *desk, oxl_draft *draft, oxl_error *err
 
 oxl_status oxl_draft_claim(const oxl_desk *desk, const char *id, oxl_draft *draft, oxl_error *err) {
   *draft = (oxl_draft){0};
-  if (strncmp(id, OXL_DRAFT_PREFIX, strlen(OXL_DRAFT_PREFIX)) != 0 || strchr(id, '/'))
+  if (!oxl_starts_with(id, OXL_DRAFT_PREFIX) || strchr(id, '/'))
     return oxl_fail(err, OXL_BAD_USAGE, "there is no draft '%.80s'", id);
   OXL_TRY(oxl_state_path(desk, id, draft->folder, err));
   return lock_journal(draft, 0, err);

@@ -126,7 +126,7 @@ oxl_status oxl_desk_check_path(const oxl_request *call, const char *path, oxl_ac
   if (is_folder) return check_links(call, real, 1);
   if (!call->patch.model) return OXL_OK;
   /* An edit that reads a file can be made again only from the same file. */
-  oxl_stamp stamp = oxl_stamp_of(oxl_arena_string(&document->arena, full, strlen(full)));
+  oxl_stamp stamp = oxl_stamp_of(oxl_arena_text(&document->arena, full));
   if (!stamp.path) return oxl_no_memory(call->err);
   if (stamp.size >= 0) oxl_journal_stamp(document, "needs", &stamp);
   return OXL_OK;

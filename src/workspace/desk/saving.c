@@ -50,7 +50,7 @@ static oxl_status save_for_download(oxl_request *call, const char *full) {
 static oxl_status note_save(oxl_request *call, const char *full) {
   oxl_desk *desk = call->workspace->desk;
   oxl_document *d = &desk->document;
-  const char *path = oxl_arena_string(&d->arena, full, strlen(full));
+  const char *path = oxl_arena_text(&d->arena, full);
   if (!path) return oxl_no_memory(call->err);
   d->file = oxl_stamp_of(path);
   call->workspace->title = d->title = oxl_path_name(path);

@@ -94,7 +94,7 @@ static oxl_status choose_source(const oxl_request *call, bool is_model, const ch
   bool noted = copy || !model;
   if (copy) *path = copy;
   if (!noted) {
-    const char *lasting = oxl_arena_string(&d->arena, *path, strlen(*path));
+    const char *lasting = oxl_arena_text(&d->arena, *path);
     noted = lasting && oxl_need_side_files(d, model, lasting) &&
             (oxl_is_folder(lasting) || OXL_PUSH(&d->needs, oxl_stamp_of(lasting)));
   }

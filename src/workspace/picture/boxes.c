@@ -332,8 +332,7 @@ static void fill_node(builder *b, int32_t index, const oxl_node *node) {
 static int32_t amount_text(const builder *b, double amount) {
   int power = 0;
   for (; amount >= 999.5 && power < 4; power++) amount /= 1000;
-  oxl_label text;
-  snprintf(text.text, sizeof text.text, "%.3g%.1s", amount, power ? &"kMBT"[power - 1] : "");
+  oxl_label text = oxl_format_label("%.3g%.1s", amount, power ? &"kMBT"[power - 1] : "");
   return share(b, text.text);
 }
 

@@ -146,7 +146,7 @@ static void tell_of_made(const oxl_request *call, const made_boxes *made, const 
       oxl_json_append(&lists[box->kind], json_integer(box->id));
   }
   size_t count = json_array_size(lists[OXL_NODE_BOX]);
-  if (count) oxl_say(call, "%s %zu node%s", verb, count, count == 1 ? "" : "s");
+  if (count) oxl_say(call, "%s %zu node%s", verb, count, oxl_plural(count));
   oxl_reply_set(call->reply, "made",
                 json_pack("{s:o, s:o, s:o}", "nodes", lists[OXL_NODE_BOX], "inputs",
                           lists[OXL_INPUT_BOX], "outputs", lists[OXL_OUTPUT_BOX]));

@@ -142,9 +142,8 @@ static void put_svg(drawing *d) {
   const oxl_picture *p = d->picture;
   int32_t left = p->left - MARGIN, top = p->top - MARGIN;
   int64_t width = (int64_t)p->right + MARGIN - left, height = (int64_t)p->bottom + MARGIN - top;
-  oxl_label size;
-  snprintf(size.text, sizeof size.text, "width=\"%lld\" height=\"%lld\"", (long long)width,
-           (long long)height);
+  oxl_label size =
+      oxl_format_label("width=\"%lld\" height=\"%lld\"", (long long)width, (long long)height);
   oxl_text_printf(
       &d->out,
       "<svg xmlns=\"http://www.w3.org/2000/svg\" %s viewBox=\"%d %d %lld %lld\" "

@@ -48,7 +48,7 @@ static void read_shape(term *t, char *text) {
   for (char *at = text; *at; at++) {
     bool by_x = *at == 'x' && at > text &&
                 (strchr("0123456789*?", at[-1]) || isdigit((unsigned char)at[1]));
-    size_t size = !strncmp(at, "×", strlen("×")) ? strlen("×") : *at == ',' || by_x;
+    size_t size = oxl_starts_with(at, "×") ? strlen("×") : *at == ',' || by_x;
     if (!size) continue;
     if (rank == OXL_MAX_RANK) return;
     *at = '\0';
@@ -71,7 +71,7 @@ static bool read_term(oxl_arena *arena, const char *text, term *t) {
   size_t size = strcspn(t->text, "[");
   t->dtype = dtype_named(t->text, size);
   const char *shape = t->text + (t->dtype ? size : 0);
-  char *copy = oxl_arena_string(arena, shape, strlen(shape));
+  char *copy = oxl_arena_text(arena, shape);
   if (copy && *copy) read_shape(t, copy);
   return copy;
 }

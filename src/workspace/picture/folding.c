@@ -262,7 +262,7 @@ static oxl_status change_named(const oxl_request *call, bool closes) {
   const oxl_folds *folds = &sheet->folds;
   int64_t fold = (int64_t)folds->list.count - 1;
   while (fold && strcmp(folds->list.items[fold].path, word->text) != 0) fold--;
-  if (!word->quoted && !strncmp(word->text, "fold:", strlen("fold:")))
+  if (!word->quoted && oxl_starts_with(word->text, "fold:"))
     OXL_TRY(oxl_word_integer(&(oxl_word){word->text + strlen("fold:")}, "the number of the fold", 1,
                              (int64_t)folds->list.count - 1, &fold, call->err));
   if (!fold) {

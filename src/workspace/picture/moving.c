@@ -49,7 +49,7 @@ static oxl_status choose_end(const oxl_request *call, oxl_choice *choice, const 
 }
 
 static bool starts_with(const oxl_word *word, const char *start) {
-  return word->plain >= strlen(start) && !strncmp(word->text, start, strlen(start));
+  return word->plain >= strlen(start) && oxl_starts_with(word->text, start);
 }
 
 oxl_status oxl_read_choice(const oxl_request *call, size_t first_word, oxl_choice *choice) {
