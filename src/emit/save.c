@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "emit/bundle.h"
 
@@ -21,14 +22,6 @@ typedef struct {
   oxl_error *err;
 } saver;
 
-/* NULL when memory runs out. */
-static char *joined(saver *s, const char *folder, const char *name) {
-  size_t size = strlen(folder) + strlen(name) + 2;
-  char *path = OXL_NEW(&s->arena, char, size);
-  if (path) snprintf(path, size, "%s/%s", folder, name);
-  return path;
-}
-
 static oxl_status cannot(saver *s, const char *action, const char *path) {
   return oxl_fail(s->err, OXL_IO_ERROR, "cannot %s '%s': %s", action, path, strerror(errno));
 }
@@ -41,7 +34,7 @@ static oxl_label line_for(const char *name, oxl_bytes contents) {
 typedef enum { ABSENT, SAME, UNEDITED, FOREIGN } file_state;
 
 static file_state state_of(saver *s, const char *name, const oxl_bytes *wanted) {
-  const char *path = joined(s, s->folder, name);
+  const char *path = oxl_path_join(&s->arena, s->folder, name);
   struct stat info;
   oxl_bytes now;
   if (path && lstat(path, &info) != 0 && errno == ENOENT) return ABSENT;
@@ -63,7 +56,7 @@ static oxl_status make_folders_above(saver *s, char *path) {
 }
 
 static oxl_status stage(saver *s, const char *name, oxl_bytes contents) {
-  char *path = joined(s, s->staging, name);
+  char *path = oxl_path_join(&s->arena, s->staging, name);
   OXL_TRY(make_folders_above(s, path));
   FILE *stream = fopen(path, "wbxe");
   bool written = stream && fwrite(contents.data, 1, contents.size, stream) == contents.size;
@@ -72,7 +65,8 @@ static oxl_status stage(saver *s, const char *name, oxl_bytes contents) {
 }
 
 static oxl_status move_in(saver *s, const char *name) {
-  char *from = joined(s, s->staging, name), *to = joined(s, s->folder, name);
+  char *from = oxl_path_join(&s->arena, s->staging, name),
+       *to = oxl_path_join(&s->arena, s->folder, name);
   OXL_TRY(make_folders_above(s, from ? to : NULL));
   return access(from, F_OK) != 0 || !rename(from, to) ? OXL_OK : cannot(s, "write", to);
 }
@@ -83,13 +77,13 @@ static void remove_old_files(saver *s) {
     char name[200], ending[sizeof name + 2];
     if (sscanf(line, "%*s %*s %199[A-Za-z0-9_./-]", name) != 1 || strstr(name, "..")) continue;
     snprintf(ending, sizeof ending, " %s\n", name);
-    const char *path = joined(s, s->folder, name);
+    const char *path = oxl_path_join(&s->arena, s->folder, name);
     if (path && !strstr(s->list.data, ending) && state_of(s, name, NULL) == UNEDITED) unlink(path);
   }
 }
 
 static oxl_status read_old_list(saver *s) {
-  const char *path = joined(s, s->folder, LIST);
+  const char *path = oxl_path_join(&s->arena, s->folder, LIST);
   oxl_bytes bytes = {0};
   if (path && access(path, F_OK) == 0) OXL_TRY(oxl_file_map(path, &bytes, s->err));
   s->old_list =
@@ -133,11 +127,11 @@ oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_err
   while (!exists && size && folder[size - 1] == '/') size--;
   while (!exists && size && folder[size - 1] != '/') size--;
   const char *beside = size ? oxl_arena_string(&s.arena, folder, size) : ".";
-  char *temporary = beside ? joined(&s, beside, ".onnxlab-XXXXXX") : NULL;
+  char *temporary = beside ? oxl_path_join(&s.arena, beside, ".onnxlab-XXXXXX") : NULL;
   oxl_status status = make_folders_above(&s, temporary);
   if (status == OXL_OK && !mkdtemp(temporary)) status = cannot(&s, "write to", beside);
   if (status == OXL_OK) {
-    s.staging = joined(&s, temporary, "bundle");
+    s.staging = oxl_path_join(&s.arena, temporary, "bundle");
     status = s.staging ? save(&s, exists) : oxl_no_memory(err);
     oxl_folder_remove(temporary);
   }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/path.h"
 #include "emit/printer.h"
 
 typedef struct {
@@ -42,7 +43,7 @@ static bool has_no_calls_left(const selection *s, const embedded_file *file) {
   const oxl_instruction_set *used = &s->p->assembly->instructions;
   const uint64_t through_float64 =
       1ULL << OXL_SIN | 1ULL << OXL_COS | 1ULL << OXL_TAN | 1ULL << OXL_REMAINDER;
-  const char *name = strrchr(file->name, '/') + 1;
+  const char *name = oxl_path_name(file->name);
   if (!strcmp(name, "apply_f32.c")) return !(used->opcodes[OXL_F32] & through_float64);
   if (!strcmp(name, "apply_scalar.c")) return !used->opcodes[OXL_F64];
   return (!strcmp(name, "lean_bytes.c") || !strcmp(name, "lean_floats.c")) &&

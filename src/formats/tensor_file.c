@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "formats/encoding.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
@@ -30,11 +31,6 @@ typedef struct {
   oxl_error *err;
 } sink;
 
-static bool has_ending(const char *name, const char *endings) {
-  const char *dot = strrchr(name, '.');
-  return dot && oxl_choice_index(endings, dot + 1) >= 0;
-}
-
 /* Takes the tensor that a reader has left, whether or not it has failed. */
 static oxl_status add_tensor(const source *file, oxl_status status, oxl_tensor *tensor) {
   oxl_datum datum = oxl_datum_of(*tensor);
@@ -51,7 +47,7 @@ static oxl_status parse_npy(const source *file) {
 }
 
 static oxl_status parse_npz(const source *file) {
-  if (has_ending(file->name, "xlsx|xlsm|ods|numbers"))
+  if (oxl_path_ends_in(file->name, "xlsx|xlsm|ods|numbers"))
     return oxl_fail(file->err, OXL_UNSUPPORTED, "it is a workbook. Save the sheet as CSV");
   return oxl_npz_parse(file->bytes, file->reading->borrows, file->set, file->err);
 }
@@ -104,8 +100,8 @@ static oxl_status parse_decoded(const source *file, const char *text) {
   const oxl_type *type = oxl_wanted_tensor(file->reading);
   const char *first = text + strspn(text, " \t\r\n");
   const char *inner = first + strspn(first, "[ \t\r\n");
-  bool is_lines = type->dtype == OXL_STRING && !has_ending(file->name, "csv|tsv");
-  if (has_ending(file->name, "json") ||
+  bool is_lines = type->dtype == OXL_STRING && !oxl_path_ends_in(file->name, "csv|tsv");
+  if (oxl_path_ends_in(file->name, "json") ||
       (!is_lines && (*inner == '{' || (inner > first && *inner == '"'))))
     return oxl_json_values_parse(text, file->reading, file->set, file->err);
   if (!is_lines && !(inner > first && strchr("+-.0123456789", *inner)))
@@ -187,7 +183,7 @@ static const file_kind kinds[] = {
 
 static const file_kind *kind_by_name(const char *name) {
   for (size_t i = 0; i < OXL_COUNT(kinds); i++)
-    if (has_ending(name, kinds[i].endings)) return &kinds[i];
+    if (oxl_path_ends_in(name, kinds[i].endings)) return &kinds[i];
   return NULL;
 }
 

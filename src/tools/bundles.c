@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/path.h"
 #include "formats/npz.h"
-#include "formats/onnx/paths.h"
 
 oxl_status oxl_parse_bound(const char *text, oxl_arena *arena, oxl_bound *bound, oxl_error *err) {
   const char *sign = strrchr(text, '='), *number = sign ? sign + 1 : text;
@@ -104,10 +103,7 @@ json_t *oxl_bundle_targets_json(const oxl_bundle_target *host) {
   return list;
 }
 
-bool oxl_is_zip_name(const char *path) {
-  const char *dot = strrchr(path, '.');
-  return dot && strcasecmp(dot, ".zip") == 0;
-}
+bool oxl_is_zip_name(const char *path) { return oxl_path_ends_in(path, "zip"); }
 
 oxl_status oxl_bundle_write(const oxl_bundle *bundle, const char *path, oxl_error *err) {
   if (!oxl_is_zip_name(path)) return oxl_bundle_save(bundle, path, err);

@@ -1,9 +1,9 @@
 #include "tools/input_files.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 #include "formats/typed_values.h"
 #include "tools/statistics.h"
@@ -165,9 +165,8 @@ static oxl_status load_numbered(matcher *m, const char *path, int64_t position,
 static oxl_status load_entry(matcher *m, const oxl_folder_entry *entry, oxl_data_set *values) {
   int64_t position = oxl_name_number(entry->name, "input_", ".pb");
   if (position >= 0) return load_numbered(m, entry->path, position, values);
-  const char *dot = strrchr(entry->name, '.');
-  if (!dot || strcasecmp(dot, ".npy") != 0) return OXL_OK;
-  const char *name = oxl_arena_string(&values->names, entry->name, (size_t)(dot - entry->name));
+  if (!oxl_path_ends_in(entry->name, "npy")) return OXL_OK;
+  const char *name = oxl_path_stem(&values->names, entry->name);
   if (!name) return oxl_no_memory(m->err);
   const oxl_value *input = oxl_input_named(m->model, name);
   return input ? read_one(m, input, entry->path, NULL) : OXL_OK;
@@ -193,11 +192,10 @@ static oxl_status load_folder(matcher *m, const char *path) {
 
 static oxl_status load_file(matcher *m, const char *path) {
   const oxl_value *only = m->required.count == 1 ? m->required.items[0] : NULL;
-  const char *dot = strrchr(path, '.');
   oxl_reading reading;
   OXL_TRY(prepare_reading(m, m->required.items, m->required.count, &reading));
   oxl_data_set values = {0};
-  oxl_status status = only && dot && strcasecmp(dot, ".pb") == 0
+  oxl_status status = only && oxl_path_ends_in(path, "pb")
                           ? load_numbered(m, path, 0, &values)
                           : oxl_tensor_file_load(path, &reading, &values, m->err);
   if (status == OXL_OK && !m->found) status = in_file(match_values(m, &values), path, m->err);

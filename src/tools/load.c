@@ -1,9 +1,9 @@
 #include "tools/load.h"
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "base/plain_numbers.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 #include "formats/onnx/supplied.h"
 #include "formats/sniff.h"
 #include "formats/wire.h"

@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/folder.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 #include "tools/bundles.h"
 
 extern const embedded_file oxl_embedded_sources[]; /* See cmake/emit.cmake. */

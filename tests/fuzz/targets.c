@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "formats/class_names.h"
-#include "formats/onnx/paths.h"
 #include "fuzz.h"
 #include "graph/patch.h"
 #include "tools/check.h"

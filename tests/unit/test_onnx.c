@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 #include "formats/onnx/writer.h"
 #include "graph/patch.h"
 #include "model_text.h"

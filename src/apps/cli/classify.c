@@ -7,9 +7,9 @@
 #include "apps/cli/terminal.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/class_names.h"
 #include "formats/encoding.h"
-#include "formats/onnx/paths.h"
 
 static const cli_option list = {
     "--list", "FILE",

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 
 static const cli_option shape = {"--shape", "NAME=SHAPE",
@@ -82,8 +83,7 @@ typedef OXL_ARRAY(oxl_input_hint) hint_list;
 
 /* A file that cannot be read gives none. That is reported when its data is wanted. */
 static bool add_hints_of(const char *name, const char *path, hint_list *hints) {
-  const char *dot = strrchr(path, '.');
-  if (!dot || oxl_choice_index("npy|npz|pb|json", dot + 1) < 0) return true;
+  if (!oxl_path_ends_in(path, "npy|npz|pb|json")) return true;
   oxl_data_set set = {0};
   bool has_memory = true;
   oxl_tensor_file_load(path, &(oxl_reading){0}, &set, &(oxl_error){0});
@@ -105,11 +105,9 @@ static bool add_hints_in(const char *path, hint_list *hints) {
   oxl_folder_list(path, &folder, &(oxl_error){0});
   for (size_t i = 0; has_memory && i < folder.count; i++) {
     const oxl_folder_entry *entry = &folder.items[i];
-    const char *dot = strrchr(entry->name, '.');
-    bool is_array = dot && !strcmp(dot, ".npy");
+    bool is_array = oxl_path_ends_in(entry->name, "npy");
     if (!is_array && oxl_name_number(entry->name, "input_", ".pb") < 0) continue;
-    const char *name =
-        oxl_arena_string(&arena, entry->name, is_array ? (size_t)(dot - entry->name) : 0);
+    const char *name = is_array ? oxl_path_stem(&arena, entry->name) : "";
     has_memory = name && add_hints_of(name, entry->path, hints);
   }
   oxl_folder_free(&folder);

@@ -1,4 +1,3 @@
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "apps/cli/loading.h"
@@ -6,6 +5,7 @@
 #include "apps/cli/terminal.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "ops/op.h"
 #include "tools/needed_operators.h"
 
@@ -24,11 +24,6 @@ typedef struct {
   oxl_error *err;
 } survey;
 
-static bool ends_with(const char *name, const char *suffix) {
-  const char *dot = strrchr(name, '.');
-  return dot && strcasecmp(dot, suffix) == 0;
-}
-
 static oxl_status find_models(survey *s, const char *path);
 
 static oxl_status search_folder(survey *s, const char *path) {
@@ -37,10 +32,10 @@ static oxl_status search_folder(survey *s, const char *path) {
   for (size_t i = 0; status == OXL_OK && i < folder.count; i++) {
     const oxl_folder_entry *entry = &folder.items[i];
     if (strncmp(entry->name, "._", 2) == 0) continue; /* What macOS leaves beside each file. */
-    if (oxl_is_folder(entry->path) || ends_with(entry->name, ".onnx") ||
-        ends_with(entry->name, ".tflite")) {
+    if (oxl_is_folder(entry->path) || oxl_path_ends_in(entry->name, "onnx") ||
+        oxl_path_ends_in(entry->name, "tflite")) {
       status = find_models(s, entry->path);
-    } else if (ends_with(entry->name, ".ort")) {
+    } else if (oxl_path_ends_in(entry->name, "ort")) {
       oxl_error_set(s->err, "'%s' is left out, since onnxlab cannot read the ORT format",
                     entry->path);
       cli_report("warning", s->err->message);
@@ -163,7 +158,7 @@ static oxl_status deliver(const survey *s, const cli_call *call, const oxl_text 
 
 static oxl_status list_operators(survey *s, const cli_call *call, oxl_text *config) {
   const char *saved = cli_value(call, &output);
-  if (saved && (ends_with(saved, ".onnx") || ends_with(saved, ".tflite")))
+  if (saved && (oxl_path_ends_in(saved, "onnx") || oxl_path_ends_in(saved, "tflite")))
     return oxl_fail(s->err, OXL_BAD_USAGE,
                     "-o names the config to write, but '%s' is the name of a model", saved);
   for (size_t i = 0; i < call->operands.count; i++)

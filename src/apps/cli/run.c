@@ -7,6 +7,7 @@
 #include "apps/cli/terminal.h"
 #include "apps/cli/values.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 
 static const cli_option output = {
@@ -23,9 +24,8 @@ static const cli_option runs = {"--runs", "N", "With --feed: run so many times, 
 
 /* A name such as out.png is meant as a file, though we cannot write one of that kind. */
 static bool means_folder(const char *path) {
-  const char *dot = strrchr(path, '.');
   return oxl_is_folder(path) ||
-         !(oxl_is_tensor_file_name(path) || (dot && oxl_choice_index("onnx|xlsx", dot + 1) >= 0));
+         !(oxl_is_tensor_file_name(path) || oxl_path_ends_in(path, "onnx|xlsx"));
 }
 
 static oxl_status save_to_folder(const char *folder, const char *stem,

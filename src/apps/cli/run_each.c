@@ -3,6 +3,7 @@
 #include "apps/cli/terminal.h"
 #include "apps/cli/values.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 
 typedef struct {
@@ -32,12 +33,10 @@ static oxl_status list_sets(running *r, const char *folder, oxl_error *err) {
 
 static oxl_status name_output(running *r, size_t index, oxl_map *taken, oxl_error *err) {
   const oxl_folder_entry *set = &r->sets.items[index];
-  const char *dot = oxl_is_folder(set->path) ? NULL : strrchr(set->name, '.');
-  size_t stem = dot ? (size_t)(dot - set->name) : strlen(set->name);
-  size_t size = strlen(r->output) + stem + sizeof "/.npz";
-  char *path = oxl_arena_alloc(&r->sets.arena, size, 1);
+  oxl_arena *arena = &r->sets.arena;
+  const char *stem = oxl_is_folder(set->path) ? set->name : oxl_path_stem(arena, set->name);
+  const char *path = stem ? oxl_arena_printf(arena, "%s/%s.npz", r->output, stem) : NULL;
   if (!path) return oxl_no_memory(err);
-  snprintf(path, size, "%s/%.*s.npz", r->output, (int)stem, set->name);
   const char *other = oxl_map_get_name(taken, path);
   if (other)
     return oxl_fail(err, OXL_BAD_USAGE, "the outputs of '%s' and '%s' would both be saved as '%s'",

@@ -4,6 +4,7 @@
 #include "apps/cli/runner.h"
 #include "apps/cli/terminal.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 #include "tools/input_files.h"
 #include "tools/inputs.h"
@@ -52,9 +53,9 @@ static bool is_test(const oxl_folder *folder) {
 static const char *find_model(const oxl_folder *folder) {
   const char *only = NULL;
   for (size_t i = 0, count = 0; i < folder->count; i++) {
-    const char *name = folder->items[i].name, *dot = strrchr(name, '.');
+    const char *name = folder->items[i].name;
     if (strcmp(name, "model.onnx") == 0) return folder->items[i].path;
-    if (dot && name[0] != '.' && strcmp(dot, ".onnx") == 0)
+    if (name[0] != '.' && oxl_path_ends_in(name, "onnx"))
       only = count++ ? NULL : folder->items[i].path;
   }
   return only;

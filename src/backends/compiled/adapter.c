@@ -7,8 +7,8 @@
 #include "backends/foreign/ordered_model.h"
 #include "backends/foreign/remote.h"
 #include "base/cpu.h"
+#include "base/path.h"
 #include "base/threads.h"
-#include "formats/onnx/paths.h"
 #include "lower/binding.h"
 
 /* ---- In the child ---- */

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/map.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 
 /* An entry is this, its key, and its contents. */
 typedef struct {

@@ -9,7 +9,7 @@
 #include "backends/foreign/programs.h"
 #include "base/file.h"
 #include "base/folder.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 
 enum { MOST_PROCESSES = 16 };
 
@@ -92,8 +92,7 @@ static void add_to_key(build *b, oxl_text *key, size_t index) {
   oxl_text_printf(key, "%s %zu\n", files[index].path, files[index].contents.size);
   oxl_text_append(key, files[index].contents.data, files[index].contents.size);
   for (size_t i = 0; i < b->bundle->files.count; i++) {
-    const char *dot = strrchr(files[i].path, '.');
-    if (!b->is_in_key[i] && dot && (!strcmp(dot, ".h") || !strcmp(dot, ".c")) &&
+    if (!b->is_in_key[i] && oxl_path_ends_in(files[i].path, "h|c") &&
         names_file(files[index].contents, oxl_path_name(files[i].path)))
       add_to_key(b, key, i);
   }

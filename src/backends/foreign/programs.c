@@ -9,7 +9,7 @@
 #include "backends/foreign/child.h"
 #include "backends/foreign/remote.h"
 #include "base/folder.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 
 /* A link keeps its own name, which tells a program such as ccache what to be. */
 const char *oxl_if_program(oxl_arena *arena, const char *path) {

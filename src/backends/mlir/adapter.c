@@ -5,7 +5,7 @@
 #include "backends/foreign/programs.h"
 #include "backends/foreign/remote.h"
 #include "backends/mlir/mlir.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 #include "formats/onnx/scratch.h"
 #include "graph/patch.h"
 #include "ops/annotations.h"

@@ -6,8 +6,8 @@
 
 #include "backends/foreign/programs.h"
 #include "backends/mlir/mlir.h"
+#include "base/path.h"
 #include "formats/json.h"
-#include "formats/onnx/paths.h"
 
 typedef struct om_tensor om_tensor;
 typedef struct om_list om_list;

@@ -8,7 +8,7 @@
 #include "backends/foreign/remote.h"
 #include "backends/ort/ort.h"
 #include "base/folder.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 
 #ifdef __APPLE__
 #define LIBRARY "libonnxruntime.*dylib"

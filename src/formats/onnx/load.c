@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/path.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/supplied.h"
 #include "formats/sniff.h"

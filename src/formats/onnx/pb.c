@@ -1,6 +1,6 @@
 /* Files that hold one value: a TensorProto, SequenceProto, MapProto or OptionalProto. */
+#include "base/path.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/tensor_data.h"
 #include "formats/sniff.h"

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/supplied.h"
 #include "formats/sniff.h"
@@ -21,8 +21,8 @@ static bool climbs_out(const char *location) {
 
 /* The rest of `path` after `folder`, or NULL when it is not in there. Both are real paths. */
 static const char *path_within(const char *path, const char *folder) {
-  size_t size = folder[1] ? strlen(folder) : 0;
-  return !strncmp(path, folder, size) && path[size] == '/' ? path + size + 1 : NULL;
+  const char *rest = oxl_path_below(folder, path);
+  return rest && *rest ? rest + 1 : NULL;
 }
 
 static oxl_status resolve(oxl_reader *r, const char *location, const char **path) {

@@ -6,8 +6,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 #include "formats/onnx/side_files.h"
 #include "formats/onnx/writer.h"
 #include "formats/sniff.h"

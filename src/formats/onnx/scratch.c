@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 #include "formats/onnx/writer.h"
 
 static const oxl_model *as_loaded(const oxl_model *model) {

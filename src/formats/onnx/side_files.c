@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "formats/onnx.h"
-#include "formats/onnx/paths.h"
 
 enum { JOURNAL_VERSION = 1 };
 

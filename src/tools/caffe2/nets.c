@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/encoding.h"
-#include "formats/onnx/paths.h"
 #include "formats/proto_text.h"
 #include "formats/sniff.h"
 #include "tools/caffe2/translation.h"
@@ -178,10 +178,7 @@ static void read_net(c2_context *c, oxl_bytes bytes, c2_net *net) {
 
 /* ---- The pair of files ---- */
 
-static bool has_net_ending(const char *name) {
-  const char *dot = strrchr(name, '.');
-  return dot && oxl_choice_index("pb|pbtxt|prototxt", dot + 1) >= 0;
-}
+static bool has_net_ending(const char *name) { return oxl_path_ends_in(name, "pb|pbtxt|prototxt"); }
 
 /* predict_net.pb, or else the only file with a name like it; or NULL. */
 static const char *net_in_folder(oxl_arena *arena, const char *path, size_t *count) {

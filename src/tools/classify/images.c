@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/encoding.h"
-#include "formats/onnx/paths.h"
 #include "formats/table/grid.h"
 #include "tools/classify/classify.h"
 

@@ -1,7 +1,7 @@
 /* Reading the values that another run has saved. */
-#include <strings.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 #include "tools/compare/compare.h"
 #include "tools/inputs.h"
@@ -25,9 +25,7 @@ static oxl_status load_entry(const oxl_model *model, const oxl_folder_entry *ent
   const char *name = position >= 0
                          ? output_name(model, position)
                          : input_name(model, oxl_name_number(entry->name, "input_", ".pb"));
-  const char *dot = strrchr(entry->name, '.');
-  if (dot && !strcasecmp(dot, ".npy") &&
-      !(name = oxl_arena_string(&values->names, entry->name, (size_t)(dot - entry->name))))
+  if (oxl_path_ends_in(entry->name, "npy") && !(name = oxl_path_stem(&values->names, entry->name)))
     return oxl_no_memory(err);
   if (!name && position < 0) return OXL_OK;
   const oxl_value *value = name ? oxl_graph_find_value(model->graph, name) : NULL;

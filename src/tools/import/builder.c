@@ -5,8 +5,8 @@
 #include <stdarg.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/utf8.h"
-#include "formats/onnx/paths.h"
 #include "graph/build.h"
 #include "ops/annotations.h"
 

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 #include "tools/statistics.h"
 
@@ -25,13 +26,8 @@ static void file_free(oxl_sample_file *file) {
 
 /* ---- Finding the files ---- */
 
-static bool ends_in(const char *name, const char *endings) {
-  const char *dot = strrchr(name, '.');
-  return dot && oxl_choice_index(endings, dot + 1) >= 0;
-}
-
-static bool is_text(const char *name) { return ends_in(name, "txt|json|csv|tsv"); }
-static bool is_numpy(const char *name) { return ends_in(name, "npy|npz"); }
+static bool is_text(const char *name) { return oxl_path_ends_in(name, "txt|json|csv|tsv"); }
+static bool is_numpy(const char *name) { return oxl_path_ends_in(name, "npy|npz"); }
 
 /* Whether the folder holds the inputs of one run, each in a file. */
 static bool is_one_sample(const oxl_samples *s, const oxl_folder *folder) {

@@ -1,5 +1,6 @@
 /* Opening and closing the desk's one model. */
 #include "base/folder.h"
+#include "base/path.h"
 #include "tools/check.h"
 #include "workspace/desk/inside.h"
 

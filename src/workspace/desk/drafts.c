@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "workspace/desk/inside.h"
 
 static oxl_status cannot(const char *what, const char *path, oxl_error *err) {

@@ -3,7 +3,7 @@
 #define OXL_WORKSPACE_DESK_INSIDE_H
 
 #include "base/file.h"
-#include "formats/onnx/paths.h"
+#include "base/path.h"
 #include "workspace/desk/desk.h"
 #include "workspace/editing.h"
 

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "workspace/desk/inside.h"
 
 #define HEADING "onnxlab-draft 1\n"

@@ -1,8 +1,8 @@
 /* Which files commands may reach, and browsing those. */
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "formats/tensor_file.h"
 #include "workspace/desk/hooks.h"
 #include "workspace/desk/inside.h"
@@ -34,21 +34,15 @@ const char *oxl_full_path(oxl_arena *arena, const char *path) {
   return folder ? oxl_path_join(arena, folder[1] ? folder : "", oxl_path_name(path)) : NULL;
 }
 
-/* What follows the folder in the path, or NULL. */
-static const char *part_below(const char *folder, const char *path) {
-  size_t size = folder[1] ? strlen(folder) : 0;
-  return !strncmp(folder, path, size) && (!path[size] || path[size] == '/') ? path + size : NULL;
-}
-
 /* Only in its subfolders, since the journal is not for commands. */
 bool oxl_is_in_draft(const oxl_draft *draft, const char *real_path) {
-  const char *rest = *draft->id.text ? part_below(draft->folder, real_path) : NULL;
+  const char *rest = *draft->id.text ? oxl_path_below(draft->folder, real_path) : NULL;
   return rest && *rest && (strchr(rest + 1, '/') || oxl_is_folder(real_path));
 }
 
 bool oxl_is_reachable(const oxl_desk *desk, const char *real_path) {
   for (size_t i = 0; real_path && i < desk->folders.count; i++) {
-    const char *rest = part_below(desk->folders.items[i], real_path);
+    const char *rest = oxl_path_below(desk->folders.items[i], real_path);
     if (rest && !oxl_is_hidden(rest)) return true;
   }
   return false;
@@ -64,19 +58,16 @@ oxl_status oxl_desk_allow(oxl_workspace *workspace, const char *folder, oxl_erro
 }
 
 static bool is_model_name(const char *path) {
-  const char *dot = strrchr(path, '.');
-  return dot && oxl_choice_index("onnx|tflite|pbtxt|prototxt", dot + 1) >= 0;
+  return oxl_path_ends_in(path, "onnx|tflite|pbtxt|prototxt");
 }
 
 /* Tensors and Caffe2's nets both end in .pb. */
 static bool is_model(const char *path) {
-  const char *dot = strrchr(path, '.');
-  return is_model_name(path) || (dot && !strcasecmp(dot, ".pb") && oxl_foreign_format(path));
+  return is_model_name(path) || (oxl_path_ends_in(path, "pb") && oxl_foreign_format(path));
 }
 
 static bool is_data_name(const char *path) {
-  const char *dot = strrchr(path, '.');
-  return oxl_is_tensor_file_name(path) || (dot && !strcasecmp(dot, ".svg"));
+  return oxl_is_tensor_file_name(path) || oxl_path_ends_in(path, "svg");
 }
 
 /* It does not tell whether there is such a file. */

@@ -1,9 +1,9 @@
 /* Saving the desk's model, without harm to what others have written. */
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "workspace/desk/inside.h"
 
 static oxl_status check_replacing(const oxl_request *call, const char *full) {
@@ -31,11 +31,6 @@ static oxl_status prepare_new_place(const oxl_request *call, const char **path) 
   if (!lstat(*path, &(struct stat){0}))
     return oxl_refuse(call, "'%.400s' is there already; choose another name", *path);
   return oxl_folder_create(real, call->err);
-}
-
-static bool is_onnx_name(const char *path) {
-  const char *dot = strrchr(path, '.');
-  return dot && !strcasecmp(dot, ".onnx");
 }
 
 /* Whether a download arrives is unknown, so the edits stay in the draft. */
@@ -81,13 +76,14 @@ oxl_status oxl_command_save_document(oxl_request *call) {
   if (spoilt) return oxl_refuse(call, "'%.400s' has been written over, so reload it", spoilt);
   if (d->start == OXL_CLOSED) return oxl_refuse(call, "no model is open");
   if (!path) return oxl_refuse(call, "this model has no file yet, so give a path");
-  if (is_new && !is_onnx_name(path)) return oxl_refuse(call, "a model's name must end in .onnx");
+  if (is_new && !oxl_path_ends_in(path, "onnx"))
+    return oxl_refuse(call, "a model's name must end in .onnx");
   OXL_TRY(is_new ? prepare_new_place(call, &path) : oxl_check_path(call, path, OXL_TO_REPLACE));
   const char *full = oxl_full_path(call->scratch, path);
   if (!full) return oxl_refuse(call, "the folder of '%.400s' is gone", path);
   if (oxl_is_in_draft(&workspace->desk->inbox, full)) return save_for_download(call, full);
   bool is_own = d->file.path && !strcmp(full, d->file.path);
-  if (oxl_is_in_draft(&d->draft, full) || (!is_own && !is_onnx_name(path)))
+  if (oxl_is_in_draft(&d->draft, full) || (!is_own && !oxl_path_ends_in(path, "onnx")))
     return oxl_refuse(call, "a model's name must end in .onnx");
   if (!overwrites) OXL_TRY(check_replacing(call, full));
   /* Undo goes back past a save, so the journal still needs what is about to be replaced. */

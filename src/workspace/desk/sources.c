@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "workspace/desk/inside.h"
 
 const char *oxl_spoilt_file(const oxl_document *document) {

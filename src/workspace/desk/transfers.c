@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/folder.h"
+#include "base/path.h"
 #include "workspace/desk/inside.h"
 
 enum { PIECE = 32 << 20 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "tools/check.h"
 #include "tools/load.h"
 #include "workspace/picture/picture.h"
@@ -299,8 +300,7 @@ oxl_status oxl_command_show_diff(oxl_request *call) {
     return canvas->overlay.other ? list_differences(call) : oxl_refuse(call, "no diff is shown");
   if (oxl_word_is(call->arguments, "--off")) return oxl_overlay_free(&canvas->overlay), OXL_OK;
   oxl_model *model;
-  const char *path = call->arguments->text,
-             *title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+  const char *path = call->arguments->text, *title = oxl_path_name(path);
   oxl_workspace *other;
   OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
   OXL_TRY(oxl_load_model(path, NULL, &model, call->err));
