@@ -36,7 +36,7 @@ static oxl_status run_alone(folder *f, const oxl_node *node, const oxl_tensor *c
 
 oxl_status oxl_evaluate_node(void *target, const oxl_node *node, const oxl_tensor *const *inputs,
                              oxl_tensor *outputs, oxl_error *err) {
-  if (oxl_next_subgraph(&(oxl_subgraph_cursor){node}))
+  if (oxl_has_subgraphs(node))
     return oxl_fail(err, OXL_UNSUPPORTED, "a node with subgraphs cannot be run by itself");
   size_t room = (size_t)node->input_count + 1;
   folder f = {{{((const oxl_target *)target)->isa, 1}},
@@ -70,13 +70,6 @@ static oxl_status list_inputs(oxl_program *p, const oxl_compile_options *options
       return oxl_no_memory(err);
   }
   return OXL_OK;
-}
-
-static bool is_graph_output(const oxl_value *value) {
-  for (const oxl_use *use = value->uses; use; use = use->next)
-    if (use >= value->graph->outputs && use < value->graph->outputs + value->graph->output_count)
-      return true;
-  return false;
 }
 
 static oxl_status plan_extra_outputs(oxl_patch *patch, const oxl_compile_options *options) {
@@ -118,7 +111,7 @@ static oxl_status list_outputs(oxl_program *p, bool all_values, oxl_error *err) 
   for (const oxl_node *node = graph->first; all_values && node; node = node->next)
     for (int i = 0; i < node->output_count; i++)
       if (node->outputs[i] && node->outputs[i]->id < p->model->original->value_count &&
-          !is_graph_output(node->outputs[i]))
+          !oxl_value_is_output(node->outputs[i]))
         listed &= OXL_PUSH(&p->outputs, node->outputs[i]);
   return listed ? OXL_OK : oxl_no_memory(err);
 }

@@ -41,6 +41,12 @@ static inline void oxl_use_attach(oxl_use *use) {
   use->value->uses = use;
 }
 
+static inline void oxl_use_detach(oxl_use *use) {
+  if (!use->value) return;
+  *(use->previous ? &use->previous->next : &use->value->uses) = use->next;
+  if (use->next) use->next->previous = use->previous;
+}
+
 /* Links the node into its graph's list; at the end when `before` is NULL. */
 static inline void oxl_node_link(oxl_node *node, oxl_node *before) {
   oxl_graph *graph = node->graph;

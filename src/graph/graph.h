@@ -250,6 +250,26 @@ static inline bool oxl_next_subgraph(oxl_subgraph_cursor *at) {
   return false;
 }
 
+static inline bool oxl_has_subgraphs(const oxl_node *node) {
+  return oxl_next_subgraph(&(oxl_subgraph_cursor){node});
+}
+
+/* Whether it is that operator of ai.onnx. Accepts NULL. */
+static inline bool oxl_node_is(const oxl_node *node, const char *op_type) {
+  return node && node->op_type[0] == op_type[0] && !strcmp(node->op_type, op_type) &&
+         !*node->domain;
+}
+
+static inline const char *oxl_domain_name(const char *domain) {
+  return *domain ? domain : "ai.onnx";
+}
+
+/* The graph's inputs, and then its outputs. */
+static inline oxl_value *oxl_graph_port(const oxl_graph *graph, size_t index) {
+  return index < graph->input_count ? graph->inputs[index]
+                                    : graph->outputs[index - graph->input_count].value;
+}
+
 /* NULL when the slot is left out or past the end. */
 static inline oxl_value *oxl_node_input(const oxl_node *node, int index) {
   return index < node->input_count ? node->inputs[index].value : NULL;
@@ -258,6 +278,13 @@ static inline oxl_value *oxl_node_input(const oxl_node *node, int index) {
 static inline oxl_value *oxl_node_output(const oxl_node *node, int index) {
   return index < node->output_count ? node->outputs[index] : NULL;
 }
+
+const oxl_attr *oxl_attr_named(const oxl_node *node, const char *name);  /* Of any type; or NULL. */
+const oxl_graph *oxl_attr_graph(const oxl_node *node, const char *name); /* Or NULL. */
+/* One item of a list of integers. */
+int64_t oxl_attr_item(const oxl_node *node, const char *name, size_t index, int64_t fallback);
+/* False unless the value has an initializer that is one number. Accepts NULL. */
+bool oxl_initial_number(const oxl_value *value, double *number);
 
 /* The model's own function with the node's domain, type and overload; or NULL. */
 const oxl_function *oxl_function_of(const oxl_node *node);

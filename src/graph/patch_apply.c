@@ -9,12 +9,6 @@
     (b) = swapped;               \
   } while (0)
 
-static void detach(oxl_use *use) {
-  if (!use->value) return;
-  *(use->previous ? &use->previous->next : &use->value->uses) = use->next;
-  if (use->next) use->next->previous = use->previous;
-}
-
 /* A value lists only the uses that are in the model: none inside a removed node. */
 static bool is_in_model(const oxl_graph *graph) {
   for (; graph->owner; graph = graph->owner->graph)
@@ -85,7 +79,7 @@ static bool is_current(const oxl_use *use) {
 static void swap_use(oxl_edit *edit) {
   oxl_use *use = edit->use.use;
   bool listed = !(use->node && use->node->removed) && is_in_model(use->graph) && is_current(use);
-  if (listed) detach(use);
+  if (listed) oxl_use_detach(use);
   SWAP(use->value, edit->use.value);
   if (listed) oxl_use_attach(use);
 }

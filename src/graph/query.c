@@ -1,4 +1,6 @@
 /* Questions about nodes and graphs. */
+#include "base/dtype.h"
+#include "base/tensor.h"
 #include "graph/graph.h"
 
 int oxl_graph_opset(const oxl_graph *graph, const char *domain) {
@@ -96,4 +98,30 @@ float oxl_attr_float(const oxl_node *node, const char *name, float fallback) {
 const char *oxl_attr_string(const oxl_node *node, const char *name, const char *fallback) {
   const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_STRING);
   return attr ? (const char *)attr->strings[0].data : fallback;
+}
+
+const oxl_attr *oxl_attr_named(const oxl_node *node, const char *name) {
+  for (int i = 0; i < node->attr_count; i++)
+    if (node->attrs[i].name && !strcmp(node->attrs[i].name, name)) return &node->attrs[i];
+  return NULL;
+}
+
+const oxl_graph *oxl_attr_graph(const oxl_node *node, const char *name) {
+  const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_GRAPH);
+  return attr && attr->count ? attr->graphs[0] : NULL;
+}
+
+int64_t oxl_attr_item(const oxl_node *node, const char *name, size_t index, int64_t fallback) {
+  const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_INTS);
+  return attr && index < attr->count ? attr->ints[index] : fallback;
+}
+
+bool oxl_initial_number(const oxl_value *value, double *number) {
+  const oxl_tensor *tensor;
+  if (!value || !value->initializer || oxl_shape_count(&value->initializer->shape) != 1 ||
+      oxl_weight_tensor(value->initializer, &tensor, &(oxl_error){0}) != OXL_OK ||
+      !oxl_dtype_is_numeric(tensor->dtype))
+    return false;
+  *number = oxl_tensor_double(tensor, 0);
+  return true;
 }

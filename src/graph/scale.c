@@ -2,16 +2,6 @@
 
 #include <stdlib.h>
 
-static bool read_scalar(const oxl_value *value, double *number) {
-  const oxl_tensor *tensor;
-  if (!value || !value->initializer || oxl_shape_count(&value->initializer->shape) != 1 ||
-      oxl_weight_tensor(value->initializer, &tensor, &(oxl_error){0}) != OXL_OK ||
-      !oxl_dtype_is_numeric(tensor->dtype))
-    return false;
-  *number = oxl_tensor_double(tensor, 0);
-  return true;
-}
-
 oxl_real_scale oxl_scale_of(const oxl_model *model, const oxl_value *value, const oxl_node *node,
                             int scale_input) {
   static const char key[] = "quantization.", zero[] = " zero_point=";
@@ -25,7 +15,7 @@ oxl_real_scale oxl_scale_of(const oxl_model *model, const oxl_value *value, cons
     scaling.scale = strtod(p->value + 6, &end);
     if (oxl_starts_with(end, zero)) scaling.zero = strtod(end + strlen(zero), NULL);
   }
-  if (node && read_scalar(oxl_node_input(node, scale_input), &scaling.scale))
-    read_scalar(oxl_node_input(node, scale_input + 1), &scaling.zero);
+  if (node && oxl_initial_number(oxl_node_input(node, scale_input), &scaling.scale))
+    oxl_initial_number(oxl_node_input(node, scale_input + 1), &scaling.zero);
   return scaling.scale > 0 ? scaling : (oxl_real_scale){0};
 }

@@ -77,7 +77,7 @@ static void tell_lines_to_add(const planner *p) {
     if (last && last->opset == node->opset && !strcmp(last->domain, node->domain))
       oxl_text_printf(&lines, ",%s", node->op_type);
     else
-      oxl_text_printf(&lines, "\n%s;%d;%s", *node->domain ? node->domain : "ai.onnx", node->opset,
+      oxl_text_printf(&lines, "\n%s;%d;%s", oxl_domain_name(node->domain), node->opset,
                       node->op_type);
     last = node;
   }

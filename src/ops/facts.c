@@ -207,7 +207,7 @@ static oxl_status infer_with_subgraphs(oxl_facts *facts, const oxl_node *node, o
 
 static oxl_status infer_nest(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
   /* Each node of a function is a nest of its own. */
-  if (oxl_callee_of(node) && !oxl_next_subgraph(&(oxl_subgraph_cursor){node}))
+  if (oxl_callee_of(node) && !oxl_has_subgraphs(node))
     return infer_with_subgraphs(facts, node, err);
   oxl_status status;
   facts->nest++;

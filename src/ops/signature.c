@@ -74,12 +74,6 @@ const char *oxl_attr_type_name(oxl_attr_type type) {
   return names[(size_t)type < OXL_COUNT(names) ? type : 0];
 }
 
-static bool has_attr(const oxl_node *node, const char *name) {
-  for (int i = 0; i < node->attr_count; i++)
-    if (node->attrs[i].name && !strcmp(node->attrs[i].name, name)) return true;
-  return false;
-}
-
 /* Only a function's caller can fill a reference, and it has done so before anything runs. */
 static oxl_status await_caller(const oxl_inference *c, const oxl_attr *attr) {
   if (c->symbols && (!*attr->reference || oxl_is_in_function(c->node->graph))) return OXL_NOT_KNOWN;
@@ -104,7 +98,7 @@ static oxl_status check_attrs(const oxl_inference *c, const audience *to) {
   }
   for (int i = 0; i < c->signature->attrs.count; i++) {
     const oxl_attr_spec *spec = &c->signature->attrs.items[i];
-    if (spec->presence == OXL_REQUIRED && !has_attr(node, spec->name))
+    if (spec->presence == OXL_REQUIRED && !oxl_attr_named(node, spec->name))
       COMPLAIN("attribute '%s' is missing", spec->name);
   }
   return OXL_OK;

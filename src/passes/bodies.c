@@ -18,9 +18,9 @@ static void choose(const oxl_model *model, const oxl_call_graph *found, bool *ch
       is_reached &= !caller || chosen[caller - model->functions];
       copies[index] += caller && copies[caller - model->functions] > 1 ? 2 : 1;
     }
-    bool is_one_node = body->first == body->last &&
-                       !(body->first && (oxl_function_of(body->first) ||
-                                         oxl_next_subgraph(&(oxl_subgraph_cursor){body->first})));
+    bool is_one_node =
+        body->first == body->last &&
+        !(body->first && (oxl_function_of(body->first) || oxl_has_subgraphs(body->first)));
     chosen[index] |= is_reached && (copies[index] == 1 || is_one_node);
   }
 }

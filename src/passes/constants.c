@@ -106,7 +106,7 @@ static bool may_read_inputs(const oxl_rewrite *r, const oxl_node *node) {
 }
 
 static void fold_constants(const oxl_rewrite *r, const oxl_node *node) {
-  if (oxl_next_subgraph(&(oxl_subgraph_cursor){node}) || fold_followed(r, node)) return;
+  if (oxl_has_subgraphs(node) || fold_followed(r, node)) return;
   double room = allowed_size(r, node);
   if (room < 0 || !r->options->evaluate || !oxl_is_repeatable(r, node) ||
       !results_may_fit(r, node, room) || !may_read_inputs(r, node))

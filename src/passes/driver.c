@@ -197,7 +197,7 @@ static oxl_status sweep(driver *d, const oxl_rule *const *list, const oxl_graph 
   for (const oxl_node *node = graph->first; node; node = node->next) {
     if (node->removed) continue; /* A removed node still leads on to where it was. */
     /* A nest of subgraphs is inferred from its top alone, or each level would repeat the rest. */
-    bool within_nest = graph->owner && oxl_next_subgraph(&(oxl_subgraph_cursor){node});
+    bool within_nest = graph->owner && oxl_has_subgraphs(node);
     if (d->facts && d->changed && !within_nest) OXL_TRY(oxl_facts_update(d->facts, node, d->err));
     OXL_EACH_SUBGRAPH(inner, node) { OXL_TRY(sweep(d, list, inner)); }
     OXL_TRY(try_rules(d, list, node));

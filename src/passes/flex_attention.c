@@ -6,11 +6,6 @@
 
 enum { SOFTMAX_OPSET = 13, IDENTITY_OPSET = 21 };
 
-static const oxl_graph *modifier(const oxl_node *node, const char *name) {
-  const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_GRAPH);
-  return attr && attr->count ? attr->graphs[0] : NULL;
-}
-
 /* Adds a node before `flex`, and leaves its output in `scores`. */
 static const oxl_node *add_stage(oxl_patch *patch, const oxl_node *flex, oxl_node_spec spec,
                                  const oxl_value **scores) {
@@ -29,7 +24,7 @@ static const oxl_node *add_stage(oxl_patch *patch, const oxl_node *flex, oxl_nod
 
 OXL_MAKES("FlexScores Softmax FlexValues", "FlexAttention");
 static oxl_status expand(oxl_patch *patch, const oxl_node *flex) {
-  const oxl_graph *graphs[] = {modifier(flex, "score_mod"), modifier(flex, "prob_mod")};
+  const oxl_graph *graphs[] = {oxl_attr_graph(flex, "score_mod"), oxl_attr_graph(flex, "prob_mod")};
   const oxl_value *inputs[4] = {0}, **scores = &inputs[3], *y = flex->outputs[0];
   for (int i = 0; i < 3; i++) inputs[i] = oxl_node_input(flex, i);
   oxl_patch_restart(patch, "expand-flex-attention");

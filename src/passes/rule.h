@@ -80,11 +80,6 @@ oxl_status oxl_expand_flex_attention(oxl_patch *patch, const oxl_facts *facts,
 
 /* ---- For matching. Each accepts NULL, and gives NULL or false when there is no match. ---- */
 
-static inline bool oxl_node_is(const oxl_node *node, const char *op_type) {
-  return node && node->op_type[0] == op_type[0] && !strcmp(node->op_type, op_type) &&
-         !*node->domain;
-}
-
 /* The first opset in which arithmetic broadcasts as NumPy does. */
 enum { OXL_OPSET_OF_BROADCASTING = 7 };
 

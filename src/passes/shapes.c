@@ -80,7 +80,7 @@ static void simplify_shape(const oxl_rewrite *r, const oxl_node *node) {
   if (oxl_node_is(node, "Shape")) offer_sizes(r, node);
   int count = fact->kind == OXL_TENSOR && fact->elements ? oxl_followed_count(fact) : 0, first = 0;
   while (first < count && oxl_dim_is_number(fact->elements[first])) first++;
-  if (first >= count || *node->domain || oxl_next_subgraph(&(oxl_subgraph_cursor){node})) return;
+  if (first >= count || *node->domain || oxl_has_subgraphs(node)) return;
   const void **slot = slot_of_elements(r, fact);
   if (!slot) return;
   if (*slot != result && is_at_hand(*slot, node)) {

@@ -143,7 +143,7 @@ static void merge_twin(const oxl_rewrite *r, const oxl_node *node) {
   bool may_gain_readers = r->options->portable;
   for (int i = 0; !may_gain_readers && i < node->input_count; i++)
     if (node->inputs[i].value && !node->inputs[i].value->uses->next) return;
-  if (!oxl_is_repeatable(r, node) || oxl_next_subgraph(&(oxl_subgraph_cursor){node})) return;
+  if (!oxl_is_repeatable(r, node) || oxl_has_subgraphs(node)) return;
   uint32_t key = hash_node(node);
   const void **slot = oxl_recall(r, OXL_MEMO_NODES, &key, sizeof key);
   if (!slot) return;

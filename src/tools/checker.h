@@ -25,10 +25,6 @@ void oxl_add_finding(oxl_checker *c, oxl_finding_kind kind, const oxl_graph *gra
 /* Adds a name, which outlives `seen`, and says whether it was there already. */
 bool oxl_is_repeat(oxl_checker *c, oxl_map *seen, const char *name);
 
-static inline const char *oxl_domain_name(const char *domain) {
-  return *domain ? domain : "ai.onnx";
-}
-
 void oxl_check_annotation(oxl_checker *c, const oxl_value *value, const oxl_type *type);
 void oxl_check_node(oxl_checker *c, const oxl_node *node); /* Without its subgraphs. */
 void oxl_check_strictly(oxl_checker *c, const oxl_node *node, const oxl_signature *signature);

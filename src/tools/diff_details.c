@@ -115,11 +115,6 @@ void oxl_differ_weights(oxl_differ *d, const char *attribute, const oxl_weight *
 
 /* ---- Attributes ---- */
 
-static bool holds_weights(const oxl_attr *attr) {
-  return attr->type == OXL_ATTR_TENSOR || attr->type == OXL_ATTR_TENSORS ||
-         attr->type == OXL_ATTR_SPARSE_TENSOR || attr->type == OXL_ATTR_SPARSE_TENSORS;
-}
-
 /* Graphs and weights are compared elsewhere. */
 static bool same_item(const oxl_attr *a, const oxl_attr *b, size_t i) {
   switch (a->type) {
@@ -180,7 +175,7 @@ static void compare_attr(oxl_differ *d, const oxl_attr *a, const oxl_attr *b) {
   size_t agreed = 0;
   while (alike && agreed < a->count && agreed < b->count && same_item(a, b, agreed)) agreed++;
   alike = alike && agreed == a->count && agreed == b->count;
-  if (alike && !holds_weights(a)) return;
+  if (alike && !oxl_attr_holds_weights(a)) return;
   const char *name = (a ? a : b)->name, *what = oxl_differ_format(d, "attribute %s", name);
   for (size_t i = 0; alike && i < a->count; i++)
     oxl_differ_weights(d, what, a->weights[i], b->weights[i]);
@@ -316,7 +311,7 @@ static properties imports_of(oxl_differ *d, const oxl_graph *graph) {
   properties imports = make_properties(d, graph->opset_count);
   for (size_t i = 0; i < imports.count; i++) {
     const char *domain = graph->opsets[i].domain;
-    imports.items[i] = (oxl_property){*domain ? domain : "ai.onnx",
+    imports.items[i] = (oxl_property){oxl_domain_name(domain),
                                       oxl_differ_format(d, "%d", oxl_graph_opset(graph, domain))};
   }
   return imports;

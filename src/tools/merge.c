@@ -277,12 +277,6 @@ static oxl_status set_ports(merger *m, oxl_copier *copier) {
   return apply(m);
 }
 
-/* The inputs, and then the outputs. */
-static const oxl_value *port_at(const oxl_graph *graph, size_t index) {
-  return index < graph->input_count ? graph->inputs[index]
-                                    : graph->outputs[index - graph->input_count].value;
-}
-
 static oxl_status copy_notes(merger *m, oxl_copier *copier) {
   oxl_copy_training(copier, m->second);
   size_t left_out = oxl_copy_quantization(copier, m->second->graph);
@@ -302,10 +296,10 @@ static oxl_status copy_second(merger *m) {
   const oxl_graph *graph = m->model->graph, *second = m->second->graph;
   size_t port_count = second->input_count + second->output_count;
   oxl_copier copier = {&m->patch, m->options->prefix};
-  for (size_t i = 0; i < port_count; i++) OXL_TRY(name_port(m, port_at(second, i), true));
-  for (size_t i = 0; i < port_count; i++) OXL_TRY(name_port(m, port_at(second, i), false));
+  for (size_t i = 0; i < port_count; i++) OXL_TRY(name_port(m, oxl_graph_port(second, i), true));
+  for (size_t i = 0; i < port_count; i++) OXL_TRY(name_port(m, oxl_graph_port(second, i), false));
   for (size_t i = 0; i < port_count; i++) {
-    const oxl_value *port = port_at(second, i);
+    const oxl_value *port = oxl_graph_port(second, i);
     if (m->joined[port->id]) oxl_copier_map(&copier, port, m->joined[port->id]);
   }
   for (size_t i = 0; i < second->initializer_count; i++)

@@ -5,8 +5,6 @@
 #include "tools/diff.h"
 #include "tools/merge.h"
 
-static const char *domain_name(const char *domain) { return *domain ? domain : "ai.onnx"; }
-
 static bool graph_uses(const oxl_graph *graph, const char *domain) {
   for (const oxl_node *node = graph->first; node; node = node->next) {
     if (!strcmp(node->domain, domain)) return true;
@@ -75,11 +73,11 @@ static oxl_status agree_on_opset(oxl_model *const models[2], const char *domain,
     return oxl_context(err, status,
                        "the first model has opset %d of %.100s and the second %d, and neither can "
                        "be changed. In the %s",
-                       versions[0], domain_name(domain), versions[1], ordinals[moved]);
+                       versions[0], oxl_domain_name(domain), versions[1], ordinals[moved]);
   if (status != OXL_OK) moved = !moved;
   if (uses(models[moved], domain))
     oxl_text_printf(notes, "Changed the %s model from opset %d of %s to %d\n", ordinals[moved],
-                    versions[moved], domain_name(domain), versions[!moved]);
+                    versions[moved], oxl_domain_name(domain), versions[!moved]);
   return OXL_OK;
 }
 

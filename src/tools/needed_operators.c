@@ -8,6 +8,7 @@
 #include "formats/onnx/fields.h"
 #include "graph/calls.h"
 #include "graph/inline.h"
+#include "ops/calls.h"
 #include "ops/op.h"
 #include "ops/reduced.h"
 
@@ -55,7 +56,7 @@ static oxl_status need(oxl_needed_operators *needed, oxl_bytes domain, int opset
 static oxl_status need_graph(oxl_needed_operators *needed, const oxl_graph *graph, oxl_error *err) {
   for (const oxl_node *node = graph->first; node; node = node->next) {
     OXL_EACH_SUBGRAPH(inner, node) { OXL_TRY(need_graph(needed, inner, err)); }
-    if (oxl_function_of(node) && !oxl_is_built_in(node)) continue;
+    if (oxl_callee_of(node)) continue;
     oxl_status status = need(needed, oxl_bytes_of(node->domain), node->opset,
                              oxl_bytes_of(node->op_type), true, err);
     if (status != OXL_OK) return oxl_context(err, status, "%s", oxl_node_label(node).text);

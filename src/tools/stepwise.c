@@ -8,9 +8,8 @@
 enum { LARGE_SIDE_FILES = 256 << 20 };
 
 static bool is_plain(const oxl_node *node) {
-  return oxl_is_built_in(node) && !oxl_next_subgraph(&(oxl_subgraph_cursor){node}) &&
-         !strstr(node->op_type, "Sequence") && !strstr(node->op_type, "Optional") &&
-         strcmp(node->domain, "ai.onnx.ml") != 0;
+  return oxl_is_built_in(node) && !oxl_has_subgraphs(node) && !strstr(node->op_type, "Sequence") &&
+         !strstr(node->op_type, "Optional") && strcmp(node->domain, "ai.onnx.ml") != 0;
 }
 
 bool oxl_is_better_run_stepwise(const oxl_model *model) {

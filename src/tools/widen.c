@@ -23,17 +23,13 @@ static bool has_type(const widener *w, const oxl_value *value, oxl_dtype dtype) 
   return fact->kind == OXL_TENSOR && fact->dtype == dtype;
 }
 
-static bool is_cast(const oxl_node *node) {
-  return node && !*node->domain && !strcmp(node->op_type, "Cast");
-}
-
 static bool will_widen(const widener *w, const oxl_node *node) {
   if (!node || node->id >= w->old_nodes || !w->chosen[node->id] || !oxl_is_built_in(node) ||
-      oxl_next_subgraph(&(oxl_subgraph_cursor){node}))
+      oxl_has_subgraphs(node))
     return false;
   for (int i = 0; i < node->input_count; i++)
     if (has_type(w, node->inputs[i].value, OXL_F16)) return true;
-  return is_cast(node) && has_type(w, oxl_node_output(node, 0), OXL_F16);
+  return oxl_node_is(node, "Cast") && has_type(w, oxl_node_output(node, 0), OXL_F16);
 }
 
 static oxl_attr cast_to(widener *w, oxl_dtype dtype) {
@@ -62,7 +58,7 @@ static const oxl_value *new_twin(widener *w, const oxl_value *value) {
 /* A value that was just cast from float32 is taken from before the cast, which may overflow. */
 static void widen_input(widener *w, const oxl_use *use) {
   const oxl_value *value = use->value;
-  const oxl_node *cast = is_cast(value->producer) ? value->producer : NULL;
+  const oxl_node *cast = oxl_node_is(value->producer, "Cast") ? value->producer : NULL;
   if (!w->twins[value->id] && cast && has_type(w, oxl_node_input(cast, 0), OXL_F32))
     w->twins[value->id] = oxl_node_input(cast, 0);
   if (!w->twins[value->id]) add_cast(w, value, new_twin(w, value), OXL_F32);
@@ -93,7 +89,7 @@ static void widen_graph(widener *w, const oxl_graph *graph) {
     w->done->nodes++;
     for (int i = 0; i < node->input_count; i++)
       if (has_type(w, node->inputs[i].value, OXL_F16)) widen_input(w, &node->inputs[i]);
-    if (is_cast(node) && has_type(w, node->outputs[0], OXL_F16)) {
+    if (oxl_node_is(node, "Cast") && has_type(w, node->outputs[0], OXL_F16)) {
       oxl_attr attr = cast_to(w, OXL_F32);
       oxl_patch_set_attr(&w->patch, node, &attr);
     }

@@ -17,8 +17,8 @@ static json_t *version_json(const char *domain, const char *name, const oxl_sign
       (signature->inputs.count ? signature->inputs : signature->outputs).items[0].types;
   bool runs =
       oxl_op_find(&(oxl_node){.op_type = name, .domain = domain, .opset = signature->since});
-  return json_pack("{ss ss si sb sb sb so sb sb sb}", "domain", *domain ? domain : "ai.onnx",
-                   "name", name, "since", signature->since, "runs", runs, "standard",
+  return json_pack("{ss ss si sb sb sb so sb sb sb}", "domain", oxl_domain_name(domain), "name",
+                   name, "since", signature->since, "runs", runs, "standard",
                    signature->name != NULL, "deprecated", signature->deprecated, "tensors",
                    types_json(types->tensors), "sequences", types->sequences != 0, "optionals",
                    types->optionals != 0, "maps", types->integer_maps || types->string_maps);

@@ -153,7 +153,7 @@ static void add_contents(census *c, json_t **summary) {
 static json_t *describe_file(const oxl_model *model, const oxl_facts *facts) {
   json_t *opsets = json_object(), *metadata = json_object(), *warnings = json_array();
   for (size_t i = 0; i < model->opset_count; i++)
-    oxl_json_set(&opsets, *model->opsets[i].domain ? model->opsets[i].domain : "ai.onnx",
+    oxl_json_set(&opsets, oxl_domain_name(model->opsets[i].domain),
                  json_integer(model->opsets[i].version));
   for (size_t i = 0; i < model->metadata_count; i++) {
     oxl_property entry = model->metadata[i];

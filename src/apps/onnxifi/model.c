@@ -13,7 +13,7 @@ static onnxStatus check_versions(const oxl_model *model) {
     int newest = oxl_newest_opset(opset.domain);
     if (newest && opset.version > newest)
       return ifi_fail(UNSUPPORTED_VERSION, "opset %d of %s is newer than onnxlab", opset.version,
-                      *opset.domain ? opset.domain : "ai.onnx");
+                      oxl_domain_name(opset.domain));
   }
   return IFI(SUCCESS);
 }

@@ -4,20 +4,8 @@
 #include <stdio.h>
 
 #include "graph/inline.h"
+#include "ops/calls.h"
 #include "ops/op.h"
-
-static bool is_a(const oxl_node *node, const char *op_type) {
-  return !*node->domain && !strcmp(node->op_type, op_type);
-}
-
-static bool is_call(const oxl_node *node) {
-  return oxl_function_of(node) && !oxl_is_built_in(node);
-}
-
-static const oxl_graph *subgraph(const oxl_node *node, const char *name) {
-  const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_GRAPH);
-  return attr && attr->count ? attr->graphs[0] : NULL;
-}
 
 static oxl_status compute(oxl_inside *in, oxl_part *part, oxl_error *err) {
   OXL_TRY(oxl_find_cone(&in->subject, in->stops, &in->cone, err));
@@ -58,11 +46,6 @@ static int64_t number_in(const oxl_datum *datum, int64_t fallback) {
   return has ? oxl_tensor_int(&datum->tensor, 0) : fallback;
 }
 
-static int64_t listed(const oxl_node *node, const char *name, size_t index) {
-  const oxl_attr *attr = oxl_attr_find(node, name, OXL_ATTR_INTS);
-  return attr && index < attr->count ? attr->ints[index] : 0;
-}
-
 static int first_scanned(const oxl_node *node) {
   return node->input_count - (int)oxl_attr_int(node, "num_scan_inputs", 0);
 }
@@ -71,7 +54,8 @@ static int first_scanned(const oxl_node *node) {
 static int scan_axis(const oxl_inside *in, int index) {
   const oxl_datum *whole = input_of(in, index);
   if (!whole || whole->kind != OXL_TENSOR || whole->tensor.dtype == OXL_STRING) return -1;
-  int64_t axis = listed(in->node, "scan_input_axes", (size_t)(index - first_scanned(in->node)));
+  int64_t axis =
+      oxl_attr_item(in->node, "scan_input_axes", (size_t)(index - first_scanned(in->node)), 0);
   if (axis < 0) axis += whole->tensor.shape.rank;
   return axis >= 0 && axis < whole->tensor.shape.rank ? (int)axis : -1;
 }
@@ -80,7 +64,8 @@ static oxl_status give_slice(oxl_inside *in, int index, oxl_error *err) {
   const oxl_tensor *whole = &input_of(in, index)->tensor;
   int axis = scan_axis(in, index);
   int64_t length = whole->shape.dims[axis], at = in->iteration;
-  if (listed(in->node, "scan_input_directions", (size_t)(index - first_scanned(in->node))))
+  if (oxl_attr_item(in->node, "scan_input_directions", (size_t)(index - first_scanned(in->node)),
+                    0))
     at = length - 1 - at;
   oxl_shape shape = {0};
   for (int i = 0; i < whole->shape.rank; i++)
@@ -106,10 +91,10 @@ static oxl_status end_at_outputs(oxl_inside *in, oxl_error *err) {
 /* Sets the body and the number of iterations, which stays 0 if it cannot be entered. */
 static oxl_status begin(oxl_inside *in, oxl_error *err) {
   const oxl_node *node = in->node;
-  bool is_if = is_a(node, "If"), is_loop = is_a(node, "Loop");
-  in->body = subgraph(node, !is_if                          ? "body"
-                            : number_in(input_of(in, 0), 1) ? "then_branch"
-                                                            : "else_branch");
+  bool is_if = oxl_node_is(node, "If"), is_loop = oxl_node_is(node, "Loop");
+  in->body = oxl_attr_graph(node, !is_if                          ? "body"
+                                  : number_in(input_of(in, 0), 1) ? "then_branch"
+                                                                  : "else_branch");
   if (!in->body || in->body->input_count != (size_t)(is_if ? 0 : node->input_count)) return OXL_OK;
   int64_t iterations = is_if ? 1 : OXL_MOST_ITERATIONS_ENTERED;
   int carried = is_if ? 0 : is_loop ? node->input_count : first_scanned(node);
@@ -134,12 +119,12 @@ static oxl_status begin(oxl_inside *in, oxl_error *err) {
 oxl_status oxl_inside_open(oxl_inside *in, const oxl_part *outer, oxl_backend *backend,
                            oxl_error *err) {
   const oxl_node *node = outer->model->graph->last;
-  while (node && !is_call(node) && !is_a(node, "If") && !is_a(node, "Loop") &&
-         !(is_a(node, "Scan") && node->opset > 8))
+  while (node && !oxl_callee_of(node) && !oxl_node_is(node, "If") && !oxl_node_is(node, "Loop") &&
+         !(oxl_node_is(node, "Scan") && node->opset > 8))
     node = node->previous;
   if (!(in->node = node)) return OXL_OK;
   OXL_TRY(oxl_subject_open(&in->subject, outer->model, backend, &outer->inputs, err));
-  if (is_call(node)) {
+  if (oxl_callee_of(node)) {
     in->iterations = 1;
     return OXL_OK;
   }
@@ -179,10 +164,10 @@ static oxl_status carry_on(oxl_inside *in, const oxl_part *part, bool is_loop, o
 }
 
 static oxl_status enter_iteration(oxl_inside *in, oxl_part *part, oxl_error *err) {
-  bool is_if = is_a(in->node, "If"), is_loop = is_a(in->node, "Loop");
+  bool is_if = oxl_node_is(in->node, "If"), is_loop = oxl_node_is(in->node, "Loop");
   if (is_if)
     snprintf(in->place.text, sizeof in->place.text, "the %s branch",
-             in->body == subgraph(in->node, "then_branch") ? "then" : "else");
+             in->body == oxl_attr_graph(in->node, "then_branch") ? "then" : "else");
   else
     snprintf(in->place.text, sizeof in->place.text, "iteration %" PRId64 " of the body",
              in->iteration);
@@ -199,9 +184,9 @@ static oxl_status enter_iteration(oxl_inside *in, oxl_part *part, oxl_error *err
 }
 
 oxl_status oxl_inside_next(oxl_inside *in, oxl_part *part, oxl_error *err) {
-  if (in->other_branch && in->iteration == 1 && is_a(in->node, "If")) {
-    bool took_then = in->body == subgraph(in->node, "then_branch");
-    in->body = subgraph(in->node, took_then ? "else_branch" : "then_branch");
+  if (in->other_branch && in->iteration == 1 && oxl_node_is(in->node, "If")) {
+    bool took_then = in->body == oxl_attr_graph(in->node, "then_branch");
+    in->body = oxl_attr_graph(in->node, took_then ? "else_branch" : "then_branch");
     in->iterations = in->body && !in->body->input_count ? 2 : 0;
     if (in->iterations) OXL_TRY(end_at_outputs(in, err));
   }

@@ -30,22 +30,12 @@ bool oxl_has_quantizers(const oxl_model *model) {
   return false;
 }
 
-static bool read_scalar(const oxl_value *value, double *number) {
-  const oxl_tensor *tensor;
-  oxl_error ignored;
-  if (!value || !value->initializer ||
-      oxl_weight_tensor(value->initializer, &tensor, &ignored) != OXL_OK ||
-      oxl_tensor_count(tensor) != 1 || !oxl_dtype_is_numeric(tensor->dtype))
-    return false;
-  *number = oxl_tensor_double(tensor, 0);
-  return true;
-}
-
 /* Every such operator has a zero point just after its scale. */
 static oxl_levels levels_at(const oxl_node *node, int slot, oxl_dtype dtype) {
   double scale, zero = 0;
-  if (slot < 0 || !read_scalar(oxl_node_input(node, slot), &scale) || !(scale > 0) ||
-      (oxl_node_input(node, slot + 1) && !read_scalar(oxl_node_input(node, slot + 1), &zero)) ||
+  if (slot < 0 || !oxl_initial_number(oxl_node_input(node, slot), &scale) || !(scale > 0) ||
+      (oxl_node_input(node, slot + 1) &&
+       !oxl_initial_number(oxl_node_input(node, slot + 1), &zero)) ||
       !(fabs(zero) <= UINT8_MAX))
     return (oxl_levels){0};
   return (oxl_levels){(float)scale, (int32_t)zero, dtype};

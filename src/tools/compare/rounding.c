@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "kernels/convert.h"
+#include "ops/calls.h"
 #include "ops/op.h"
 #include "passes/passes.h"
 #include "tools/compare/compare.h"
@@ -130,7 +131,7 @@ static void add_node(const oxl_subject *s, const oxl_node *node, oxl_work *w, in
   w->unit = fmaxf(w->unit, oxl_rounding_unit(result));
   w->random |= oxl_may_be_random(node);
   OXL_EACH_SUBGRAPH(inner, node) { add_graph(s, inner, w, depth); }
-  const oxl_function *function = oxl_is_built_in(node) ? NULL : oxl_function_of(node);
+  const oxl_function *function = oxl_callee_of(node);
   if (function) add_graph(NULL, function->body, w, depth);
   if (function || oxl_is_among(node->op_type, "If") || oxl_is_among(node->op_type, exact_operators))
     return;
@@ -200,7 +201,7 @@ bool oxl_takes_either_sign(const oxl_model *model) {
     bool reads_raw = false;
     for (int i = 0; i < node->input_count; i++)
       reads_raw |= node->inputs[i].value && raw[node->inputs[i].value->id];
-    suits = !oxl_next_subgraph(&(oxl_subgraph_cursor){node});
+    suits = !oxl_has_subgraphs(node);
     if (!reads_raw || oxl_is_among(node->op_type, mixing)) continue;
     suits &=
         oxl_is_among(node->op_type, harmless) || oxl_is_among(node->op_type, exact_operators) ||

@@ -50,8 +50,7 @@ static oxl_status note_graph(oxl_subject *s, const oxl_facts *facts, const oxl_g
       if (status == OXL_OK) status = note_graph(s, facts, inner, position, err);
     }
     s->positions[node->id] = (*position)++;
-    bool fixed = !oxl_may_be_random(node) && !oxl_next_subgraph(&(oxl_subgraph_cursor){node}) &&
-                 !oxl_function_of(node);
+    bool fixed = !oxl_may_be_random(node) && !oxl_has_subgraphs(node) && !oxl_function_of(node);
     int64_t guess = 1;
     bool of_sizes = fixed;
     for (size_t i = 0; i < reads.count; i++) {
@@ -262,8 +261,7 @@ static void copy_surroundings(part_maker *m) {
                      from->opsets[i].version);
   bool calls = false;
   for (size_t i = 0; from->function_count && i < m->cone->nodes.count; i++)
-    calls |= oxl_function_of(m->cone->nodes.items[i]) ||
-             oxl_next_subgraph(&(oxl_subgraph_cursor){m->cone->nodes.items[i]});
+    calls |= oxl_function_of(m->cone->nodes.items[i]) || oxl_has_subgraphs(m->cone->nodes.items[i]);
   for (size_t i = 0; calls && i < from->function_count; i++)
     oxl_copy_function(&m->patch, &from->functions[i]);
 }

@@ -65,20 +65,16 @@ void oxl_cross_grid_sample(oxl_crossing *x) {
     put_text(x, "mode", x->up ? "cubic" : "bicubic");
 }
 
-static int64_t list_item(const oxl_crossing *x, const char *name, size_t index, int64_t fallback) {
-  const oxl_attr *attr = oxl_attr_find(x->c.at, name, OXL_ATTR_INTS);
-  return attr && index < attr->count ? attr->ints[index] : fallback;
-}
-
 /* From 22 on, ceil_mode adds no window that starts in the padding. */
 void oxl_check_last_window(oxl_crossing *x) {
   const oxl_attr *kernel = oxl_attr_find(x->c.at, "kernel_shape", OXL_ATTR_INTS);
   const oxl_fact *fact = input_fact(x, 0);
   for (size_t i = 0; kernel && int_attr(x, "ceil_mode", 0) && i < kernel->count; i++) {
-    double stride = (double)list_item(x, "strides", i, 1),
-           before = (double)list_item(x, "pads", i, 0);
-    double after = (double)list_item(x, "pads", i + kernel->count, 0);
-    double span = ((double)kernel->ints[i] - 1) * (double)list_item(x, "dilations", i, 1) + 1;
+    double stride = (double)oxl_attr_item(x->c.at, "strides", i, 1),
+           before = (double)oxl_attr_item(x->c.at, "pads", i, 0);
+    double after = (double)oxl_attr_item(x->c.at, "pads", i + kernel->count, 0);
+    double span =
+        ((double)kernel->ints[i] - 1) * (double)oxl_attr_item(x->c.at, "dilations", i, 1) + 1;
     double size = (int)i + 2 < rank_of(fact) ? (double)fact->shape.dims[i + 2] : -1;
     if (after + stride > span &&
         (size < 0 || ceil((size + before + after - span) / stride) * stride >= size + before))

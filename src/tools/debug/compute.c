@@ -248,7 +248,7 @@ oxl_status oxl_compute(oxl_debugger *d, oxl_frame *frame, int index) {
   oxl_status status = oxl_hold(d, frame, stage->reads, stage->read_count);
   if (status != OXL_OK) return status;
   /* A subgraph that does not open is one that the passes expand, so it needs a model around it. */
-  bool is_plain = !oxl_next_subgraph(&(oxl_subgraph_cursor){stage->node});
+  bool is_plain = !oxl_has_subgraphs(stage->node);
   status = (d->is_native && is_plain ? run_natively : oxl_run_stretch)(d, frame, index);
   oxl_let_go(d, frame, stage->reads, stage->read_count);
   oxl_keep_to_budget(d, false);

@@ -31,8 +31,7 @@ oxl_status oxl_describe_stage(const oxl_node *node, oxl_arena *arena, oxl_stage 
   const oxl_op *op = oxl_op_find(node);
   *stage = (oxl_stage){node, .function = op ? NULL : oxl_function_of(node),
                        .is_random = oxl_may_be_random(node)};
-  stage->opens =
-      stage->function || (op && op->evaluate && oxl_next_subgraph(&(oxl_subgraph_cursor){node}));
+  stage->opens = stage->function || (op && op->evaluate && oxl_has_subgraphs(node));
   return list_reads(node, arena, stage, err);
 }
 

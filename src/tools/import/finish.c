@@ -2,12 +2,6 @@
 #include "graph/build.h"
 #include "tools/import/builder.h"
 
-static void detach(oxl_use *use) {
-  if (!use->value) return;
-  *(use->previous ? &use->previous->next : &use->value->uses) = use->next;
-  if (use->next) use->next->previous = use->previous;
-}
-
 static bool is_needed(const oxl_node *node) {
   for (int i = 0; i < node->output_count; i++)
     if (node->outputs[i]->uses) return true;
@@ -19,11 +13,11 @@ static void drop_unneeded(oxl_graph *graph) {
     node->removed = !is_needed(node);
     OXL_EACH_SUBGRAPH(inner, node) {
       for (; node->removed && inner->output_count; inner->output_count--)
-        detach(&inner->outputs[inner->output_count - 1]);
+        oxl_use_detach(&inner->outputs[inner->output_count - 1]);
       drop_unneeded(inner);
     }
     if (!node->removed) continue;
-    for (int i = 0; i < node->input_count; i++) detach(&node->inputs[i]);
+    for (int i = 0; i < node->input_count; i++) oxl_use_detach(&node->inputs[i]);
     for (int i = 0; i < node->output_count; i++) node->outputs[i]->producer = NULL;
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;

@@ -95,7 +95,7 @@ static bool add_event(reader *r, oxl_gauge *gauge, span time) {
   double own = time.seconds;
   bool holds_others = false;
   for (size_t i = 0; i < gauge->nodes.count; i++)
-    holds_others |= oxl_next_subgraph(&(oxl_subgraph_cursor){gauge->nodes.items[i]});
+    holds_others |= oxl_has_subgraphs(gauge->nodes.items[i]);
   while (holds_others && r->finished.count &&
          r->finished.items[r->finished.count - 1].start >= time.start)
     own -= r->finished.items[--r->finished.count].seconds;

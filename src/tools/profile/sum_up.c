@@ -4,6 +4,7 @@
 
 #include "formats/reading.h"
 #include "lower/usage.h"
+#include "ops/calls.h"
 #include "ops/op.h"
 #include "tools/profile/survey.h"
 
@@ -42,10 +43,6 @@ static bool list_values(const summary *m, const oxl_node *node, bool outputs,
     if (value) span->items[span->count++] = &m->survey->values[value->id];
   }
   return span->items != NULL;
-}
-
-static bool is_call(const oxl_node *node) {
-  return oxl_function_of(node) && !oxl_is_built_in(node);
 }
 
 /* The model's nodes that a node of the clone stands for, in `m->found`. */
@@ -93,7 +90,7 @@ static oxl_status make_rows(summary *m) {
     m->order[node->id] = order++;
     OXL_TRY(trace_back(m, node));
     oxl_profile_node *row = found_row(m);
-    if (!row || is_call(row->node)) continue;
+    if (!row || oxl_callee_of(row->node)) continue;
     if (!list_values(m, node, false, &row->inputs) || !list_values(m, node, true, &row->outputs))
       return oxl_no_memory(s->err);
     row->cost.calls += s->calls[node->id] / (double)profile->timed_runs;
@@ -105,14 +102,10 @@ static oxl_status make_rows(summary *m) {
   return OXL_OK;
 }
 
-static bool has_subgraphs(const oxl_node *node) {
-  return oxl_next_subgraph(&(oxl_subgraph_cursor){node});
-}
-
 /* The node with the most arithmetic is charged. A branch that was inlined only surrounds it, and
  * so do conversions. */
 static double claim_of(const summary *m, const oxl_node *node) {
-  if (has_subgraphs(node)) return -2;
+  if (oxl_has_subgraphs(node)) return -2;
   bool converts = oxl_choice_index("Cast|DequantizeLinear|QuantizeLinear", node->op_type) >= 0;
   return converts ? -1 : m->survey->flops[node->id];
 }
@@ -121,7 +114,7 @@ static const oxl_node *choose_charged(const summary *m, const oxl_gauge *gauge) 
   const oxl_node *best = NULL;
   for (size_t i = 0; i < gauge->nodes.count; i++) {
     const oxl_node *node = m->clone_nodes[gauge->nodes.items[i]->id];
-    if (node && (!best || has_subgraphs(best) || claim_of(m, node) > claim_of(m, best)))
+    if (node && (!best || oxl_has_subgraphs(best) || claim_of(m, node) > claim_of(m, best)))
       best = node;
   }
   return best;
@@ -139,7 +132,7 @@ static oxl_status place_step(summary *m, const oxl_gauge *gauge, oxl_profile_ste
   }
   for (size_t i = 0; i < gauge->nodes.count; i++) {
     const oxl_node *node = m->clone_nodes[gauge->nodes.items[i]->id];
-    if (!node || (node != charged && has_subgraphs(node))) continue;
+    if (!node || (node != charged && oxl_has_subgraphs(node))) continue;
     if (m->order[node->id] > m->order[last->id]) last = node;
     OXL_TRY(trace_back(m, node));
     if (found_row(m)) fits &= add_once(&m->nodes, found_row(m)->node);

@@ -153,8 +153,7 @@ static void list_wires(const finder *f) {
     if (oxl_data_inputs(layer)) q->wires[layer->result->id].value = layer->result;
   }
   for (size_t i = 0; i < graph->input_count + graph->output_count; i++) {
-    const oxl_value *end =
-        i < graph->input_count ? graph->inputs[i] : graph->outputs[i - graph->input_count].value;
+    const oxl_value *end = oxl_graph_port(graph, i);
     if (is_activation(f, end)) q->wires[end->id].value = end;
   }
 }

@@ -76,8 +76,7 @@ static json_t *score_json(const oxl_score *s) {
 static const oxl_wire *end_at(const oxl_quantizer *q, size_t index, const char **name) {
   const oxl_graph *graph = q->model->graph;
   bool is_input = index < graph->input_count;
-  const oxl_value *value =
-      is_input ? graph->inputs[index] : graph->outputs[index - graph->input_count].value;
+  const oxl_value *value = oxl_graph_port(graph, index);
   if (!(is_input ? q->settings.quantized_inputs : q->settings.quantized_outputs)) return NULL;
   *name = value->name;
   if (value->id >= q->value_count) value = value->producer->inputs[0].value;

@@ -68,10 +68,6 @@ static void restore_end(oxl_converter *c, const oxl_value *end, const oxl_type *
   oxl_converter_apply(c);
 }
 
-static const oxl_value *end_at(const oxl_graph *graph, size_t i) {
-  return i < graph->input_count ? graph->inputs[i] : graph->outputs[i - graph->input_count].value;
-}
-
 oxl_status oxl_widen_float16(oxl_quantizer *q) {
   const oxl_graph *graph = q->model->graph;
   bool found = false;
@@ -81,14 +77,14 @@ oxl_status oxl_widen_float16(oxl_quantizer *q) {
   oxl_converter_begin(&c, q->model, "quantize", (oxl_infer_options){0}, &q->notes, q->err);
   size_t ends = graph->input_count + graph->output_count;
   const oxl_type **types = oxl_converter_table(&c, ends, sizeof(const oxl_type *));
-  for (size_t i = 0; types && i < ends; i++) types[i] = end_at(graph, i)->declared;
+  for (size_t i = 0; types && i < ends; i++) types[i] = oxl_graph_port(graph, i)->declared;
   oxl_visit_values(graph, widen_value, &c.patch);
   widen_attrs(&c.patch, graph);
   oxl_converter_apply(&c);
   for (size_t i = 0; types && oxl_going_well(&c) && i < ends; i++) {
     bool quantized =
         i < graph->input_count ? q->settings.quantized_inputs : q->settings.quantized_outputs;
-    if (is_half_type(types[i]) && !quantized) restore_end(&c, end_at(graph, i), types[i]);
+    if (is_half_type(types[i]) && !quantized) restore_end(&c, oxl_graph_port(graph, i), types[i]);
   }
   oxl_free((void *)types);
   oxl_tell_new_problems(&c, (oxl_infer_options){0});

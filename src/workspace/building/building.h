@@ -43,7 +43,6 @@ oxl_command_fn oxl_command_catalog, oxl_command_form, oxl_command_parts, oxl_com
 oxl_command_fn oxl_command_values;
 /* The default as a command would spell it; empty when there is none. */
 oxl_label oxl_default_label(const oxl_attr_spec *spec);
-const oxl_attr *oxl_attr_named(const oxl_node *node, const char *name); /* Of any type; or NULL. */
 
 /* ---- troubles.c ---- */
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "formats/onnx.h"
+#include "ops/calls.h"
 #include "tools/check.h"
 #include "tools/load.h"
 #include "tools/optimize.h"
@@ -111,12 +112,6 @@ static json_t *attribute_field(const oxl_node *node, const oxl_signature *signat
                    type == OXL_ATTR_GRAPH);
 }
 
-const oxl_attr *oxl_attr_named(const oxl_node *node, const char *name) {
-  for (int i = 0; i < node->attr_count; i++)
-    if (node->attrs[i].name && !strcmp(node->attrs[i].name, name)) return &node->attrs[i];
-  return NULL;
-}
-
 static json_t *attribute_fields(const oxl_node *node) {
   const oxl_signature *signature = oxl_signature_find(node);
   json_t *fields = json_array();
@@ -206,7 +201,7 @@ oxl_status oxl_command_form(oxl_request *call) {
   oxl_layer layer;
   OXL_TRY(oxl_lookup_node(call, &call->arguments[1], &node));
   bool is_layer = oxl_read_layer(node, &layer);
-  bool is_call = !oxl_is_built_in(node) && oxl_function_of(node);
+  bool is_call = oxl_callee_of(node) != NULL;
   const oxl_description *entry =
       oxl_signature_find(node) ? oxl_describe_operator(node->domain, node->op_type) : NULL;
   json_t *outputs = json_array();

@@ -109,7 +109,7 @@ static label label_of(builder *b, const oxl_value *value) {
 /* Exporters store equal weights once, and give each further reader such a node. */
 static bool repeats_weight(const oxl_node *node) {
   const oxl_value *input = node->input_count == 1 ? node->inputs->value : NULL;
-  return input && input->initializer && !*node->domain && !strcmp(node->op_type, "Identity");
+  return input && input->initializer && oxl_node_is(node, "Identity");
 }
 
 bool oxl_is_tucked_away(const oxl_node *node) {
