@@ -26,6 +26,9 @@ typedef struct {
 #define OXL_LOWER(name) \
   static oxl_status name(oxl_lowering *l, __attribute__((unused)) const void *attrs)
 
+/* Ends a row of the table: its oxl_topic, and a sentence that a beginner can follow. */
+#define OXL_ABOUT(subject, sentence) .topic = OXL_TOPIC_##subject, .description = (sentence)
+
 /* For a row of the table: an elementwise operator of one input; and one that is one opcode. */
 #define OXL_SAME_SHAPE .flags = OXL_OP_ELEMENTWISE, .infer = oxl_infer_same_shape
 #define OXL_UNARY(opcode) OXL_SAME_SHAPE, .variant = (opcode), .lower = oxl_lower_unary

@@ -22,6 +22,32 @@ enum {
   OXL_OP_ANY_RANK = 8     /* Its rule also runs when the rank of an input is not known. */
 };
 
+/* What an operator is for. That decides its heading in the palette, the colour of its nodes, and
+ * the operations that a profile counts for it. */
+typedef enum {
+  OXL_NO_TOPIC,
+  OXL_TOPIC_ACTIVATIONS,
+  OXL_TOPIC_ARITHMETIC,
+  OXL_TOPIC_MATRICES,
+  OXL_TOPIC_POOLING,
+  OXL_TOPIC_NORMALIZATION,
+  OXL_TOPIC_ATTENTION,
+  OXL_TOPIC_TOTALS,
+  OXL_TOPIC_SHAPES,
+  OXL_TOPIC_PICKING,
+  OXL_TOPIC_LOGIC,
+  OXL_TOPIC_CONSTANTS,
+  OXL_TOPIC_TYPES,
+  OXL_TOPIC_PICTURES,
+  OXL_TOPIC_TRIGONOMETRY,
+  OXL_TOPIC_SIGNALS,
+  OXL_TOPIC_TEXT,
+  OXL_TOPIC_CONTROL,
+  OXL_TOPIC_CLASSICAL,
+  OXL_TOPIC_TRAINING,
+  OXL_TOPIC_COUNT
+} oxl_topic;
+
 struct oxl_op {
   const char *name;
   const char *domain; /* NULL for ai.onnx. */
@@ -46,12 +72,17 @@ struct oxl_op {
 
   /* Optional. Serves the domains and opsets for which the ONNX specification has none. */
   const oxl_signature *signature;
+
+  /* See OXL_ABOUT. The palette offers the operators that have a description. */
+  oxl_topic topic;
+  const char *description;
 };
 
 /* NULL when there is no such operator in the node's domain and opset. Both are thread-safe. */
 const oxl_op *oxl_op_find(const oxl_node *node);
 const oxl_signature *oxl_signature_find(const oxl_node *node);
-/* Both of the above in one look-up. */
+const oxl_op *oxl_op_named(const char *domain, const char *name); /* In any opset; or NULL. */
+/* The first two in one look-up. */
 const oxl_op *oxl_op_resolve(const oxl_node *node, const oxl_signature **signature);
 /* One of our operators goes before a function of the same name in the model. */
 static inline bool oxl_is_built_in(const oxl_node *node) { return oxl_op_find(node) != NULL; }

@@ -73,6 +73,11 @@ const oxl_op *oxl_op_resolve(const oxl_node *node, const oxl_signature **signatu
   return custom ? custom : found ? e->op : NULL;
 }
 
+const oxl_op *oxl_op_named(const char *domain, const char *name) {
+  pthread_once(&table_once, fill_table);
+  return find(domain, name)->op;
+}
+
 const oxl_op *oxl_op_find(const oxl_node *node) {
   const oxl_signature *signature;
   return oxl_op_resolve(node, &signature);

@@ -1,8 +1,8 @@
-/* The broad sorts of operator, by which the page colours nodes. */
+/* The broad sorts of operator, by which the page colours nodes and groups its palette. */
 #ifndef OXL_WORKSPACE_CATEGORIES_H
 #define OXL_WORKSPACE_CATEGORIES_H
 
-#include "graph/graph.h"
+#include "ops/op.h"
 
 /* In the order of `categories` in web/src/core/scene.ts. */
 typedef enum {
@@ -19,6 +19,14 @@ typedef enum {
   OXL_CATEGORY_CONTROL
 } oxl_category;
 
-oxl_category oxl_category_of(const char *op_type);
+oxl_category oxl_category_of(const char *domain, const char *op_type);
+
+typedef struct {
+  const char *heading;
+  oxl_category category;
+  const char *leaders; /* The operators of ai.onnx that the palette puts first, between spaces. */
+} oxl_topic_row;
+
+extern const oxl_topic_row oxl_topics[OXL_TOPIC_COUNT];
 
 #endif

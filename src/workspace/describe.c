@@ -18,14 +18,15 @@ static json_t *shortened(const char *text) {
   return string;
 }
 
-static void count_operator(json_t **counts, const char *op_type) {
+static void count_operator(json_t **counts, const oxl_node *node) {
+  const char *op_type = node->op_type;
   json_t *entry = json_object_get(*counts, op_type), *count = json_object_get(entry, "count");
   if (count)
     json_integer_set(count, json_integer_value(count) + 1);
   else if (json_object_set_new_nocheck(
                *counts, op_type,
                json_pack("{s:o, s:i, s:i}", "name", oxl_json_text(op_type), "count", 1, "category",
-                         (int)oxl_category_of(op_type))))
+                         (int)oxl_category_of(node->domain, op_type))))
     json_decref(*counts), *counts = NULL;
 }
 
@@ -34,7 +35,7 @@ static void describe_nodes(const oxl_request *call) {
   json_t *counts = json_object(), *entry;
   json_int_t count = 0;
   for (const oxl_node *node = workspace->model->graph->first; node; node = node->next, count++)
-    count_operator(&counts, node->op_type);
+    count_operator(&counts, node);
   json_t *operators = counts ? json_array() : NULL;
   const char *name;
   json_object_foreach(counts, name, entry) oxl_json_append(&operators, json_incref(entry));

@@ -91,5 +91,5 @@ json_t *oxl_value_link(const oxl_workspace *workspace, const oxl_value *value) {
 json_t *oxl_node_link(const oxl_node *node) {
   return json_pack("{s:I, s:o, s:o, s:i}", "id", (json_int_t)node->id, "name",
                    oxl_json_text(node->name), "operator", oxl_json_text(node->op_type), "category",
-                   (int)oxl_category_of(node->op_type));
+                   (int)oxl_category_of(node->domain, node->op_type));
 }

@@ -255,8 +255,8 @@ oxl_status oxl_tell_of_operator(const oxl_request *call, const char *name) {
   oxl_text_printf(&text, " ->");
   append_params(&text, signature->outputs);
   oxl_say_and_free(call, &text);
-  const oxl_description *entry = oxl_describe_operator(like.domain, like.op_type);
-  if (entry) oxl_say(call, "%s", entry->text);
+  const oxl_op *op = oxl_op_find(&like);
+  if (op && op->description) oxl_say(call, "%s", op->description);
   for (int i = 0; i < signature->attrs.count; i++)
     tell_of_attribute(call, &like, &signature->attrs.items[i]);
   return OXL_OK;

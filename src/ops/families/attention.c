@@ -176,9 +176,18 @@ OXL_LOWER(lower_causal_conv) {
 #define SIZED .attrs_size = sizeof(oxl_attention_sizes)
 
 static const oxl_op ops[] = {
-    {"Attention", SIZED, .infer = infer_attention, .lower = lower_attention},
-    {"LinearAttention", SIZED, .infer = infer_linear_attention, .lower = lower_linear_attention},
+    {"Attention", SIZED, .infer = infer_attention, .lower = lower_attention,
+     OXL_ABOUT(ATTENTION,
+               "Lets each position take a mix of the values, weighted by how its query matches the "
+               "keys.")},
+    {"LinearAttention", SIZED, .infer = infer_linear_attention, .lower = lower_linear_attention,
+     OXL_ABOUT(ATTENTION,
+               "Attention that keeps a running summary of the past, so its cost grows only with "
+               "length.")},
     {"CausalConvWithState", .attrs_size = sizeof(causal_conv_attrs), .infer = infer_causal_conv,
-     .lower = lower_causal_conv},
+     .lower = lower_causal_conv,
+     OXL_ABOUT(
+         MATRICES,
+         "Filters each channel of a sequence using the past only, and hands on its latest steps.")},
 };
 OXL_FAMILY(attention, ops);

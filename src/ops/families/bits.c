@@ -70,12 +70,19 @@ OXL_LOWER(lower_bit_cast) {
 #define BROADCASTS .flags = OXL_OP_ELEMENTWISE, .infer = oxl_infer_broadcast
 
 static const oxl_op ops[] = {
-    {"Mod", .flags = OXL_OP_ELEMENTWISE, .infer = infer_mod, .lower = lower_mod},
-    {"BitShift", BROADCASTS, .attrs_size = sizeof(int), .parse = parse_shift, .lower = lower_shift},
-    {"BitwiseAnd", BROADCASTS, .variant = OXL_AND, .lower = lower_bitwise},
-    {"BitwiseOr", BROADCASTS, .variant = OXL_OR, .lower = lower_bitwise},
-    {"BitwiseXor", BROADCASTS, .variant = OXL_XOR, .lower = lower_bitwise},
-    {"BitwiseNot", .infer = oxl_infer_same_shape, .lower = lower_complement},
-    {"BitCast", .flags = OXL_OP_ANY_RANK, .infer = infer_bit_cast, .lower = lower_bit_cast},
+    {"Mod", .flags = OXL_OP_ELEMENTWISE, .infer = infer_mod, .lower = lower_mod,
+     OXL_ABOUT(ARITHMETIC, "Gives the remainder of dividing the first input by the second.")},
+    {"BitShift", BROADCASTS, .attrs_size = sizeof(int), .parse = parse_shift, .lower = lower_shift,
+     OXL_ABOUT(LOGIC, "Moves the bits of each integer to the left or right.")},
+    {"BitwiseAnd", BROADCASTS, .variant = OXL_AND, .lower = lower_bitwise,
+     OXL_ABOUT(LOGIC, "Keeps the bits that are set in both integers.")},
+    {"BitwiseOr", BROADCASTS, .variant = OXL_OR, .lower = lower_bitwise,
+     OXL_ABOUT(LOGIC, "Keeps the bits that are set in either integer.")},
+    {"BitwiseXor", BROADCASTS, .variant = OXL_XOR, .lower = lower_bitwise,
+     OXL_ABOUT(LOGIC, "Keeps the bits in which two integers differ.")},
+    {"BitwiseNot", .infer = oxl_infer_same_shape, .lower = lower_complement,
+     OXL_ABOUT(LOGIC, "Flips every bit of each integer.")},
+    {"BitCast", .flags = OXL_OP_ANY_RANK, .infer = infer_bit_cast, .lower = lower_bit_cast,
+     OXL_ABOUT(TYPES, "Reads the same bits as another element type of the same width.")},
 };
 OXL_FAMILY(bits, ops);

@@ -103,6 +103,8 @@ static const oxl_signature signature = {
 
 static const oxl_op ops[] = {
     {"MatMulNBits", "com.microsoft", .attrs_size = sizeof(layout), .parse = parse_layout,
-     .infer = infer_block_product, .lower = lower_block_product, .signature = &signature},
+     .infer = infer_block_product, .lower = lower_block_product, .signature = &signature,
+     OXL_ABOUT(MATRICES,
+               "Multiplies by a matrix that is stored in blocks of a few bits for each number.")},
 };
 OXL_FAMILY(block_product, ops);

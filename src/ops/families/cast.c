@@ -88,7 +88,9 @@ static oxl_status evaluate_cast(oxl_evaluation *e) {
   .parse = parse_cast, .lower = lower_cast, .evaluate = evaluate_cast
 
 static const oxl_op ops[] = {
-    {"Cast", CAST, .infer = infer_cast},
-    {"CastLike", CAST, .infer = infer_cast_like},
+    {"Cast", CAST, .infer = infer_cast,
+     OXL_ABOUT(TYPES, "Converts to another element type, such as from bytes to floats.")},
+    {"CastLike", CAST, .infer = infer_cast_like,
+     OXL_ABOUT(TYPES, "Converts to the element type that the second input has.")},
 };
 OXL_FAMILY(cast, ops);

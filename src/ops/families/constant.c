@@ -188,11 +188,16 @@ OXL_LOWER(lower_range) {
 
 static const oxl_op ops[] = {
     {"Constant", .infer = infer_constant, .lower = lower_constant,
-     .evaluate = evaluate_constant_strings},
+     .evaluate = evaluate_constant_strings,
+     OXL_ABOUT(CONSTANTS, "Holds a fixed number or list of numbers.")},
     {"ConstantOfShape", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(fill_attrs),
-     .parse = parse_fill, .infer = infer_fill, .lower = lower_fill},
-    {"Shape", .flags = OXL_OP_SHAPE_ONLY | OXL_OP_ANY_RANK, .infer = infer_shape},
-    {"Size", .flags = OXL_OP_SHAPE_ONLY | OXL_OP_ANY_RANK, .infer = infer_size},
-    {"Range", .flags = OXL_OP_ANY_RANK, .infer = infer_range, .lower = lower_range},
+     .parse = parse_fill, .infer = infer_fill, .lower = lower_fill,
+     OXL_ABOUT(CONSTANTS, "Fills a given shape with one number.")},
+    {"Shape", .flags = OXL_OP_SHAPE_ONLY | OXL_OP_ANY_RANK, .infer = infer_shape,
+     OXL_ABOUT(SHAPES, "Gives the input's sizes as a list of numbers.")},
+    {"Size", .flags = OXL_OP_SHAPE_ONLY | OXL_OP_ANY_RANK, .infer = infer_size,
+     OXL_ABOUT(SHAPES, "Counts the numbers in the input.")},
+    {"Range", .flags = OXL_OP_ANY_RANK, .infer = infer_range, .lower = lower_range,
+     OXL_ABOUT(CONSTANTS, "Counts from a start up to a limit, in equal steps.")},
 };
 OXL_FAMILY(constant, ops);

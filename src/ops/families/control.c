@@ -181,7 +181,10 @@ static oxl_status iterate_loop(oxl_body *body) {
 static oxl_status evaluate_loop(oxl_evaluation *e) { return oxl_with_body(e, iterate_loop); }
 
 static const oxl_op ops[] = {
-    {"If", OXL_EVALUATED(infer_if, evaluate_if)},
-    {"Loop", OXL_EVALUATED(infer_loop, evaluate_loop)},
+    {"If", OXL_EVALUATED(infer_if, evaluate_if),
+     OXL_ABOUT(CONTROL, "Runs one of two subgraphs, depending on a condition.")},
+    {"Loop", OXL_EVALUATED(infer_loop, evaluate_loop),
+     OXL_ABOUT(CONTROL,
+               "Runs a subgraph again and again, for a count or while a condition holds.")},
 };
 OXL_FAMILY(control, ops);

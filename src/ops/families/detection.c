@@ -141,9 +141,13 @@ OXL_LOWER(lower_suppression) {
   .attrs_size = sizeof(oxl_regions_params), .infer = infer_regions, .lower = lower_regions
 
 static const oxl_op ops[] = {
-    {"RoiAlign", REGIONS, .parse = parse_roi_align},
-    {"MaxRoiPool", REGIONS, .parse = parse_max_roi_pool},
+    {"RoiAlign", REGIONS, .parse = parse_roi_align,
+     OXL_ABOUT(PICTURES, "Cuts regions out of feature maps and resamples each to one size.")},
+    {"MaxRoiPool", REGIONS, .parse = parse_max_roi_pool,
+     OXL_ABOUT(PICTURES,
+               "Cuts regions out of feature maps and pools each to one size by maximum.")},
     {"NonMaxSuppression", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(oxl_suppress_params),
-     .infer = infer_suppression, .lower = lower_suppression},
+     .infer = infer_suppression, .lower = lower_suppression,
+     OXL_ABOUT(PICTURES, "Keeps the best of each cluster of overlapping boxes.")},
 };
 OXL_FAMILY(detection, ops);

@@ -295,6 +295,8 @@ OXL_LOWER(lower_einsum) {
 }
 
 static const oxl_op ops[] = {
-    {"Einsum", .attrs_size = sizeof(einsum_attrs), .infer = infer_einsum, .lower = lower_einsum},
+    {"Einsum", .attrs_size = sizeof(einsum_attrs), .infer = infer_einsum, .lower = lower_einsum,
+     OXL_ABOUT(MATRICES,
+               "Multiplies and adds along axes that an equation names, such as ij,jk->ik.")},
 };
 OXL_FAMILY(einsum, ops);

@@ -140,8 +140,11 @@ OXL_LOWER(lower_unique) {
 #define OF_SLICES .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(slice_attrs), .parse = parse_slices
 
 static const oxl_op ops[] = {
-    {"NonZero", .flags = OXL_OP_ANY_RANK, .infer = infer_non_zero, .lower = lower_non_zero},
-    {"Compress", OF_SLICES, .infer = infer_compress, .lower = lower_compress},
-    {"Unique", OF_SLICES, .infer = infer_unique, .lower = lower_unique},
+    {"NonZero", .flags = OXL_OP_ANY_RANK, .infer = infer_non_zero, .lower = lower_non_zero,
+     OXL_ABOUT(PICKING, "Lists the coordinates of all numbers that are not 0.")},
+    {"Compress", OF_SLICES, .infer = infer_compress, .lower = lower_compress,
+     OXL_ABOUT(PICKING, "Keeps the slices for which a condition is true.")},
+    {"Unique", OF_SLICES, .infer = infer_unique, .lower = lower_unique,
+     OXL_ABOUT(TOTALS, "Lists each different value once, with where and how often it occurs.")},
 };
 OXL_FAMILY(filter, ops);

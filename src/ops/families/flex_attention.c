@@ -81,7 +81,8 @@ static const oxl_signature values_stage = {
 
 static const oxl_op ops[] = {
     {"FlexAttention", "ai.onnx.preview", OXL_OP_ANY_RANK, .infer = infer_flex, .lower = lower_flex,
-     .signature = &flex},
+     .signature = &flex,
+     OXL_ABOUT(ATTENTION, "Attention whose scores and probabilities can be changed by subgraphs.")},
     {"FlexScores", OXL_OWN_DOMAIN, .infer = infer_scores, .lower = lower_scores,
      .signature = &scores_stage},
     {"FlexValues", OXL_OWN_DOMAIN, .infer = infer_flex, .lower = lower_values,

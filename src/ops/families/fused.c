@@ -110,8 +110,11 @@ static const oxl_signature fused_matmul = {
 #define RULES(name) .infer = infer_##name, .lower = lower_##name, .signature = &(name)
 
 static const oxl_op ops[] = {
-    {"FusedConv", OXL_MICROSOFT, ACTIVATED, RULES(fused_conv)},
-    {"FusedGemm", OXL_MICROSOFT, ACTIVATED, RULES(fused_gemm)},
-    {"FusedMatMul", OXL_MICROSOFT, RULES(fused_matmul)},
+    {"FusedConv", OXL_MICROSOFT, ACTIVATED, RULES(fused_conv),
+     OXL_ABOUT(MATRICES, "A convolution and its activation in one node.")},
+    {"FusedGemm", OXL_MICROSOFT, ACTIVATED, RULES(fused_gemm),
+     OXL_ABOUT(MATRICES, "A Gemm and its activation in one node.")},
+    {"FusedMatMul", OXL_MICROSOFT, RULES(fused_matmul),
+     OXL_ABOUT(MATRICES, "A matrix product that can transpose its inputs and scale its result.")},
 };
 OXL_FAMILY(fused, ops);

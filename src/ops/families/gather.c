@@ -56,8 +56,10 @@ OXL_LOWER(lower_gather_elements) {
 
 static const oxl_op ops[] = {
     {"Gather", .attrs_size = sizeof(gather_attrs), .parse = parse_gather, .infer = infer_gather,
-     .lower = lower_gather},
+     .lower = lower_gather,
+     OXL_ABOUT(PICKING, "Picks whole rows or slices by index, such as a word's embedding.")},
     {"GatherElements", .attrs_size = sizeof(gather_attrs), .parse = parse_gather,
-     .infer = infer_gather_elements, .lower = lower_gather_elements},
+     .infer = infer_gather_elements, .lower = lower_gather_elements,
+     OXL_ABOUT(PICKING, "Picks single numbers along an axis, with one index for each result.")},
 };
 OXL_FAMILY(gather, ops);

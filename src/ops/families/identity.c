@@ -14,6 +14,6 @@ static oxl_status evaluate_identity(oxl_evaluation *e) {
 
 static const oxl_op ops[] = {
     {"Identity", .flags = OXL_OP_ANY_RANK, .infer = infer_identity, .lower = oxl_lower_reshape,
-     .evaluate = evaluate_identity},
+     .evaluate = evaluate_identity, OXL_ABOUT(SHAPES, "Passes its input on unchanged.")},
 };
 OXL_FAMILY(identity, ops);

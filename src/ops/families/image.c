@@ -56,5 +56,8 @@ static oxl_status evaluate_decoder(oxl_evaluation *e) {
   return status;
 }
 
-static const oxl_op ops[] = {{"ImageDecoder", OXL_EVALUATED(infer_decoder, evaluate_decoder)}};
+static const oxl_op ops[] = {
+    {"ImageDecoder", OXL_EVALUATED(infer_decoder, evaluate_decoder),
+     OXL_ABOUT(PICTURES, "Turns the bytes of a picture file into pixels.")},
+};
 OXL_FAMILY(image, ops);

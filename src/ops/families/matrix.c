@@ -67,9 +67,13 @@ OXL_LOWER(lower_determinant) {
 }
 
 static const oxl_op ops[] = {
-    {"Trilu", .flags = OXL_OP_ANY_RANK, .infer = infer_trilu, .lower = lower_trilu},
+    {"Trilu", .flags = OXL_OP_ANY_RANK, .infer = infer_trilu, .lower = lower_trilu,
+     OXL_ABOUT(MATRICES, "Keeps the upper or lower triangle of a matrix, and sets the rest to 0.")},
     {"EyeLike", .flags = OXL_OP_ANY_RANK | OXL_OP_SHAPE_ONLY, .infer = infer_eye_like,
-     .lower = lower_eye_like},
-    {"Det", .infer = infer_determinant, .lower = lower_determinant},
+     .lower = lower_eye_like,
+     OXL_ABOUT(CONSTANTS,
+               "Makes a matrix of the input's shape, with 1 on a diagonal and 0 elsewhere.")},
+    {"Det", .infer = infer_determinant, .lower = lower_determinant,
+     OXL_ABOUT(MATRICES, "Gives the determinant of each square matrix.")},
 };
 OXL_FAMILY(matrix, ops);

@@ -495,10 +495,18 @@ static const oxl_signature group_query = {
 
 static const oxl_op ops[] = {
     {"Attention", OXL_MICROSOFT, .attrs_size = sizeof(oxl_attention_sizes),
-     .infer = infer_projecting, .lower = lower_projecting, .signature = &projecting},
+     .infer = infer_projecting, .lower = lower_projecting, .signature = &projecting,
+     OXL_ABOUT(ATTENTION,
+               "Self-attention together with the projections of its queries, keys and values.")},
     {"MultiHeadAttention", OXL_MICROSOFT, .attrs_size = sizeof(oxl_attention_sizes),
-     .infer = infer_multi_head, .lower = lower_multi_head, .signature = &multi_head},
+     .infer = infer_multi_head, .lower = lower_multi_head, .signature = &multi_head,
+     OXL_ABOUT(
+         ATTENTION,
+         "Attention in several heads, on queries, keys and values that are already projected.")},
     {"GroupQueryAttention", OXL_MICROSOFT, .attrs_size = sizeof(group_attrs),
-     .infer = infer_group_query, .lower = lower_group_query, .signature = &group_query},
+     .infer = infer_group_query, .lower = lower_group_query, .signature = &group_query,
+     OXL_ABOUT(
+         ATTENTION,
+         "Attention in which several query heads share their keys and values, with a cache.")},
 };
 OXL_FAMILY(microsoft_attention, ops);

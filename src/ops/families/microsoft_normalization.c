@@ -124,10 +124,13 @@ static const oxl_signature embed = {
 #define SKIPPING(kind) .variant = (kind), .infer = infer_skip, .lower = lower_skip
 
 static const oxl_op ops[] = {
-    {"SkipLayerNormalization", OXL_MICROSOFT, SKIPPING(CENTRED), .signature = &skip},
+    {"SkipLayerNormalization", OXL_MICROSOFT, SKIPPING(CENTRED), .signature = &skip,
+     OXL_ABOUT(NORMALIZATION, "Adds a skip connection, then applies LayerNormalization.")},
     {"SkipSimplifiedLayerNormalization", OXL_MICROSOFT, SKIPPING(ROOT_MEAN_SQUARE),
-     .signature = &simplified_skip},
+     .signature = &simplified_skip,
+     OXL_ABOUT(NORMALIZATION, "Adds a skip connection, then applies RMSNormalization.")},
     {"EmbedLayerNormalization", OXL_MICROSOFT, .infer = infer_embed, .lower = lower_embed,
-     .signature = &embed},
+     .signature = &embed,
+     OXL_ABOUT(NORMALIZATION, "Adds word, position and segment embeddings, then normalizes them.")},
 };
 OXL_FAMILY(microsoft_normalization, ops);

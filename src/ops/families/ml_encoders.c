@@ -161,10 +161,13 @@ OXL_LOWER(lower_one_hot) {
 
 static const oxl_op ops[] = {
     {"CategoryMapper", OXL_ML, OXL_OP_ANY_RANK, .infer = infer_mapping, .lower = lower_mapping,
-     .prepare = prepare_mappings},
+     .prepare = prepare_mappings,
+     OXL_ABOUT(CLASSICAL, "Turns texts into numbers, or numbers into texts, by a table.")},
     {"LabelEncoder", OXL_ML, OXL_OP_ANY_RANK, .infer = infer_mapping, .lower = lower_mapping,
-     .prepare = prepare_mappings},
+     .prepare = prepare_mappings,
+     OXL_ABOUT(CLASSICAL, "Looks each value up in a table, and gives its partner.")},
     {"OneHotEncoder", OXL_ML, .infer = infer_one_hot, .lower = lower_one_hot,
-     .prepare = prepare_one_hot},
+     .prepare = prepare_one_hot,
+     OXL_ABOUT(CLASSICAL, "Turns each category into a row with 1 in that category's place.")},
 };
 OXL_FAMILY(ml_encoders, ops);

@@ -158,12 +158,18 @@ OXL_LOWER(lower_vectorizer) {
 }
 
 static const oxl_op ops[] = {
-    {"ArrayFeatureExtractor", OXL_ML, .infer = infer_extractor, .lower = lower_extractor},
-    {"Binarizer", OXL_ML, OXL_SAME_SHAPE, .lower = lower_binarizer},
-    {"FeatureVectorizer", OXL_ML, .infer = infer_vectorizer, .lower = lower_vectorizer},
-    {"Imputer", OXL_ML, OXL_OP_ELEMENTWISE, .infer = infer_imputer, .lower = lower_imputer},
+    {"ArrayFeatureExtractor", OXL_ML, .infer = infer_extractor, .lower = lower_extractor,
+     OXL_ABOUT(CLASSICAL, "Picks columns by index.")},
+    {"Binarizer", OXL_ML, OXL_SAME_SHAPE, .lower = lower_binarizer,
+     OXL_ABOUT(CLASSICAL, "Gives 1 for numbers above a threshold, and 0 for the others.")},
+    {"FeatureVectorizer", OXL_ML, .infer = infer_vectorizer, .lower = lower_vectorizer,
+     OXL_ABOUT(CLASSICAL, "Joins several inputs into one row of features.")},
+    {"Imputer", OXL_ML, OXL_OP_ELEMENTWISE, .infer = infer_imputer, .lower = lower_imputer,
+     OXL_ABOUT(CLASSICAL, "Fills in missing values with given ones.")},
     {"Normalizer", OXL_ML, .attrs_size = sizeof(int), .parse = parse_normalizer,
-     .infer = oxl_infer_same_shape, .lower = lower_normalizer},
-    {"Scaler", OXL_ML, OXL_OP_ELEMENTWISE, .infer = infer_scaler, .lower = lower_scaler},
+     .infer = oxl_infer_same_shape, .lower = lower_normalizer,
+     OXL_ABOUT(CLASSICAL, "Divides each row by its maximum, its sum or its length.")},
+    {"Scaler", OXL_ML, OXL_OP_ELEMENTWISE, .infer = infer_scaler, .lower = lower_scaler,
+     OXL_ABOUT(CLASSICAL, "Subtracts an offset from each feature, then multiplies it by a scale.")},
 };
 OXL_FAMILY(ml_features, ops);

@@ -264,11 +264,16 @@ OXL_LOWER(lower_svm_classifier) {
 
 static const oxl_op ops[] = {
     {"LinearClassifier", MODEL, parse_linear, infer_linear_classifier, lower_linear_classifier,
-     .prepare = oxl_prepare_labels},
-    {"LinearRegressor", MODEL, parse_linear, infer_linear_regressor, lower_linear_regressor},
+     .prepare = oxl_prepare_labels,
+     OXL_ABOUT(CLASSICAL,
+               "Scores each class by a weighted sum of the features, and picks the best.")},
+    {"LinearRegressor", MODEL, parse_linear, infer_linear_regressor, lower_linear_regressor,
+     OXL_ABOUT(CLASSICAL, "Predicts numbers as weighted sums of the features.")},
     {"SVMClassifier", MODEL, parse_machine, infer_svm_classifier, lower_svm_classifier,
-     .prepare = prepare_machine},
+     .prepare = prepare_machine,
+     OXL_ABOUT(CLASSICAL, "Picks a class with a support vector machine.")},
     {"SVMRegressor", MODEL, parse_machine, infer_svm_regressor, lower_svm_regressor,
-     .prepare = prepare_machine},
+     .prepare = prepare_machine,
+     OXL_ABOUT(CLASSICAL, "Predicts a number, or spots outliers, with a support vector machine.")},
 };
 OXL_FAMILY(ml_linear, ops);

@@ -205,10 +205,13 @@ static oxl_status evaluate_cast_map(oxl_evaluation *e) {
 }
 
 static const oxl_op ops[] = {
-    {"CastMap", OXL_ML, OXL_EVALUATED(infer_cast_map, evaluate_cast_map)},
+    {"CastMap", OXL_ML, OXL_EVALUATED(infer_cast_map, evaluate_cast_map),
+     OXL_ABOUT(CLASSICAL, "Turns a map with integer keys into a row, in the order of the keys.")},
     {"DictVectorizer", OXL_ML, OXL_EVALUATED(infer_dict_vectorizer, evaluate_dict_vectorizer),
-     .prepare = prepare_vocabulary},
+     .prepare = prepare_vocabulary,
+     OXL_ABOUT(CLASSICAL, "Turns a map into a row, with one column for each known key.")},
     {"ZipMap", OXL_ML, OXL_EVALUATED(infer_zip_map, evaluate_zip_map),
-     .prepare = oxl_prepare_labels},
+     .prepare = oxl_prepare_labels,
+     OXL_ABOUT(CLASSICAL, "Pairs each score with its class label, in a map.")},
 };
 OXL_FAMILY(ml_maps, ops);

@@ -413,8 +413,11 @@ OXL_LOWER(lower_trees) {
       lower_trees, .prepare = prepare_trees
 
 static const oxl_op ops[] = {
-    {"TreeEnsemble", TREES(ENSEMBLE)},
-    {"TreeEnsembleClassifier", TREES(CLASSIFIER)},
-    {"TreeEnsembleRegressor", TREES(REGRESSOR)},
+    {"TreeEnsemble", TREES(ENSEMBLE),
+     OXL_ABOUT(CLASSICAL, "Combines the answers of many decision trees.")},
+    {"TreeEnsembleClassifier", TREES(CLASSIFIER),
+     OXL_ABOUT(CLASSICAL, "Picks a class by the votes of many decision trees.")},
+    {"TreeEnsembleRegressor", TREES(REGRESSOR),
+     OXL_ABOUT(CLASSICAL, "Predicts numbers from the leaves of many decision trees.")},
 };
 OXL_FAMILY(ml_trees, ops);

@@ -203,6 +203,7 @@ static oxl_status evaluate_vectorizer(oxl_evaluation *e) {
 
 static const oxl_op ops[] = {
     {"TfIdfVectorizer", .infer = infer_vectorizer, .evaluate = evaluate_vectorizer,
-     .prepare = prepare_vectorizer},
+     .prepare = prepare_vectorizer,
+     OXL_ABOUT(TEXT, "Counts known words and runs of words, and can weight the counts.")},
 };
 OXL_FAMILY(ngrams, ops);

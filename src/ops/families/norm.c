@@ -80,9 +80,12 @@ OXL_LOWER(lower_standardization) {
 
 static const oxl_op ops[] = {
     {"LpNormalization", WITH_ATTRS, .infer = infer_lp_normalization,
-     .lower = lower_lp_normalization},
-    {"GlobalLpPool", WITH_ATTRS, .infer = infer_global_lp_pool, .lower = lower_global_lp_pool},
+     .lower = lower_lp_normalization,
+     OXL_ABOUT(NORMALIZATION, "Scales each vector along an axis to a length of 1.")},
+    {"GlobalLpPool", WITH_ATTRS, .infer = infer_global_lp_pool, .lower = lower_global_lp_pool,
+     OXL_ABOUT(POOLING, "Takes the length, or p-norm, of each whole channel of a picture.")},
     {"MeanVarianceNormalization", WITH_ATTRS, .infer = infer_standardization,
-     .lower = lower_standardization, .signature = &early_standardization},
+     .lower = lower_standardization, .signature = &early_standardization,
+     OXL_ABOUT(NORMALIZATION, "Gives the chosen axes a mean of 0 and a spread of 1.")},
 };
 OXL_FAMILY(norm, ops);

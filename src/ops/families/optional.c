@@ -61,8 +61,11 @@ static oxl_status evaluate_has_element(oxl_evaluation *e) {
 }
 
 static const oxl_op ops[] = {
-    {"Optional", OXL_EVALUATED(infer_optional, evaluate_optional)},
-    {"OptionalGetElement", OXL_EVALUATED(infer_get_element, evaluate_get_element)},
-    {"OptionalHasElement", OXL_EVALUATED(infer_has_element, evaluate_has_element)},
+    {"Optional", OXL_EVALUATED(infer_optional, evaluate_optional),
+     OXL_ABOUT(CONTROL, "Wraps a value that may be absent.")},
+    {"OptionalGetElement", OXL_EVALUATED(infer_get_element, evaluate_get_element),
+     OXL_ABOUT(CONTROL, "Unwraps a value that may be absent.")},
+    {"OptionalHasElement", OXL_EVALUATED(infer_has_element, evaluate_has_element),
+     OXL_ABOUT(CONTROL, "Tells whether a value that may be absent is there.")},
 };
 OXL_FAMILY(optional, ops);

@@ -134,11 +134,19 @@ OXL_LOWER(lower_cumulate) {
   .lower = lower_cumulate
 
 static const oxl_op ops[] = {
-    {"ArgMax", ARG_EXTREME(LARGEST)},
-    {"ArgMin", ARG_EXTREME(SMALLEST)},
-    {"Hardmax", WITH_AXIS, .infer = oxl_infer_same_shape, .lower = lower_hardmax},
-    {"TopK", WITH_AXIS, .infer = infer_top_k, .lower = lower_top_k},
-    {"CumSum", CUMULATE(OXL_ADD)},
-    {"CumProd", CUMULATE(OXL_MUL)},
+    {"ArgMax", ARG_EXTREME(LARGEST),
+     OXL_ABOUT(TOTALS,
+               "Tells where the largest number along an axis is, such as the winning class.")},
+    {"ArgMin", ARG_EXTREME(SMALLEST),
+     OXL_ABOUT(TOTALS, "Tells where the smallest number along an axis is.")},
+    {"Hardmax", WITH_AXIS, .infer = oxl_infer_same_shape, .lower = lower_hardmax,
+     OXL_ABOUT(ACTIVATIONS,
+               "Marks the largest number along an axis with 1, and all the others with 0.")},
+    {"TopK", WITH_AXIS, .infer = infer_top_k, .lower = lower_top_k,
+     OXL_ABOUT(TOTALS,
+               "Gives the K largest or smallest numbers along an axis, and where they are.")},
+    {"CumSum", CUMULATE(OXL_ADD), OXL_ABOUT(ARITHMETIC, "Gives the running total along an axis.")},
+    {"CumProd", CUMULATE(OXL_MUL),
+     OXL_ABOUT(ARITHMETIC, "Gives the running product along an axis.")},
 };
 OXL_FAMILY(ordering, ops);

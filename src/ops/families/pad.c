@@ -138,8 +138,11 @@ OXL_INFER(infer_center_crop_pad) {
 
 static const oxl_op ops[] = {
     {"CenterCropPad", .attrs_size = sizeof(pad_attrs), .infer = infer_center_crop_pad,
-     .lower = lower_pad},
+     .lower = lower_pad,
+     OXL_ABOUT(SHAPES, "Crops or pads around the centre, to reach a given size.")},
     {"Pad", .attrs_size = sizeof(pad_attrs), .parse = parse_pad, .infer = infer_pad,
-     .lower = lower_pad},
+     .lower = lower_pad,
+     OXL_ABOUT(SHAPES,
+               "Adds a border around the input: a constant, a mirror image or the edge repeated.")},
 };
 OXL_FAMILY(pad, ops);

@@ -72,7 +72,11 @@ oxl_view oxl_lower_gemm(oxl_lowering *l) {
 OXL_LOWER(lower_gemm) { return oxl_set_result(l, 0, oxl_lower_gemm(l)); }
 
 static const oxl_op ops[] = {
-    {"MatMul", .infer = infer_matmul, .lower = lower_matmul},
-    {"Gemm", .flags = OXL_OP_ANY_RANK, .infer = infer_gemm, .lower = lower_gemm},
+    {"MatMul", .infer = infer_matmul, .lower = lower_matmul,
+     OXL_ABOUT(MATRICES,
+               "Multiplies two matrices, or two stacks of them: each row with each column.")},
+    {"Gemm", .flags = OXL_OP_ANY_RANK, .infer = infer_gemm, .lower = lower_gemm,
+     OXL_ABOUT(MATRICES,
+               "Multiplies two matrices and adds a third. This is what a dense layer does.")},
 };
 OXL_FAMILY(product, ops);

@@ -152,11 +152,17 @@ static const oxl_signature microsoft_dequantize = {
 #define DEQUANTIZE SCALING(dequantize, OXL_OP_ELEMENTWISE)
 
 static const oxl_op ops[] = {
-    {"QuantizeLinear", QUANTIZE},
-    {"DequantizeLinear", DEQUANTIZE},
+    {"QuantizeLinear", QUANTIZE,
+     OXL_ABOUT(TYPES, "Stores floats as small integers, using a scale and a zero point.")},
+    {"DequantizeLinear", DEQUANTIZE,
+     OXL_ABOUT(TYPES, "Turns quantized integers back into floats.")},
     {"DynamicQuantizeLinear", .flags = OXL_OP_ANY_RANK, .infer = infer_dynamic_quantize,
-     .lower = lower_dynamic_quantize},
-    {"QuantizeLinear", "com.microsoft", QUANTIZE, .signature = &microsoft_quantize},
-    {"DequantizeLinear", "com.microsoft", DEQUANTIZE, .signature = &microsoft_dequantize},
+     .lower = lower_dynamic_quantize,
+     OXL_ABOUT(TYPES,
+               "Quantizes to bytes, with a scale and zero point worked out from the input.")},
+    {"QuantizeLinear", "com.microsoft", QUANTIZE, .signature = &microsoft_quantize,
+     OXL_ABOUT(TYPES, "QuantizeLinear with more element types than older opsets allow.")},
+    {"DequantizeLinear", "com.microsoft", DEQUANTIZE, .signature = &microsoft_dequantize,
+     OXL_ABOUT(TYPES, "DequantizeLinear with more element types than older opsets allow.")},
 };
 OXL_FAMILY(quantize, ops);

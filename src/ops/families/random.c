@@ -115,14 +115,22 @@ OXL_LOWER(lower_dropout) {
   .infer = infer_random, .lower = lower_random
 
 static const oxl_op ops[] = {
-    {"RandomUniform", SAMPLER(UNIFORM)},
-    {"RandomUniformLike", SAMPLER(UNIFORM)},
-    {"RandomNormal", SAMPLER(NORMAL)},
-    {"RandomNormalLike", SAMPLER(NORMAL)},
+    {"RandomUniform", SAMPLER(UNIFORM),
+     OXL_ABOUT(CONSTANTS, "Draws random numbers evenly between two limits.")},
+    {"RandomUniformLike", SAMPLER(UNIFORM),
+     OXL_ABOUT(CONSTANTS, "Draws random numbers evenly between two limits, in the input's shape.")},
+    {"RandomNormal", SAMPLER(NORMAL),
+     OXL_ABOUT(CONSTANTS, "Draws random numbers from a bell curve.")},
+    {"RandomNormalLike", SAMPLER(NORMAL),
+     OXL_ABOUT(CONSTANTS, "Draws random numbers from a bell curve, in the input's shape.")},
     {"Bernoulli", .flags = OXL_OP_RANDOM | OXL_OP_ANY_RANK, .infer = infer_random,
-     .lower = lower_bernoulli},
-    {"Multinomial", .flags = OXL_OP_RANDOM, .infer = infer_multinomial, .lower = lower_multinomial},
+     .lower = lower_bernoulli,
+     OXL_ABOUT(CONSTANTS, "Tosses a coin for each probability, and gives 1 or 0.")},
+    {"Multinomial", .flags = OXL_OP_RANDOM, .infer = infer_multinomial, .lower = lower_multinomial,
+     OXL_ABOUT(CONSTANTS, "Draws classes at random, by their scores.")},
     {"Dropout", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(dropout_attrs),
-     .infer = infer_dropout, .lower = lower_dropout},
+     .infer = infer_dropout, .lower = lower_dropout,
+     OXL_ABOUT(ACTIVATIONS,
+               "Sets numbers to 0 at random during training. Otherwise it changes nothing.")},
 };
 OXL_FAMILY(random, ops);

@@ -149,12 +149,17 @@ OXL_LOWER(lower_space_to_depth) {
 
 static const oxl_op ops[] = {
     {"Transpose", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(oxl_axes),
-     .infer = infer_transpose, .lower = lower_transpose},
-    {"Expand", .infer = infer_expand, .lower = lower_expand},
-    {"Tile", .infer = infer_tile, .lower = lower_tile},
+     .infer = infer_transpose, .lower = lower_transpose,
+     OXL_ABOUT(SHAPES, "Reorders the axes, such as from channels last to channels first.")},
+    {"Expand", .infer = infer_expand, .lower = lower_expand,
+     OXL_ABOUT(SHAPES, "Repeats axes of size 1 until the input has a given shape.")},
+    {"Tile", .infer = infer_tile, .lower = lower_tile,
+     OXL_ABOUT(SHAPES, "Repeats the whole input a given number of times along each axis.")},
     {"DepthToSpace", .attrs_size = sizeof(block_attrs), .parse = parse_block,
-     .infer = infer_depth_to_space, .lower = lower_depth_to_space},
+     .infer = infer_depth_to_space, .lower = lower_depth_to_space,
+     OXL_ABOUT(SHAPES, "Spreads channels out into blocks of pixels, for a larger picture.")},
     {"SpaceToDepth", .attrs_size = sizeof(block_attrs), .parse = parse_block,
-     .infer = infer_space_to_depth, .lower = lower_space_to_depth},
+     .infer = infer_space_to_depth, .lower = lower_space_to_depth,
+     OXL_ABOUT(SHAPES, "Stacks blocks of pixels into channels, for a smaller picture.")},
 };
 OXL_FAMILY(rearrange, ops);

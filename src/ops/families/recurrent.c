@@ -183,9 +183,15 @@ static const oxl_signature quantized_lstm = {
         {"hidden_size", OXL_ATTR_INT, OXL_OMISSIBLE}, OXL_INT_ATTR("input_forget", 0))};
 
 static const oxl_op ops[] = {
-    {"RNN", RECURRENT(OXL_RNN_CELL)},
-    {"GRU", RECURRENT(OXL_GRU_CELL)},
-    {"LSTM", RECURRENT(OXL_LSTM_CELL)},
-    {"DynamicQuantizeLSTM", OXL_MICROSOFT, RECURRENT(OXL_LSTM_CELL), .signature = &quantized_lstm},
+    {"RNN", RECURRENT(OXL_RNN_CELL),
+     OXL_ABOUT(ATTENTION, "Reads a sequence step by step, carrying a hidden state along.")},
+    {"GRU", RECURRENT(OXL_GRU_CELL),
+     OXL_ABOUT(ATTENTION,
+               "Reads a sequence step by step, with gates that choose what to remember.")},
+    {"LSTM", RECURRENT(OXL_LSTM_CELL),
+     OXL_ABOUT(ATTENTION,
+               "Reads a sequence step by step, with gates and a separate long-term memory.")},
+    {"DynamicQuantizeLSTM", OXL_MICROSOFT, RECURRENT(OXL_LSTM_CELL), .signature = &quantized_lstm,
+     OXL_ABOUT(ATTENTION, "An LSTM with quantized weights.")},
 };
 OXL_FAMILY(recurrent, ops);

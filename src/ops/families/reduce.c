@@ -93,10 +93,22 @@ OXL_LOWER(lower_reduce) {
   .lower = lower_reduce
 
 static const oxl_op ops[] = {
-    {"ReduceSum", REDUCER(SUM)},        {"ReduceProd", REDUCER(PRODUCT)},
-    {"ReduceMin", REDUCER(MIN)},        {"ReduceMax", REDUCER(MAX)},
-    {"ReduceMean", REDUCER(MEAN)},      {"ReduceL1", REDUCER(L1)},
-    {"ReduceL2", REDUCER(L2)},          {"ReduceSumSquare", REDUCER(SUM_SQUARE)},
-    {"ReduceLogSum", REDUCER(LOG_SUM)}, {"ReduceLogSumExp", REDUCER(LOG_SUM_EXP)},
+    {"ReduceSum", REDUCER(SUM), OXL_ABOUT(TOTALS, "Adds up the numbers along some axes.")},
+    {"ReduceProd", REDUCER(PRODUCT),
+     OXL_ABOUT(TOTALS, "Multiplies together the numbers along some axes.")},
+    {"ReduceMin", REDUCER(MIN), OXL_ABOUT(TOTALS, "Keeps the smallest number along some axes.")},
+    {"ReduceMax", REDUCER(MAX), OXL_ABOUT(TOTALS, "Keeps the largest number along some axes.")},
+    {"ReduceMean", REDUCER(MEAN), OXL_ABOUT(TOTALS, "Averages the numbers along some axes.")},
+    {"ReduceL1", REDUCER(L1), OXL_ABOUT(TOTALS, "Adds up the absolute values along some axes.")},
+    {"ReduceL2", REDUCER(L2),
+     OXL_ABOUT(TOTALS, "Gives the length along some axes: the root of the sum of squares.")},
+    {"ReduceSumSquare", REDUCER(SUM_SQUARE),
+     OXL_ABOUT(TOTALS, "Adds up the squares along some axes.")},
+    {"ReduceLogSum", REDUCER(LOG_SUM),
+     OXL_ABOUT(TOTALS, "Gives the logarithm of the sum along some axes.")},
+    {"ReduceLogSumExp", REDUCER(LOG_SUM_EXP),
+     OXL_ABOUT(
+         TOTALS,
+         "Gives the logarithm of the sum of exponentials along some axes: a smooth maximum.")},
 };
 OXL_FAMILY(reduce, ops);

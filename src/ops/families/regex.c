@@ -248,8 +248,10 @@ OXL_INFER(infer_tokenizer) {
 
 static const oxl_op ops[] = {
     {"RegexFullMatch", .infer = oxl_infer_same_shape, .evaluate = evaluate_match,
-     .prepare = prepare_pattern},
+     .prepare = prepare_pattern,
+     OXL_ABOUT(TEXT, "Tells which texts match a regular expression from start to end.")},
     {"Tokenizer", OXL_MICROSOFT, .infer = infer_tokenizer, .evaluate = evaluate_match,
-     .prepare = prepare_tokenizer, .signature = &tokenizer_signature},
+     .prepare = prepare_tokenizer, .signature = &tokenizer_signature,
+     OXL_ABOUT(TEXT, "Cuts texts into words or characters.")},
 };
 OXL_FAMILY(regex, ops);

@@ -138,9 +138,14 @@ OXL_INFER(infer_unsqueeze) {
 }
 
 static const oxl_op ops[] = {
-    {"Reshape", .flags = OXL_OP_ANY_RANK, .infer = infer_reshape, .lower = oxl_lower_reshape},
-    {"Flatten", .flags = OXL_OP_ANY_RANK, .infer = infer_flatten, .lower = oxl_lower_reshape},
-    {"Squeeze", .infer = infer_squeeze, .lower = oxl_lower_reshape},
-    {"Unsqueeze", .infer = infer_unsqueeze, .lower = oxl_lower_reshape},
+    {"Reshape", .flags = OXL_OP_ANY_RANK, .infer = infer_reshape, .lower = oxl_lower_reshape,
+     OXL_ABOUT(SHAPES, "Arranges the same numbers, in the same order, in another shape.")},
+    {"Flatten", .flags = OXL_OP_ANY_RANK, .infer = infer_flatten, .lower = oxl_lower_reshape,
+     OXL_ABOUT(SHAPES,
+               "Lays each example out as one row, as a dense layer needs after a convolution.")},
+    {"Squeeze", .infer = infer_squeeze, .lower = oxl_lower_reshape,
+     OXL_ABOUT(SHAPES, "Removes axes of size 1.")},
+    {"Unsqueeze", .infer = infer_unsqueeze, .lower = oxl_lower_reshape,
+     OXL_ABOUT(SHAPES, "Inserts axes of size 1.")},
 };
 OXL_FAMILY(reshape, ops);

@@ -380,7 +380,8 @@ OXL_LOWER(lower_resize) {
   .infer = infer_resize, .lower = lower_resize
 
 static const oxl_op ops[] = {
-    {"Resize", RESIZE},
-    {"Upsample", RESIZE},
+    {"Resize", RESIZE,
+     OXL_ABOUT(PICTURES, "Makes a picture larger or smaller, by scale factors or to given sizes.")},
+    {"Upsample", RESIZE, OXL_ABOUT(PICTURES, "The older form of Resize, which only enlarges.")},
 };
 OXL_FAMILY(resize, ops);

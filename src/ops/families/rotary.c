@@ -94,7 +94,9 @@ static const oxl_signature microsoft = {
 #define ROTARY .attrs_size = sizeof(rotary_attrs), .infer = infer_rotary, .lower = lower_rotary
 
 static const oxl_op ops[] = {
-    {"RotaryEmbedding", .variant = STANDARD, ROTARY},
-    {"RotaryEmbedding", OXL_MICROSOFT, .variant = MICROSOFT, ROTARY, .signature = &microsoft},
+    {"RotaryEmbedding", .variant = STANDARD, ROTARY,
+     OXL_ABOUT(ATTENTION, "Marks each token's position by rotating pairs of its features.")},
+    {"RotaryEmbedding", OXL_MICROSOFT, .variant = MICROSOFT, ROTARY, .signature = &microsoft,
+     OXL_ABOUT(ATTENTION, "Marks each token's position by rotating pairs of its features.")},
 };
 OXL_FAMILY(rotary, ops);

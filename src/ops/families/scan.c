@@ -227,6 +227,7 @@ static oxl_status iterate_scan(oxl_body *body) {
 static oxl_status evaluate_scan(oxl_evaluation *e) { return oxl_with_body(e, iterate_scan); }
 
 static const oxl_op ops[] = {
-    {"Scan", OXL_EVALUATED(infer_scan, evaluate_scan)},
+    {"Scan", OXL_EVALUATED(infer_scan, evaluate_scan),
+     OXL_ABOUT(CONTROL, "Runs a subgraph on each slice of its inputs, carrying a state along.")},
 };
 OXL_FAMILY(scan, ops);

@@ -220,12 +220,20 @@ OXL_LOWER(lower_one_hot) {
 #define REDUCING .flags = OXL_OP_ANY_RANK, WITH_ATTRS, .parse = parse_reduction
 
 static const oxl_op ops[] = {
-    {"Scatter", REDUCING, .infer = infer_scatter_elements, .lower = lower_scatter_elements},
-    {"ScatterElements", REDUCING, .infer = infer_scatter_elements, .lower = lower_scatter_elements},
-    {"ScatterND", REDUCING, .infer = infer_scatter_nd, .lower = lower_scatter_nd},
-    {"GatherND", .infer = infer_gather_nd, .lower = lower_gather_nd},
-    {"TensorScatter", WITH_ATTRS, .infer = infer_tensor_scatter, .lower = lower_tensor_scatter},
-    {"ReverseSequence", .infer = infer_reverse_sequence, .lower = lower_reverse_sequence},
-    {"OneHot", WITH_ATTRS, .infer = infer_one_hot, .lower = lower_one_hot},
+    {"Scatter", REDUCING, .infer = infer_scatter_elements, .lower = lower_scatter_elements,
+     OXL_ABOUT(PICKING, "The older name of ScatterElements.")},
+    {"ScatterElements", REDUCING, .infer = infer_scatter_elements, .lower = lower_scatter_elements,
+     OXL_ABOUT(PICKING,
+               "Copies the input, with single numbers replaced at given indices along an axis.")},
+    {"ScatterND", REDUCING, .infer = infer_scatter_nd, .lower = lower_scatter_nd,
+     OXL_ABOUT(PICKING, "Copies the input, with numbers or slices replaced at given coordinates.")},
+    {"GatherND", .infer = infer_gather_nd, .lower = lower_gather_nd,
+     OXL_ABOUT(PICKING, "Picks numbers or slices by lists of coordinates.")},
+    {"TensorScatter", WITH_ATTRS, .infer = infer_tensor_scatter, .lower = lower_tensor_scatter,
+     OXL_ABOUT(ATTENTION, "Writes new steps into a cache of keys or values, at given positions.")},
+    {"ReverseSequence", .infer = infer_reverse_sequence, .lower = lower_reverse_sequence,
+     OXL_ABOUT(SHAPES, "Reverses the first part of each sequence in a batch.")},
+    {"OneHot", WITH_ATTRS, .infer = infer_one_hot, .lower = lower_one_hot,
+     OXL_ABOUT(PICKING, "Turns each index into a row that is marked in that one place.")},
 };
 OXL_FAMILY(scatter, ops);

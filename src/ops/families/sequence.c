@@ -294,14 +294,23 @@ static oxl_status iterate_map(oxl_body *body) {
 static oxl_status evaluate_map(oxl_evaluation *e) { return oxl_with_body(e, iterate_map); }
 
 static const oxl_op ops[] = {
-    {"SequenceEmpty", OXL_EVALUATED(infer_empty, evaluate_construct)},
-    {"SequenceConstruct", OXL_EVALUATED(infer_construct, evaluate_construct)},
-    {"SequenceInsert", OXL_EVALUATED(infer_insert, evaluate_insert)},
-    {"SequenceErase", OXL_EVALUATED(infer_erase, evaluate_erase)},
-    {"SequenceAt", OXL_EVALUATED(infer_at, evaluate_at)},
-    {"SequenceLength", OXL_EVALUATED(infer_length, evaluate_length)},
-    {"SplitToSequence", OXL_EVALUATED(infer_split, evaluate_split)},
-    {"ConcatFromSequence", OXL_EVALUATED(infer_concat, evaluate_concat)},
-    {"SequenceMap", OXL_EVALUATED(infer_map, evaluate_map)},
+    {"SequenceEmpty", OXL_EVALUATED(infer_empty, evaluate_construct),
+     OXL_ABOUT(CONTROL, "Starts a list with no tensors in it.")},
+    {"SequenceConstruct", OXL_EVALUATED(infer_construct, evaluate_construct),
+     OXL_ABOUT(CONTROL, "Gathers its inputs into a list of tensors.")},
+    {"SequenceInsert", OXL_EVALUATED(infer_insert, evaluate_insert),
+     OXL_ABOUT(CONTROL, "Adds a tensor to a list.")},
+    {"SequenceErase", OXL_EVALUATED(infer_erase, evaluate_erase),
+     OXL_ABOUT(CONTROL, "Removes a tensor from a list.")},
+    {"SequenceAt", OXL_EVALUATED(infer_at, evaluate_at),
+     OXL_ABOUT(CONTROL, "Takes one tensor out of a list, by position.")},
+    {"SequenceLength", OXL_EVALUATED(infer_length, evaluate_length),
+     OXL_ABOUT(CONTROL, "Counts the tensors in a list.")},
+    {"SplitToSequence", OXL_EVALUATED(infer_split, evaluate_split),
+     OXL_ABOUT(CONTROL, "Cuts a tensor into a list of parts.")},
+    {"ConcatFromSequence", OXL_EVALUATED(infer_concat, evaluate_concat),
+     OXL_ABOUT(CONTROL, "Joins or stacks the tensors of a list into one.")},
+    {"SequenceMap", OXL_EVALUATED(infer_map, evaluate_map),
+     OXL_ABOUT(CONTROL, "Runs a subgraph on each tensor of a list.")},
 };
 OXL_FAMILY(sequence, ops);

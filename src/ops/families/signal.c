@@ -240,11 +240,21 @@ OXL_LOWER(lower_mel) {
 #define WINDOW(kind) .variant = (kind), .infer = infer_window, .lower = lower_window
 
 static const oxl_op ops[] = {
-    {"DFT", .attrs_size = sizeof(fourier_attrs), .infer = infer_dft, .lower = lower_dft},
-    {"STFT", .attrs_size = sizeof(fourier_attrs), .infer = infer_stft, .lower = lower_stft},
-    {"HannWindow", WINDOW(HANN)},
-    {"HammingWindow", WINDOW(HAMMING)},
-    {"BlackmanWindow", WINDOW(BLACKMAN)},
-    {"MelWeightMatrix", .attrs_size = sizeof(mel_attrs), .infer = infer_mel, .lower = lower_mel},
+    {"DFT", .attrs_size = sizeof(fourier_attrs), .infer = infer_dft, .lower = lower_dft,
+     OXL_ABOUT(
+         SIGNALS,
+         "Splits a signal into its frequencies, or joins them again: the Fourier transform.")},
+    {"STFT", .attrs_size = sizeof(fourier_attrs), .infer = infer_stft, .lower = lower_stft,
+     OXL_ABOUT(SIGNALS,
+               "Finds the frequencies in each short stretch of a signal, for a spectrogram.")},
+    {"HannWindow", WINDOW(HANN),
+     OXL_ABOUT(SIGNALS, "Makes a bell-shaped window that fades a stretch of signal in and out.")},
+    {"HammingWindow", WINDOW(HAMMING),
+     OXL_ABOUT(SIGNALS, "Makes a bell-shaped window whose ends stay a little above 0.")},
+    {"BlackmanWindow", WINDOW(BLACKMAN),
+     OXL_ABOUT(SIGNALS,
+               "Makes a narrow bell-shaped window, which keeps frequencies from leaking far.")},
+    {"MelWeightMatrix", .attrs_size = sizeof(mel_attrs), .infer = infer_mel, .lower = lower_mel,
+     OXL_ABOUT(SIGNALS, "Makes the matrix that groups frequencies into bands as the ear does.")},
 };
 OXL_FAMILY(signal, ops);

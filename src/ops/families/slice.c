@@ -248,11 +248,13 @@ OXL_LOWER(lower_concat) {
 }
 
 static const oxl_op ops[] = {
-    {"Slice", .attrs_size = sizeof(slice_attrs), .infer = infer_slice, .lower = lower_slice},
+    {"Slice", .attrs_size = sizeof(slice_attrs), .infer = infer_slice, .lower = lower_slice,
+     OXL_ABOUT(PICKING, "Cuts out a range along some axes, from a start to an end.")},
     {"DynamicSlice", .attrs_size = sizeof(slice_attrs), .infer = infer_slice, .lower = lower_slice,
      .signature = &dynamic_slice},
-    {"Split", .attrs_size = sizeof(axis_attrs), .infer = infer_split, .lower = lower_split},
+    {"Split", .attrs_size = sizeof(axis_attrs), .infer = infer_split, .lower = lower_split,
+     OXL_ABOUT(SHAPES, "Cuts an input into several parts along an axis.")},
     {"Concat", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(axis_attrs), .infer = infer_concat,
-     .lower = lower_concat},
+     .lower = lower_concat, OXL_ABOUT(SHAPES, "Joins several inputs end to end along an axis.")},
 };
 OXL_FAMILY(slice, ops);

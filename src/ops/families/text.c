@@ -237,9 +237,12 @@ static oxl_status evaluate_normalizer(oxl_evaluation *e) {
 }
 
 static const oxl_op ops[] = {
-    {"StringConcat", .infer = oxl_infer_broadcast, .evaluate = evaluate_concat},
-    {"StringSplit", .infer = infer_split, .evaluate = evaluate_split},
+    {"StringConcat", .infer = oxl_infer_broadcast, .evaluate = evaluate_concat,
+     OXL_ABOUT(TEXT, "Joins two texts, place by place.")},
+    {"StringSplit", .infer = infer_split, .evaluate = evaluate_split,
+     OXL_ABOUT(TEXT, "Cuts each text into pieces at a separator.")},
     {"StringNormalizer", .infer = infer_normalizer, .evaluate = evaluate_normalizer,
-     .prepare = prepare_normalizer},
+     .prepare = prepare_normalizer,
+     OXL_ABOUT(TEXT, "Drops unwanted words, and can change the letter case.")},
 };
 OXL_FAMILY(text, ops);

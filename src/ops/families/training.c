@@ -200,10 +200,18 @@ static const oxl_signature adam =
                               .infer = infer_optimizer, .lower = lower_optimizer
 
 static const oxl_op ops[] = {
-    {"NegativeLogLikelihoodLoss", LOSS(OF_LOG_PROBABILITIES)},
-    {"SoftmaxCrossEntropyLoss", LOSS(OF_SCORES)},
-    {"Adagrad", OPTIMIZER(ADAGRAD), .signature = &adagrad},
-    {"Momentum", OPTIMIZER(MOMENTUM), .signature = &momentum},
-    {"Adam", OPTIMIZER(ADAM), .signature = &adam},
+    {"NegativeLogLikelihoodLoss", LOSS(OF_LOG_PROBABILITIES),
+     OXL_ABOUT(TRAINING, "Measures how far log-probabilities are from the right classes.")},
+    {"SoftmaxCrossEntropyLoss", LOSS(OF_SCORES),
+     OXL_ABOUT(TRAINING, "Measures how far raw scores are from the right classes.")},
+    {"Adagrad", OPTIMIZER(ADAGRAD), .signature = &adagrad,
+     OXL_ABOUT(TRAINING,
+               "Updates weights, in smaller steps for those whose gradients have been large.")},
+    {"Momentum", OPTIMIZER(MOMENTUM), .signature = &momentum,
+     OXL_ABOUT(TRAINING,
+               "Updates weights from their gradients, keeping some of the last step's speed.")},
+    {"Adam", OPTIMIZER(ADAM), .signature = &adam,
+     OXL_ABOUT(TRAINING,
+               "Updates weights using running averages of the gradients and of their squares.")},
 };
 OXL_FAMILY(training, ops);

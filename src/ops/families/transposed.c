@@ -161,9 +161,14 @@ OXL_LOWER(lower_unpool) {
 
 static const oxl_op ops[] = {
     {"ConvTranspose", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(oxl_window),
-     .infer = infer_conv_transpose, .lower = lower_conv_transpose},
-    {"Col2Im", .attrs_size = sizeof(oxl_window), .infer = infer_col2im, .lower = lower_col2im},
+     .infer = infer_conv_transpose, .lower = lower_conv_transpose,
+     OXL_ABOUT(MATRICES, "Runs a convolution backwards, which makes a picture larger.")},
+    {"Col2Im", .attrs_size = sizeof(oxl_window), .infer = infer_col2im, .lower = lower_col2im,
+     OXL_ABOUT(SHAPES,
+               "Puts columns of patches back together as a picture, adding where they overlap.")},
     {"MaxUnpool", .attrs_size = sizeof(oxl_unpool_params), .infer = infer_unpool,
-     .lower = lower_unpool},
+     .lower = lower_unpool,
+     OXL_ABOUT(POOLING,
+               "Puts MaxPool's results back where they came from, with 0 everywhere else.")},
 };
 OXL_FAMILY(transposed, ops);

@@ -144,9 +144,13 @@ OXL_LOWER(lower_deform_conv) {
 
 static const oxl_op ops[] = {
     {"GridSample", .attrs_size = sizeof(oxl_sampling), .parse = parse_grid_sample,
-     .infer = infer_grid_sample, .lower = lower_grid_sample},
-    {"AffineGrid", .infer = infer_affine_grid, .lower = lower_affine_grid},
+     .infer = infer_grid_sample, .lower = lower_grid_sample,
+     OXL_ABOUT(PICTURES, "Reads a picture at given coordinates, which warps it.")},
+    {"AffineGrid", .infer = infer_affine_grid, .lower = lower_affine_grid,
+     OXL_ABOUT(PICTURES,
+               "Makes the coordinates with which GridSample rotates, scales or shifts a picture.")},
     {"DeformConv", .attrs_size = sizeof(oxl_window), .infer = infer_deform_conv,
-     .lower = lower_deform_conv},
+     .lower = lower_deform_conv,
+     OXL_ABOUT(MATRICES, "A convolution whose filters look at places shifted by given offsets.")},
 };
 OXL_FAMILY(warping, ops);

@@ -75,11 +75,19 @@ OXL_LOWER(lower_global_max_pool) {
 
 static const oxl_op ops[] = {
     {"Conv", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(oxl_window), .infer = infer_conv,
-     .lower = lower_conv},
-    {"MaxPool", POOL, .lower = lower_max_pool},
-    {"AveragePool", POOL, .lower = lower_average_pool},
-    {"LpPool", POOL, .lower = lower_lp_pool},
-    {"GlobalAveragePool", .infer = infer_global_pool, .lower = lower_global_average_pool},
-    {"GlobalMaxPool", .infer = infer_global_pool, .lower = lower_global_max_pool},
+     .lower = lower_conv,
+     OXL_ABOUT(MATRICES,
+               "Slides small filters over a picture or signal to find patterns: a convolution.")},
+    {"MaxPool", POOL, .lower = lower_max_pool,
+     OXL_ABOUT(POOLING, "Shrinks a picture by keeping the largest number of each small window.")},
+    {"AveragePool", POOL, .lower = lower_average_pool,
+     OXL_ABOUT(POOLING, "Shrinks a picture by averaging each small window.")},
+    {"LpPool", POOL, .lower = lower_lp_pool,
+     OXL_ABOUT(POOLING,
+               "Shrinks a picture by taking the length, or p-norm, of each small window.")},
+    {"GlobalAveragePool", .infer = infer_global_pool, .lower = lower_global_average_pool,
+     OXL_ABOUT(POOLING, "Averages each channel of a picture down to one number.")},
+    {"GlobalMaxPool", .infer = infer_global_pool, .lower = lower_global_max_pool,
+     OXL_ABOUT(POOLING, "Keeps only the largest number of each channel of a picture.")},
 };
 OXL_FAMILY(window, ops);

@@ -1,7 +1,6 @@
 /* How much arithmetic a node stands for. Operators that only move or convert data have none. */
 #include <ctype.h>
 
-#include "formats/reading.h"
 #include "ops/op.h"
 #include "tools/profile/survey.h"
 
@@ -98,9 +97,14 @@ double oxl_count_flops(const oxl_node *node, const oxl_profile_value *values_by_
   if (is(s, "Einsum")) return einsum(s);
   if (strstr(node->op_type, "Attention")) return attention(s);
   if (is(s, "MaxPool|AveragePool|LpPool")) return pool(s);
-  if (strstr(node->op_type, "Norm") || is(s, "Softmax|LogSoftmax|LRN")) return 5 * result;
-  if (strstr(node->op_type, "Reduce") || strstr(node->op_type, "Global") ||
-      is(s, "ArgMax|ArgMin|CumSum"))
-    return first;
-  return 0;
+  if (is(s, "Softmax|LogSoftmax|QLinearSoftmax|Normalizer")) return 5 * result;
+  switch (op ? op->topic : OXL_NO_TOPIC) {
+    case OXL_TOPIC_NORMALIZATION: return 5 * result;
+    case OXL_TOPIC_TOTALS:
+    case OXL_TOPIC_POOLING: return first;
+    case OXL_TOPIC_ACTIVATIONS:
+    case OXL_TOPIC_ARITHMETIC:
+    case OXL_TOPIC_TRIGONOMETRY: return result;
+    default: return 0;
+  }
 }

@@ -10,18 +10,6 @@ oxl_command_fn oxl_command_together;
 /* Makes the edit that the line says, as a part of the call's. */
 oxl_status oxl_edit_within(oxl_request *call, const char *line);
 
-/* ---- descriptions.c ---- */
-
-/* One without a name is the heading of those that follow. */
-typedef struct {
-  const char *name, *text;
-} oxl_description;
-
-extern const oxl_description oxl_descriptions[];
-extern const size_t oxl_description_count;
-const oxl_description *oxl_describe_operator(const char *domain,
-                                             const char *op_type); /* Or NULL. */
-
 /* ---- attributes.c ---- */
 
 #define OXL_YES_OR_NO "0 1"

@@ -1,4 +1,5 @@
 /* The list of all that can be added to a graph. */
+#include "ops/microsoft.h"
 #include "tools/check.h"
 #include "workspace/building/layers.h"
 #include "workspace/categories.h"
@@ -20,10 +21,11 @@ static int first_opset_with(const char *domain, const char *name, int opset) {
   return 0;
 }
 
-static json_t *operator_item(const oxl_model *model, const char *domain, const char *name,
-                             const char *group, const char *description) {
+static json_t *operator_item(const oxl_model *model, const oxl_op *op, const char *group) {
+  const char *domain = oxl_or_empty(op->domain), *name = op->name;
   oxl_label word = oxl_format_label("%s%s%s", domain, *domain ? "." : "", name);
-  json_t *entry = item(name, word.text, "operator", group, oxl_category_of(name), description);
+  json_t *entry =
+      item(name, word.text, "operator", group, oxl_category_of(domain, name), op->description);
   int newest = oxl_newest_opset(domain), opset = oxl_graph_opset(model->graph, domain);
   if (!opset) opset = newest;
   int first = newest && opset <= newest ? first_opset_with(domain, name, opset) : opset;
@@ -35,32 +37,31 @@ static json_t *operator_item(const oxl_model *model, const char *domain, const c
   return entry;
 }
 
-/* Each goes under the heading that it has in oxl_descriptions, and in that order. */
-static oxl_status add_operators(const oxl_request *call, json_t **items) {
-  const char **domains = OXL_NEW(call->scratch, const char *, oxl_description_count);
-  if (!domains) return oxl_no_memory(call->err);
-  for (size_t i = 0; i < oxl_signature_count || oxl_op_at(i - oxl_signature_count); i++) {
-    const oxl_op *op = i < oxl_signature_count ? NULL : oxl_op_at(i - oxl_signature_count);
-    if (op && (!op->domain || !strcmp(op->domain, OXL_OWN_DOMAIN))) continue;
-    const char *domain = op ? op->domain : oxl_signatures[i].domain;
-    const char *name = op ? op->name : oxl_signatures[i].name;
-    if (!op && i && !strcmp(name, oxl_signatures[i - 1].name)) continue;
-    const oxl_description *entry = oxl_describe_operator(domain, name);
-    if (!entry)
-      oxl_json_append(items, operator_item(call->workspace->model, domain, name, "Other", ""));
-    else if (!domains[entry - oxl_descriptions])
-      domains[entry - oxl_descriptions] = domain;
+static bool is_microsofts(const oxl_op *op) {
+  return op->domain && !strcmp(op->domain, OXL_MICROSOFT);
+}
+
+static void add_topic(const oxl_model *model, oxl_topic topic, json_t **items) {
+  const oxl_topic_row *row = &oxl_topics[topic];
+  const oxl_op *op;
+  for (const char *at = row->leaders; *at; at += *at == ' ') {
+    size_t size = strcspn(at, " ");
+    op = oxl_op_named("", oxl_format_label("%.*s", (int)size, at).text);
+    if (op) oxl_json_append(items, operator_item(model, op, row->heading));
+    at += size;
   }
-  const char *group = "";
-  for (size_t i = 0; i < oxl_description_count; i++) {
-    const oxl_description *entry = &oxl_descriptions[i];
-    if (!entry->name) group = entry->text;
-    if (!entry->name || !domains[i]) continue;
-    const char *dot = strrchr(entry->name, '.');
-    oxl_json_append(items, operator_item(call->workspace->model, domains[i],
-                                         dot ? dot + 1 : entry->name, group, entry->text));
-  }
-  return OXL_OK;
+  for (size_t i = 0; (op = oxl_op_at(i)); i++)
+    if (op->description && op->topic == topic && !is_microsofts(op) &&
+        (op->domain || !oxl_is_among(op->name, row->leaders)))
+      oxl_json_append(items, operator_item(model, op, row->heading));
+}
+
+static void add_operators(const oxl_model *model, json_t **items) {
+  for (oxl_topic topic = 0; topic < OXL_TOPIC_COUNT; topic++) add_topic(model, topic, items);
+  const oxl_op *op;
+  for (size_t i = 0; (op = oxl_op_at(i)); i++)
+    if (op->description && is_microsofts(op))
+      oxl_json_append(items, operator_item(model, op, "ONNX Runtime's own"));
 }
 
 oxl_status oxl_command_catalog(oxl_request *call) {
@@ -74,7 +75,7 @@ oxl_status oxl_command_catalog(oxl_request *call) {
   for (const oxl_layer_kind *k = oxl_layer_kinds; k < oxl_layer_kinds + oxl_layer_kind_count; k++)
     oxl_json_append(
         &items, item(k->title, k->word, "layer", "Ready-made layers", k->category, k->description));
-  oxl_status status = add_operators(call, &items);
+  add_operators(model, &items);
   for (size_t i = 0; i < model->function_count; i++)
     oxl_json_append(&items, item(model->functions[i].name, model->functions[i].name, "operator",
                                  "This model's functions", OXL_CATEGORY_OTHER,
@@ -88,7 +89,7 @@ oxl_status oxl_command_catalog(oxl_request *call) {
             json_string_value(json_object_get(entry, "description")));
   }
   oxl_reply_set(call->reply, "items", items);
-  return status;
+  return OXL_OK;
 }
 
 void oxl_tell_of_layer(const oxl_request *call, const oxl_layer_kind *kind) {

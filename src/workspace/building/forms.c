@@ -202,8 +202,7 @@ oxl_status oxl_command_form(oxl_request *call) {
   OXL_TRY(oxl_lookup_node(call, &call->arguments[1], &node));
   bool is_layer = oxl_read_layer(node, &layer);
   bool is_call = oxl_callee_of(node) != NULL;
-  const oxl_description *entry =
-      oxl_signature_find(node) ? oxl_describe_operator(node->domain, node->op_type) : NULL;
+  const oxl_op *op = oxl_op_find(node);
   json_t *outputs = json_array();
   for (int i = 0; i < node->output_count; i++)
     if (node->outputs[i])
@@ -215,11 +214,11 @@ oxl_status oxl_command_form(oxl_request *call) {
       call->reply,
       json_pack("{s:o, s:i, s:s, s:o, s:b, s:b, s:o, s:o, s:o, s:o}", "domain",
                 oxl_json_text(node->domain), "opset", node->opset, "description",
-                entry ? entry->text : "", "doc", doc.size ? oxl_json_bytes(doc) : json_string(""),
-                "hasProblem", oxl_problem_of(call->workspace, node) != NULL, "isCall", is_call,
-                "layer", is_layer ? layer_form(&layer) : json_null(), "fields",
-                attribute_fields(node), "inputs", input_slots(call->workspace, node), "outputs",
-                outputs));
+                oxl_or_empty(op ? op->description : NULL), "doc",
+                doc.size ? oxl_json_bytes(doc) : json_string(""), "hasProblem",
+                oxl_problem_of(call->workspace, node) != NULL, "isCall", is_call, "layer",
+                is_layer ? layer_form(&layer) : json_null(), "fields", attribute_fields(node),
+                "inputs", input_slots(call->workspace, node), "outputs", outputs));
   return OXL_OK;
 }
 

@@ -67,8 +67,9 @@ static const operator_facts *operator_of(builder *b, const oxl_node *node) {
   if (!(op = OXL_NEW(&b->arena, operator_facts, 1)) ||
       !oxl_map_put_name(&b->operators, node->op_type, op))
     return b->failed = true, &lost;
-  *op = (operator_facts){node, oxl_signature_find(node), oxl_category_of(node->op_type),
-                         share(b, node->op_type), .can_run = oxl_can_run(node)};
+  *op =
+      (operator_facts){node, oxl_signature_find(node), oxl_category_of(node->domain, node->op_type),
+                       share(b, node->op_type), .can_run = oxl_can_run(node)};
   for (int slot = 0; slot < KNOWN_SLOTS; slot++)
     op->slot_names[slot] = share(b, oxl_slot_label(node, false, slot).text);
   return op;

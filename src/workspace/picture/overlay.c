@@ -141,8 +141,8 @@ static void add_ghosts(merger *m) {
       share_wire(m, node->outputs[i], oxl_node_output(partner, i));
     if (!partner && !oxl_is_tucked_away(node))
       m->ghost_of[node->id] =
-          1 + add_ghost(m, (int32_t)node->id, oxl_category_of(node->op_type), node->op_type,
-                        node->name, node->outputs, node->output_count);
+          1 + add_ghost(m, (int32_t)node->id, oxl_category_of(node->domain, node->op_type),
+                        node->op_type, node->name, node->outputs, node->output_count);
   }
 }
 
