@@ -15,4 +15,20 @@ file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/ops/fami
 list(TRANSFORM families REPLACE "(.*)\\.c" "X(\\1)")
 list(JOIN families " " families)
 file(CONFIGURE OUTPUT generated/op_families.h CONTENT "#define FAMILIES(X) ${families}\n")
-target_include_directories(oxl PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
+# Adding a back end takes nothing but src/backends/NAME/adapter.c.
+file(GLOB backends CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/backends
+     src/backends/*/adapter.c)
+list(TRANSFORM backends REPLACE "/adapter\\.c" "")
+list(PREPEND backends compiled ort) # People see them in this order.
+list(REMOVE_DUPLICATES backends)
+foreach(name ${backends})
+  string(MAKE_C_IDENTIFIER oxl_${name}_adapter symbol)
+  string(APPEND adapters " X(${symbol}, \"${name}\")")
+endforeach()
+list(JOIN backends ", " backends)
+string(REGEX REPLACE ", ([^,]*)$" " or \\1" backends "${backends}")
+file(CONFIGURE OUTPUT generated/other_backends.h CONTENT
+     "#define OXL_OTHER_BACKENDS(X)${adapters}\n#define OXL_OTHER_BACKEND_NAMES \"${backends}\"\n")
+
+target_include_directories(oxl PUBLIC ${PROJECT_BINARY_DIR}/generated)

@@ -34,9 +34,8 @@ function(take_sources variable)
   set(${variable} ${taken} PARENT_SCOPE)
 endfunction()
 
-take_sources(native_only backends/compiled/ backends/foreign/ backends/ort/ backends/mlir/ backends/apart
-             tools/profile/ort tools/reduce/command tools/bundles tools/xcframework
-             workspace/compiling)
+take_sources(native_only "backends/[^/]*/" backends/apart tools/profile/ort tools/reduce/command
+             tools/bundles tools/xcframework workspace/compiling)
 target_sources(oxl PRIVATE src/apps/wasm/native_only.c)
 
 # What is loaded later; see wasm_finish.cmake.

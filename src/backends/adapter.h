@@ -1,4 +1,4 @@
-/* What a back end implements. To add one, define an oxl_adapter and list it in options.c. */
+/* What a back end implements. To add one, define oxl_NAME_adapter in NAME/adapter.c. */
 #ifndef OXL_BACKENDS_ADAPTER_H
 #define OXL_BACKENDS_ADAPTER_H
 
@@ -45,10 +45,10 @@ struct oxl_prepared {
   void *state;
 };
 
-extern const oxl_adapter oxl_native_adapter, oxl_compiled_adapter, oxl_ort_adapter,
-    oxl_mlir_adapter;
+extern const oxl_adapter oxl_native_adapter;
 extern const oxl_adapter oxl_apart_adapter; /* Takes the native one's place, if that is `apart`. */
 extern const oxl_adapter *const oxl_adapters[]; /* Ends with NULL. */
+#define OXL_ALL_BACKEND_OPTIONS "threads|opt-level|provider|target|library|compiler|timeout"
 
 oxl_status oxl_find_adapter(const char *name, const oxl_adapter **adapter, oxl_error *err);
 

@@ -21,7 +21,7 @@ typedef enum {
 
 /* {0} gives the native back end. */
 typedef struct {
-  const char *name; /* "native", "compiled", "ort" or "onnx-mlir". */
+  const char *name; /* One that oxl_backend_name_at gives. */
   int threads;      /* 0: the cores that the process may use. */
   oxl_opt_level opt_level;
   /* ort: "cpu", "cuda", "coreml"... then any ":KEY=VALUE" of its own. compiled: its target. */
@@ -35,6 +35,8 @@ typedef struct {
   bool (*should_stop)(void *context);
   void *stop_context;
 } oxl_backend_options;
+
+const char *oxl_backend_name_at(size_t index); /* NULL once `index` is past the last. */
 
 /* Sets "threads", "opt-level", "provider", "target", "library", "compiler" or "timeout" from text,
  * which must outlive the options. Refuses an option that the back end in `options` does not take.

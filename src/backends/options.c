@@ -5,12 +5,18 @@
 
 #include "backends/adapter.h"
 #include "base/text.h"
-#include "formats/reading.h"
 
-const oxl_adapter *const oxl_adapters[] = {&oxl_native_adapter, &oxl_compiled_adapter,
-                                           &oxl_ort_adapter, &oxl_mlir_adapter, NULL};
+/* The build makes this from the folders that have an adapter.c. */
+#include "other_backends.h"
 
-static const char all_options[] = "threads|opt-level|provider|target|library|compiler|timeout";
+#define DECLARE(symbol, name) extern const oxl_adapter symbol;
+#define LIST(symbol, name) &(symbol),
+OXL_OTHER_BACKENDS(DECLARE)
+const oxl_adapter *const oxl_adapters[] = {&oxl_native_adapter, OXL_OTHER_BACKENDS(LIST) NULL};
+
+const char *oxl_backend_name_at(size_t index) {
+  return index + 1 < OXL_COUNT(oxl_adapters) ? oxl_adapters[index]->name : NULL;
+}
 
 oxl_status oxl_find_adapter(const char *name, const oxl_adapter **adapter, oxl_error *err) {
   for (size_t i = 0; (*adapter = oxl_adapters[i]); i++)
@@ -75,7 +81,7 @@ static char *next_option(char *text) {
     char *sign = strchr(text, '=');
     if (!sign) return NULL;
     *sign = '\0';
-    bool is_ours = oxl_choice_index(all_options, text + 1) >= 0;
+    bool is_ours = oxl_choice_index(OXL_ALL_BACKEND_OPTIONS, text + 1) >= 0;
     *sign = '=';
     if (is_ours) break;
   }

@@ -294,7 +294,8 @@ def test_a_crash_loses_no_edit_in_the_workbench(compiler, tmp_path):
         "COMPILER_LOG": str(tmp_path / "words"),
     }
     with serving(saved(small_model("crash"), tmp_path), env=env, killed=True) as server:
-        assert [entry["available"] for entry in server.ask("backends")["backends"]] == [True] * 4
+        ready = {e["name"] for e in server.ask("backends")["backends"] if e["available"]}
+        assert ready >= {"native", "compiled", "ort", "onnx-mlir"}
         for line in "rename y result", "backend onnx-mlir", "input x typed '-1 2 3 4 5 6'":
             assert "error" not in server.ask(line)
         for _ in range(3):

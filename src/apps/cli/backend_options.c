@@ -1,7 +1,8 @@
 #include "apps/cli/runner.h"
+#include "other_backends.h"
 
-const cli_option cli_backend = {
-    "--backend", "NAME", "What runs the model: native (default), compiled, ort or onnx-mlir"};
+const cli_option cli_backend = {"--backend", "NAME",
+                                "What runs the model: native (default), " OXL_OTHER_BACKEND_NAMES};
 const cli_option cli_threads = {"--threads", "N", "Threads to run on (default: one per core)"};
 const cli_option cli_no_optimize = {"--no-optimize", NULL,
                                     "Run each node as written, with no rewrites or fusion"};
@@ -15,6 +16,18 @@ const cli_option cli_compiler = {"--compiler", "PATH",
 const cli_option cli_timeout = {"--timeout", "SECONDS",
                                 "Give up on another back end when one call takes longer"};
 
+/* "compiled, ort and onnx-mlir" */
+static oxl_label takers_of(const char *key) {
+  oxl_label before = {""};
+  const char *last = "";
+  for (size_t i = 0; oxl_backend_name_at(i); i++) {
+    if (!oxl_backend_takes(&(oxl_backend_options){oxl_backend_name_at(i)}, key)) continue;
+    before = oxl_format_label("%s%s%s", before.text, *before.text ? ", " : "", last);
+    last = oxl_backend_name_at(i);
+  }
+  return oxl_format_label("%s%s%s", before.text, *before.text ? " and " : "", last);
+}
+
 static oxl_status hand_out(const cli_option *option, const char *value,
                            oxl_backend_options *options, size_t count, oxl_error *err) {
   const char *key = option->name + 2;
@@ -26,11 +39,7 @@ static oxl_status hand_out(const cli_option *option, const char *value,
   }
   if (taken) return OXL_OK;
   return oxl_fail(err, OXL_BAD_USAGE, "%s means nothing to the back end '%s'; it is for %s",
-                  option->name, options[0].name,
-                  option == &cli_provider   ? "ort"
-                  : option == &cli_compiler ? "compiled and onnx-mlir"
-                  : option == &cli_library  ? "ort and onnx-mlir"
-                                            : "compiled, ort and onnx-mlir");
+                  option->name, options[0].name, takers_of(key).text);
 }
 
 oxl_status cli_backend_options(const cli_call *call, const char *const *names, size_t count,

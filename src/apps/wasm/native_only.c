@@ -1,5 +1,6 @@
 /* Stands in for the parts of the library that start other programs or load their code. */
 #include "backends/adapter.h"
+#include "other_backends.h"
 #include "tools/profile/survey.h"
 #include "tools/reduce/reducer.h"
 #include "workspace/compiling.h"
@@ -13,12 +14,10 @@ static oxl_status refuse_backend(oxl_backend *backend, oxl_error *err) {
   return needs_native(backend->adapter->summary, err);
 }
 
-const oxl_adapter oxl_ort_adapter = {"ort", "ONNX Runtime", "threads|opt-level|provider",
-                                     refuse_backend};
-const oxl_adapter oxl_compiled_adapter = {"compiled", "The model as C", "threads|opt-level",
-                                          refuse_backend};
-const oxl_adapter oxl_mlir_adapter = {"onnx-mlir", "onnx-mlir", "threads|opt-level",
-                                      refuse_backend};
+#define STAND_IN(symbol, name)                                                          \
+  const oxl_adapter symbol = {name, "the back end '" name "'", OXL_ALL_BACKEND_OPTIONS, \
+                              refuse_backend};
+OXL_OTHER_BACKENDS(STAND_IN)
 const oxl_adapter oxl_apart_adapter = {"native", "A child process", "", refuse_backend};
 
 oxl_status oxl_survey_ort(oxl_survey *s) { return needs_native("ONNX Runtime", s->err); }

@@ -219,8 +219,6 @@ static void offer_names(completer *c, const oxl_workspace *workspace, const char
 }
 
 static void offer_all(completer *c, const oxl_request *call, const char *line) {
-  static const char *const choices[][5] = {{"plan", "optimized", "unfused"},
-                                           {"backend", "native", "compiled", "ort", "onnx-mlir"}};
   const char *command = "", *word = oxl_arena_string(call->scratch, line, strcspn(line, " "));
   if (c->start != line && (!word || full_name(call, word, &command) != OXL_OK)) return;
   if (!*command || !strcmp(command, "help")) {
@@ -231,9 +229,9 @@ static void offer_all(completer *c, const oxl_request *call, const char *line) {
   }
   for (size_t i = 0; !strcmp(command, "info") && i < OXL_COUNT(subjects); i++)
     offer(c, subjects[i][0]);
-  for (size_t i = 0; i < OXL_COUNT(choices); i++)
-    for (size_t k = 1; !strcmp(command, choices[i][0]) && k < OXL_COUNT(*choices); k++)
-      offer(c, choices[i][k]);
+  for (size_t i = 0; !strcmp(command, "backend") && oxl_backend_name_at(i); i++)
+    offer(c, oxl_backend_name_at(i));
+  if (!strcmp(command, "plan")) offer(c, "optimized"), offer(c, "unfused");
   if (!is_one_of(command, "info|plan|backend")) offer_names(c, call->workspace, command);
 }
 

@@ -276,6 +276,10 @@ oxl_status oxl_command_status(oxl_request *call) {
   for (size_t i = 0; i < graph->output_count; i++)
     if (graph->outputs[i].value)
       oxl_json_append(&outputs, oxl_value_link(workspace, graph->outputs[i].value));
+  json_t *backends = json_array();
+  for (size_t i = 0; oxl_backend_name_at(i); i++)
+    oxl_json_append(&backends, json_string(oxl_backend_name_at(i)));
+  oxl_reply_set(call->reply, "backendNames", backends);
   oxl_progress progress = oxl_debugger_progress(d);
   oxl_reply_merge(
       call->reply,

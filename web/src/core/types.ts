@@ -132,6 +132,7 @@ export interface Status {
   seed: number;
   running: boolean;
   hasResults: boolean;
+  backendNames: string[];
   inputsChanged: boolean;
   runCount: number;
   runSeconds: number;

@@ -149,7 +149,9 @@ export function ComparePanel(): JSX.Element {
     useMemo(() => result && heatOf(result, colouredBy), [result, colouredBy]),
   );
   const backend = status.debugger?.backend ?? "native";
-  const others = ["native", "ort", "compiled", "onnx-mlir"].filter((name) => name !== backend);
+  const others = [...new Set(["native", "ort", ...status.backendNames])].filter(
+    (name) => name !== backend,
+  );
   const otherBackend = others.includes(wantedBackend) ? wantedBackend : others[0];
   const sort = opposite === "--against" ? "data" : "model";
   const takesFile = opposite !== "" && opposite !== "--backends";

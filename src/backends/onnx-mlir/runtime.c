@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "backends/foreign/programs.h"
-#include "backends/mlir/mlir.h"
+#include "backends/onnx-mlir/mlir.h"
 #include "base/path.h"
 #include "formats/json.h"
 

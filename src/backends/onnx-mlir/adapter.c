@@ -4,7 +4,7 @@
 
 #include "backends/foreign/programs.h"
 #include "backends/foreign/remote.h"
-#include "backends/mlir/mlir.h"
+#include "backends/onnx-mlir/mlir.h"
 #include "base/path.h"
 #include "formats/onnx/scratch.h"
 #include "graph/patch.h"
@@ -111,12 +111,12 @@ static oxl_status prepare(oxl_prepared *p, const oxl_prepare_options *options, o
   return oxl_remote_prepare(p, options, (oxl_load_order){0}, err);
 }
 
-const oxl_adapter oxl_mlir_adapter = {.name = "onnx-mlir",
-                                      .summary = "The onnx-mlir compiler",
-                                      .options = "threads|opt-level|library|compiler|timeout",
-                                      .open = open_mlir,
-                                      .close = oxl_remote_close,
-                                      .prepare = prepare,
-                                      .release = oxl_remote_release,
-                                      .run = oxl_remote_run,
-                                      .runtime = &oxl_mlir_runtime};
+const oxl_adapter oxl_onnx_mlir_adapter = {.name = "onnx-mlir",
+                                           .summary = "The onnx-mlir compiler",
+                                           .options = "threads|opt-level|library|compiler|timeout",
+                                           .open = open_mlir,
+                                           .close = oxl_remote_close,
+                                           .prepare = prepare,
+                                           .release = oxl_remote_release,
+                                           .run = oxl_remote_run,
+                                           .runtime = &oxl_mlir_runtime};
