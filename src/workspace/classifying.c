@@ -81,12 +81,9 @@ static oxl_status classify(job *j, oxl_classify_totals *totals) {
   oxl_workspace *workspace = j->call->workspace;
   json_t *labels = json_incref(workspace->class_names);
   j->options.labels = labels;
-  workspace->running = true;
-  pthread_mutex_unlock(&workspace->turn);
+  oxl_begin_long_work(workspace);
   oxl_status status = oxl_classify(&j->images, &j->options, totals, j->call->err);
-  pthread_mutex_lock(&workspace->turn);
-  workspace->running = false;
-  workspace->stop_asked = false;
+  oxl_end_long_work(workspace);
   json_decref(labels);
   return status;
 }

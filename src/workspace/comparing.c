@@ -194,14 +194,11 @@ static oxl_status work(job *j, oxl_status (*run)(job *)) {
   OXL_TRY(read_backends(j));
   OXL_TRY(check_paths(j));
   OXL_TRY(oxl_feeds_gather(call, &j->inputs));
-  workspace->running = true;
-  workspace->stop_asked = false;
   note_progress(workspace, "Loading", 0);
-  pthread_mutex_unlock(&workspace->turn);
+  oxl_begin_long_work(workspace);
   oxl_status status = open_sides(j);
   if (status == OXL_OK) status = run(j);
-  pthread_mutex_lock(&workspace->turn);
-  workspace->running = false;
+  oxl_end_long_work(workspace);
   workspace->comparing_stage = NULL;
   return status;
 }

@@ -37,17 +37,14 @@ static oxl_status measure(const oxl_request *call, const oxl_backend_options *ch
                           const oxl_data_set *inputs, const wishes *w, oxl_profile *profile) {
   oxl_workspace *workspace = call->workspace;
   oxl_backend *backend = NULL;
-  workspace->running = true;
   note_progress(workspace, 0);
-  pthread_mutex_unlock(&workspace->turn);
+  oxl_begin_long_work(workspace);
   oxl_status status = oxl_backend_open(choice, &backend, call->err);
   if (status == OXL_OK)
     status = oxl_profile_model(backend, workspace->model, inputs, &w->options, profile, call->err);
   oxl_backend_close(backend);
-  pthread_mutex_lock(&workspace->turn);
+  oxl_end_long_work(workspace);
   workspace->profile_progress = 0;
-  workspace->running = false;
-  workspace->stop_asked = false;
   return status == OXL_STOPPED ? oxl_fail(call->err, status, "profiling was stopped") : status;
 }
 

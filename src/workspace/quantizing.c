@@ -73,14 +73,11 @@ static bool note_progress(void *context, const char *stage, int64_t done, int64_
 /* Without the workspace's turn, so that others can look at the model, ask how far it is, or stop
  * it. */
 static oxl_status study(oxl_workspace *workspace, oxl_quantizer *quantizer) {
-  workspace->running = true;
   note_progress(workspace, "Starting", 0, 0);
-  pthread_mutex_unlock(&workspace->turn);
+  oxl_begin_long_work(workspace);
   oxl_status status = oxl_quantizer_study(quantizer);
-  pthread_mutex_lock(&workspace->turn);
+  oxl_end_long_work(workspace);
   note_progress(workspace, NULL, 0, 0);
-  workspace->running = false;
-  workspace->stop_asked = false;
   return status;
 }
 

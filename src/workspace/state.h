@@ -118,6 +118,9 @@ typedef struct {
 
 /* runs.c. Long work asks this often. */
 bool oxl_is_told_to_stop(void *workspace);
+/* Between these two, other commands go on. They find `running` set, and leave the model alone. */
+void oxl_begin_long_work(oxl_workspace *workspace);
+void oxl_end_long_work(oxl_workspace *workspace);
 
 /* commands.c */
 oxl_status oxl_find_command(const char *name, const oxl_workspace_command **command,

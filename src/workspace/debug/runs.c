@@ -39,19 +39,26 @@ void oxl_workspace_interrupt(oxl_workspace *workspace) { workspace->stop_asked =
 
 /* ---- Moves ---- */
 
-/* Other commands go on meanwhile. They find `running` set, and leave the debugger alone. */
-static oxl_status go(oxl_request *call, oxl_debugger *d, oxl_move move) {
-  oxl_workspace *workspace = call->workspace;
-  int64_t computed = oxl_debugger_settings(d).computed;
+void oxl_begin_long_work(oxl_workspace *workspace) {
   workspace->running = true;
-  workspace->stop_fails = false;
   pthread_mutex_unlock(&workspace->turn);
-  double start = oxl_now();
-  oxl_status status = oxl_debugger_move(d, move, call->err);
-  double seconds = oxl_now() - start;
+}
+
+void oxl_end_long_work(oxl_workspace *workspace) {
   pthread_mutex_lock(&workspace->turn);
   workspace->running = false;
   workspace->stop_asked = false;
+}
+
+static oxl_status go(oxl_request *call, oxl_debugger *d, oxl_move move) {
+  oxl_workspace *workspace = call->workspace;
+  int64_t computed = oxl_debugger_settings(d).computed;
+  workspace->stop_fails = false;
+  oxl_begin_long_work(workspace);
+  double start = oxl_now();
+  oxl_status status = oxl_debugger_move(d, move, call->err);
+  double seconds = oxl_now() - start;
+  oxl_end_long_work(workspace);
   OXL_TRY(status);
   workspace->run_count++;
   workspace->run_seconds = seconds;
