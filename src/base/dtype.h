@@ -5,6 +5,10 @@
 #include "kernels/dtype.h"
 #include "onnxlab/data.h"
 
+const char *oxl_short_dtype(oxl_dtype dtype); /* "f32", "bool"; "" for none. */
+/* From either name, or "float", "double" or "half", in any letter case; else OXL_NO_DTYPE. */
+oxl_dtype oxl_dtype_named(const char *text, size_t size);
+
 bool oxl_dtype_is_valid(int64_t number);
 int oxl_dtype_bits(oxl_dtype dtype); /* In a file, where narrow types are packed. */
 bool oxl_dtype_is_float(oxl_dtype dtype);

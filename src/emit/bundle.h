@@ -97,8 +97,6 @@ void oxl_bundle_free(oxl_bundle *bundle);
 
 /* The C identifier that a bundle of this name gets; NULL when memory runs out. */
 const char *oxl_bundle_name(const char *text, oxl_arena *arena);
-/* Adds a copy, or replaces the file of that path. */
-oxl_status oxl_bundle_add_file(oxl_bundle *bundle, oxl_bundle_file file, oxl_error *err);
 
 /* The folder appears whole or not at all. An earlier bundle in it is replaced, and other files
  * stay. It is an error if that would overwrite a file that someone else has written or edited. */

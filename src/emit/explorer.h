@@ -148,7 +148,6 @@ const oxl_tensor *const *oxl_keep_tensor_lists(oxl_assembly *a, oxl_tensor_lists
 
 /* Once a segment is bound: its steps, and what it gives of the graph's outputs. */
 void oxl_write_segment(oxl_unit *u, size_t first_region, bool is_one_of_many);
-int64_t oxl_place_of(oxl_unit *u, oxl_operand operand);
 int64_t oxl_place_of_export(oxl_unit *u, const oxl_export *item);
 oxl_tensor oxl_outline_of_slot(const oxl_unit *u, int slot); /* It has no data. */
 void oxl_add_tensor_key(oxl_text *key, const oxl_tensor *tensor);

@@ -24,12 +24,6 @@ static bool add_file(oxl_bundle *bundle, oxl_text *text, const char *path, bool 
   return old || OXL_PUSH(&bundle->files, file);
 }
 
-oxl_status oxl_bundle_add_file(oxl_bundle *bundle, oxl_bundle_file file, oxl_error *err) {
-  oxl_text copy = {0};
-  if (file.contents.size) oxl_text_append(&copy, file.contents.data, file.contents.size);
-  return add_file(bundle, &copy, file.path, file.is_library_source) ? OXL_OK : oxl_no_memory(err);
-}
-
 void oxl_end_file(oxl_printer *p, oxl_text *text, const char *path, bool is_library_source) {
   const char *mark = strstr(path, "@N@");
   oxl_text named = {0};

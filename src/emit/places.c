@@ -57,7 +57,7 @@ static int64_t place_of_constant(oxl_unit *u, const void *data, oxl_filled_regio
   return key[2];
 }
 
-int64_t oxl_place_of(oxl_unit *u, oxl_operand operand) {
+static int64_t place_of(oxl_unit *u, oxl_operand operand) {
   struct oxl_region_note *note = &u->regions.items[operand.region];
   const void *data = u->binding->regions.items[operand.region];
   if (note->place < 0)
@@ -69,7 +69,7 @@ int64_t oxl_place_of(oxl_unit *u, oxl_operand operand) {
 }
 
 int64_t oxl_place_of_export(oxl_unit *u, const oxl_export *item) {
-  return item->given ? use(u, note_of_slot(u, item->slot)) : oxl_place_of(u, item->place);
+  return item->given ? use(u, note_of_slot(u, item->slot)) : place_of(u, item->place);
 }
 
 oxl_tensor oxl_outline_of_slot(const oxl_unit *u, int slot) {
@@ -144,7 +144,7 @@ void oxl_write_segment(oxl_unit *u, size_t first_region, bool is_one_of_many) {
     for (int k = 0; k < step->operand_count; k++) {
       int region = step->operands[k].region;
       bool is_seed = binding->regions.items[region] && u->filled.items[region].is_variable;
-      places[k] = is_seed ? place_of_seed(u, step->nodes[0]) : oxl_place_of(u, step->operands[k]);
+      places[k] = is_seed ? place_of_seed(u, step->nodes[0]) : place_of(u, step->operands[k]);
     }
     oxl_write_step(a, step, places, is_one_of_many);
   }
@@ -176,7 +176,7 @@ static void add_slot_key(oxl_unit *u, int slot, bool has_data, oxl_text *key) {
   oxl_slot_layout layout = oxl_layout_of_slot(u->binding, slot);
   add_word(key, has_data && layout.has_view);
   if (!has_data || !layout.has_view) return;
-  add_word(key, oxl_place_of(u, layout.place));
+  add_word(key, place_of(u, layout.place));
   add_word(key, (int64_t)layout.buffer_bytes);
   add_word(key, layout.view.offset);
   oxl_text_append(key, layout.view.strides, (size_t)fact->shape.rank * sizeof(int64_t));

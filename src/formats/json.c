@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "formats/element_text.h"
 
 json_t *oxl_json_bytes(oxl_bytes text) {
   oxl_text valid = {0};
@@ -23,6 +24,23 @@ json_t *oxl_json_string(const char *text) {
 json_t *oxl_json_number(double number) {
   if (isfinite(number)) return json_real(number);
   return json_string(isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
+}
+
+json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index) {
+  oxl_text text = {0};
+  oxl_element_text(&text, tensor, index);
+  json_t *string = text.failed ? NULL : oxl_json_string(oxl_text_string(&text));
+  oxl_text_free(&text);
+  return string;
+}
+
+static int append_dumped(const char *data, size_t size, void *text) {
+  oxl_text_append(text, data, size);
+  return 0;
+}
+
+void oxl_json_dump(const json_t *value, oxl_text *text) {
+  if (json_dump_callback(value, append_dumped, text, JSON_COMPACT)) text->failed = true;
 }
 
 bool oxl_json_print_string(FILE *stream, oxl_bytes text) {

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *oxl_json_bytes(oxl_bytes text);
@@ -13,6 +14,11 @@ json_t *oxl_json_string(const char *text); /* JSON's null for NULL. */
 /* "NaN", "Infinity" and "-Infinity" are strings. */
 json_t *oxl_json_number(double number);
 
+/* As text, which loses no digit. */
+json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index);
+
+/* Appends it compactly. A failure, or a NULL value, sets `text->failed`. */
+void oxl_json_dump(const json_t *value, oxl_text *text);
 /* Prints it in quotes, as oxl_json_bytes has it. False when memory runs out. */
 bool oxl_json_print_string(FILE *stream, oxl_bytes text);
 

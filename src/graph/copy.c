@@ -35,7 +35,8 @@ static const char *copy_name(oxl_copier *c, const char *name) {
   return oxl_patch_has_memory(c->patch, oxl_map_put_name(&c->names, name, c)) ? name : NULL;
 }
 
-const oxl_weight *oxl_copy_weight(oxl_patch *patch, const oxl_weight *from) {
+/* A weight of any model, as one of the patch's. */
+static const oxl_weight *copy_weight(oxl_patch *patch, const oxl_weight *from) {
   if (!from || patch->status != OXL_OK) return NULL;
   if (from->converted) return oxl_patch_converted_weight(patch, from->converted, from->dtype);
   if (!from->source.data) {
@@ -52,8 +53,8 @@ const oxl_weight *oxl_copy_weight(oxl_patch *patch, const oxl_weight *from) {
   weight->source = from->source;
   weight->raw = from->raw;
   weight->external = from->external;
-  weight->values = oxl_copy_weight(patch, from->values);
-  weight->indices = oxl_copy_weight(patch, from->indices);
+  weight->values = copy_weight(patch, from->values);
+  weight->indices = copy_weight(patch, from->indices);
   if (from->external && !OXL_PLANNED(patch, patch->model->has_foreign_weights))
     OXL_PLAN(patch, patch->model->has_foreign_weights, true);
   return weight;
@@ -79,7 +80,7 @@ static const oxl_value *new_value(oxl_copier *c, const oxl_value *from, const ox
 
 static void copy_initializer(oxl_copier *c, const oxl_value *from, const oxl_value *value) {
   const oxl_weight *weight = from->initializer;
-  if (from->graph->model != c->patch->model) weight = oxl_copy_weight(c->patch, weight);
+  if (from->graph->model != c->patch->model) weight = copy_weight(c->patch, weight);
   if (weight) oxl_patch_set_initializer(c->patch, value, weight);
 }
 
@@ -116,7 +117,7 @@ static const oxl_attr *copy_attrs(oxl_copier *c, const oxl_attr *from, size_t co
       const oxl_weight **weights =
           oxl_patch_alloc(c->patch, attr->count, sizeof(const oxl_weight *));
       for (size_t k = 0; weights && k < attr->count; k++)
-        weights[k] = oxl_copy_weight(c->patch, attr->weights[k]);
+        weights[k] = copy_weight(c->patch, attr->weights[k]);
       attr->weights = weights;
     }
   }

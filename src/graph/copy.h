@@ -36,7 +36,5 @@ void oxl_copy_port_notes(oxl_copier *copier, const oxl_graph *from, const oxl_gr
 
 /* Refused if the model has a function of that name. Its domain is not imported. */
 void oxl_copy_function(oxl_patch *patch, const oxl_function *from);
-/* A weight of any model, as one of the patch's. */
-const oxl_weight *oxl_copy_weight(oxl_patch *patch, const oxl_weight *from);
 
 #endif

@@ -2,6 +2,13 @@
 
 #include <inttypes.h>
 
+bool oxl_shape_fits(const oxl_type *type, const oxl_shape *shape) {
+  if (type->rank == OXL_UNKNOWN_RANK) return true;
+  for (int i = 0; type->rank == shape->rank && i < shape->rank; i++)
+    if (type->dims[i].size >= 0 && type->dims[i].size != shape->dims[i]) return false;
+  return type->rank == shape->rank;
+}
+
 static oxl_status check_tensor(const oxl_type *type, const oxl_tensor *tensor, bool may_lack_data,
                                oxl_error *err) {
   const oxl_shape *shape = &tensor->shape;

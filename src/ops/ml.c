@@ -173,12 +173,12 @@ oxl_view oxl_both_scores(oxl_lowering *l, oxl_view score, bool is_chance,
 
 /* ---- Labels ---- */
 
-const oxl_attr *oxl_class_labels(const oxl_node *node) {
+static const oxl_attr *class_labels(const oxl_node *node) {
   return OXL_LIST(node, "classlabels_strings", "classlabels_ints", "classlabels_int64s");
 }
 
 oxl_status oxl_count_classes(const oxl_inference *c, int64_t *classes) {
-  const oxl_attr *labels = oxl_class_labels(c->node);
+  const oxl_attr *labels = class_labels(c->node);
   *classes = oxl_list_length(labels);
   if (!*classes) return oxl_malformed(c->err, "it has no class labels");
   if (labels->type == OXL_ATTR_STRINGS &&
@@ -188,14 +188,14 @@ oxl_status oxl_count_classes(const oxl_inference *c, int64_t *classes) {
 }
 
 oxl_status oxl_set_classifier_shapes(oxl_inference *c, oxl_dim rows, int64_t scores) {
-  oxl_set_dtype(c, 0, oxl_list_dtype(oxl_class_labels(c->node)));
+  oxl_set_dtype(c, 0, oxl_list_dtype(class_labels(c->node)));
   OXL_TRY(oxl_set_shape(c, 0, &OXL_SHAPE(rows)));
   return oxl_set_shape(c, 1, &OXL_SHAPE(rows, scores));
 }
 
 oxl_status oxl_prepare_labels(const oxl_node *node, oxl_arena *arena, const void **prepared,
                               oxl_error *err) {
-  const oxl_attr *list = oxl_class_labels(node);
+  const oxl_attr *list = class_labels(node);
   oxl_tensor *labels = OXL_NEW(arena, oxl_tensor, 1);
   *prepared = labels;
   return labels ? oxl_read_list(list, oxl_list_dtype(list), 0, arena, labels, err)

@@ -59,7 +59,6 @@ oxl_status oxl_get_post_transform(const oxl_inference *c, oxl_post_transform *tr
 oxl_view oxl_transform_scores(oxl_lowering *l, oxl_view scores, oxl_post_transform transform);
 
 /* A classifier's first output is its label, and its second the scores. */
-const oxl_attr *oxl_class_labels(const oxl_node *node);
 oxl_status oxl_count_classes(const oxl_inference *c, int64_t *classes);
 oxl_status oxl_set_classifier_shapes(oxl_inference *c, oxl_dim rows, int64_t scores);
 /* A `prepare` that gives the labels as an oxl_tensor. */

@@ -26,7 +26,6 @@ bool oxl_is_left_out(const oxl_node *node);
 /* Extras are large kernels that only make some nodes faster. A config asks for them in a comment.
  */
 enum { OXL_EXTRA_WINOGRAD = 1, OXL_EXTRA_WIDE_DEPTHWISE = 2, OXL_EXTRA_ALL_TYPES = 4 };
-enum { OXL_ALL_EXTRAS = 7 };
 /* Those that the graph, whose functions have been inlined, may gain from. */
 unsigned oxl_extras_for(const oxl_facts *facts, const oxl_graph *graph);
 void oxl_print_extras(unsigned extras, oxl_text *text); /* The config's line, with no newline. */

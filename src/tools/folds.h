@@ -27,9 +27,4 @@ bool oxl_find_folds(const oxl_graph *graph, oxl_folds *folds);
 bool oxl_adopt_new_nodes(const oxl_graph *graph, oxl_folds *folds);
 void oxl_folds_free(oxl_folds *folds);
 
-static inline bool oxl_fold_holds(const oxl_folds *folds, int32_t outer, int32_t inner) {
-  while (inner > outer) inner = folds->list.items[inner].parent;
-  return inner == outer;
-}
-
 #endif

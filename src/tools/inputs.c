@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/fit.h"
 #include "kernels/convert.h"
 #include "tools/statistics.h"
 
@@ -80,12 +81,6 @@ oxl_status oxl_find_input(const oxl_model *model, const char *name, const oxl_va
   return status;
 }
 
-static bool sizes_match(const oxl_type *type, const oxl_shape *shape) {
-  for (int i = 0; i < shape->rank; i++)
-    if (type->dims[i].size >= 0 && type->dims[i].size != shape->dims[i]) return false;
-  return true;
-}
-
 /* Of the axes that are added in front, only the first may be of a size that the model leaves open:
  * that is the batch. Filling in others would be a guess. */
 static bool fit_shape(const oxl_type *type, oxl_shape *shape) {
@@ -99,7 +94,7 @@ static bool fit_shape(const oxl_type *type, oxl_shape *shape) {
     if (i > 0 && type->dims[i].size != 1) return false;
     shape->dims[i] = 1;
   }
-  return sizes_match(type, shape);
+  return oxl_shape_fits(type, shape);
 }
 
 /* The first element that converting has changed by more than a float's rounding, or -1. */
@@ -200,9 +195,7 @@ oxl_status oxl_fit_input(const oxl_value *input, oxl_datum *datum, oxl_error *er
 oxl_status oxl_check_input_shape(const oxl_value *input, const oxl_shape *shape, oxl_error *err) {
   const oxl_type *type = input->declared;
   while (type && type->kind != OXL_TENSOR) type = type->element;
-  if (!type || type->rank == OXL_UNKNOWN_RANK ||
-      (type->rank == shape->rank && sizes_match(type, shape)))
-    return OXL_OK;
+  if (!type || oxl_shape_fits(type, shape)) return OXL_OK;
   return oxl_fail(err, OXL_BAD_INPUT, "input '%s' takes %s, so it cannot have the shape %s",
                   input->name, oxl_type_label(input->declared).text, oxl_shape_label(shape).text);
 }

@@ -23,10 +23,8 @@ typedef struct {
   int32_t leaves;
 } outline;
 
-static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-
 static void cover(outline *o, int32_t at, int64_t x) {
-  o->tree[at].everywhere = larger(o->tree[at].everywhere, x);
+  o->tree[at].everywhere = oxl_max(o->tree[at].everywhere, x);
   for (; at && o->tree[at].somewhere < x; at /= 2) o->tree[at].somewhere = x;
 }
 
@@ -40,11 +38,11 @@ static void outline_extend(outline *o, int32_t first, int32_t last, int64_t x) {
 static int64_t outline_reach(const outline *o, int32_t first, int32_t last) {
   int64_t x = nothing_placed;
   for (int32_t a = first + o->leaves, b = last + o->leaves + 1; a < b; a /= 2, b /= 2) {
-    if (a & 1) x = larger(x, o->tree[a++].somewhere);
-    if (b & 1) x = larger(x, o->tree[--b].somewhere);
+    if (a & 1) x = oxl_max(x, o->tree[a++].somewhere);
+    if (b & 1) x = oxl_max(x, o->tree[--b].somewhere);
   }
   for (int32_t a = first + o->leaves, b = last + o->leaves; a; a /= 2, b /= 2)
-    x = larger(x, larger(o->tree[a].everywhere, o->tree[b].everywhere));
+    x = oxl_max(x, oxl_max(o->tree[a].everywhere, o->tree[b].everywhere));
   return x;
 }
 
@@ -115,8 +113,9 @@ static int64_t nearest_free_column(const placer *p, const oxl_strand *strand, in
   const outline *o = &p->outlines[side];
   int64_t x = outline_reach(o, 2 * strand->first_row, 2 * strand->last_row) + LINE_MARGIN;
   for (int32_t box = strand->first_box; box != OXL_LAYOUT_NONE; box = work->follower[box])
-    x = larger(x, outline_reach(o, 2 * work->row[box], 2 * work->row[box]) + half_width(work, box));
-  return mirrored(side, larger(x, mirrored(side, wanted)));
+    x = oxl_max(x,
+                outline_reach(o, 2 * work->row[box], 2 * work->row[box]) + half_width(work, box));
+  return mirrored(side, oxl_max(x, mirrored(side, wanted)));
 }
 
 static int64_t cost_of(const placer *p, int32_t s, int side, int64_t x) {

@@ -20,24 +20,8 @@ bool oxl_split_setting(const oxl_request *call, const oxl_word *word, const char
 
 /* ---- Types ---- */
 
-static oxl_dtype dtype_named(const char *text, size_t size) {
-  static const struct {
-    const char *name;
-    oxl_dtype dtype;
-  } aliases[] = {{"float", OXL_F32}, {"double", OXL_F64}, {"half", OXL_F16},  {"f32", OXL_F32},
-                 {"f64", OXL_F64},   {"f16", OXL_F16},    {"bf16", OXL_BF16}, {"i64", OXL_I64},
-                 {"i32", OXL_I32},   {"i8", OXL_I8},      {"u8", OXL_U8}};
-  for (oxl_dtype dtype = OXL_F32; dtype < OXL_DTYPE_COUNT; dtype++)
-    if (strlen(oxl_dtype_name(dtype)) == size && !strncasecmp(oxl_dtype_name(dtype), text, size))
-      return dtype;
-  for (size_t i = 0; i < OXL_COUNT(aliases); i++)
-    if (strlen(aliases[i].name) == size && !strncasecmp(aliases[i].name, text, size))
-      return aliases[i].dtype;
-  return OXL_NO_DTYPE;
-}
-
 bool oxl_looks_like_type(const char *text) {
-  return dtype_named(text, strcspn(text, "[")) != OXL_NO_DTYPE;
+  return oxl_dtype_named(text, strcspn(text, "[")) != OXL_NO_DTYPE;
 }
 
 static oxl_status read_dim(const oxl_request *call, const char *text, size_t size,
@@ -82,7 +66,7 @@ static bool skip(const char **at, const char *text) {
 
 static oxl_status read_dtype(const oxl_request *call, const char **at, oxl_dtype *dtype) {
   size_t size = strcspn(*at, "[,)");
-  *dtype = dtype_named(*at, size);
+  *dtype = oxl_dtype_named(*at, size);
   if (!size) return oxl_refuse(call, "the element type is missing, as in float32[batch,3]");
   if (!*dtype)
     return oxl_refuse(call,
@@ -131,7 +115,7 @@ bool oxl_is_literal(const oxl_word *word) {
   size_t prefix = strcspn(text, ":");
   if (word->quoted) return false;
   return *text == '[' || is_number(text) || !strcmp(text, "true") || !strcmp(text, "false") ||
-         (text[prefix] && dtype_named(text, prefix));
+         (text[prefix] && oxl_dtype_named(text, prefix));
 }
 
 oxl_status oxl_change_dtype(const oxl_request *call, oxl_tensor *tensor, oxl_dtype dtype) {
@@ -177,8 +161,8 @@ static oxl_status parse_strings(const oxl_request *call, const char *text, oxl_t
 oxl_status oxl_parse_literal(const oxl_request *call, const char *text, oxl_dtype dtype,
                              oxl_tensor *tensor) {
   size_t prefix = strcspn(text, ":");
-  if (text[prefix] && dtype_named(text, prefix)) {
-    dtype = dtype_named(text, prefix);
+  if (text[prefix] && oxl_dtype_named(text, prefix)) {
+    dtype = oxl_dtype_named(text, prefix);
     text += prefix + 1;
   }
   if (!dtype)
@@ -219,7 +203,7 @@ static oxl_attr_type guess_attr_type(const oxl_word *value) {
 static oxl_status read_numbers(oxl_request *call, const char *text, oxl_attr *attr) {
   bool whole = attr->type == OXL_ATTR_INT || attr->type == OXL_ATTR_INTS;
   bool single = attr->type == OXL_ATTR_INT || attr->type == OXL_ATTR_FLOAT;
-  oxl_dtype named = whole ? dtype_named(text, strlen(text)) : OXL_NO_DTYPE;
+  oxl_dtype named = whole ? oxl_dtype_named(text, strlen(text)) : OXL_NO_DTYPE;
   int64_t number = named;
   oxl_tensor tensor = {OXL_I64, .data = &number};
   if (strchr(text, ':')) return oxl_refuse(call, "it takes plain numbers");

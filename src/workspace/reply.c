@@ -35,17 +35,12 @@ void oxl_reply_set_error(oxl_reply *reply, const char *message) {
   oxl_reply_set(reply, "error", oxl_json_text(message));
 }
 
-static int append_json(const char *data, size_t size, void *out) {
-  oxl_text_append(out, data, size);
-  return 0;
-}
-
 void oxl_reply_encode(const oxl_reply *reply, oxl_text *out) {
   uint32_t header[2] = {OXL_REPLY_VERSION};
   oxl_text_append(out, header, sizeof header);
   json_t *whole = json_pack("{s:O*, s:O*}", "fields", reply->fields, "arrays", reply->arrays);
-  if (json_dump_callback(whole, append_json, out, JSON_COMPACT) || reply->failed)
-    out->failed = true;
+  oxl_json_dump(whole, out);
+  if (reply->failed) out->failed = true;
   json_decref(whole);
   pad(out);
   if (out->failed) return;

@@ -106,11 +106,8 @@ static json_t *element_json(const oxl_tensor *tensor, int64_t index) {
   if (oxl_dtype_is_float(dtype)) return oxl_json_number(oxl_tensor_double(tensor, index));
   if (oxl_dtype_is_integer(dtype) && (dtype != OXL_U64 || oxl_tensor_int(tensor, index) >= 0))
     return json_integer(oxl_tensor_int(tensor, index));
-  oxl_text text = {0}; /* A complex number, or an integer that Jansson cannot hold. */
-  oxl_element_text(&text, tensor, index);
-  json_t *string = text.failed ? NULL : json_string(text.data);
-  oxl_text_free(&text);
-  return string;
+  return oxl_element_json(tensor,
+                          index); /* A complex number, or an integer that Jansson cannot hold. */
 }
 
 static void add_tensor_json(json_t **object, const oxl_tensor *tensor) {
@@ -162,12 +159,12 @@ static json_t *datum_json(json_t *object, const oxl_datum *datum) {
   return object;
 }
 
-json_t *cli_value_json(const oxl_named_datum *value) {
+static json_t *named_json(const oxl_named_datum *value) {
   return datum_json(json_pack("{so}", "name", oxl_json_string(value->name)), &value->datum);
 }
 
 json_t *cli_values_json(const oxl_named_datum *values, size_t count) {
   json_t *list = json_array();
-  for (size_t i = 0; i < count; i++) oxl_json_append(&list, cli_value_json(&values[i]));
+  for (size_t i = 0; i < count; i++) oxl_json_append(&list, named_json(&values[i]));
   return list;
 }

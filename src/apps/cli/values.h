@@ -6,7 +6,6 @@
 #include "formats/json.h"
 
 void cli_print_value(const oxl_named_datum *value);
-json_t *cli_value_json(const oxl_named_datum *value);
 json_t *cli_values_json(const oxl_named_datum *values, size_t count);
 
 #endif

@@ -1,6 +1,7 @@
 /* Matching descriptors to a graph's inputs and outputs: by the rules of onnxSetGraphIO, or by those
  * of Glow, where fixed sizes are only the most that an input may have. */
 #include "apps/onnxifi/objects.h"
+#include "graph/fit.h"
 
 void ifi_binding_drop(ifi_binding *binding) {
   if (binding && atomic_fetch_sub(&binding->references, 1) == 1) oxl_free(binding);
@@ -63,7 +64,7 @@ static onnxStatus fit_input(const ifi_port *port, ifi_place *place, bool as_glow
   if (given->scale_count > 1)
     return ifi_fail(INVALID_DATATYPE, "input '%s' has more than one scale", port->value->name);
   if (dtype != port->dtype && !converts) return mismatch(port, place, type, true, as_glow);
-  if (ifi_shape_fits(type, &place->shape)) return IFI(SUCCESS);
+  if (oxl_shape_fits(type, &place->shape)) return IFI(SUCCESS);
   if (!as_glow || !ifi_is_fixed(type) ||
       oxl_tensor_count(&given->tensor) > oxl_shape_count(&port->shape))
     return mismatch(port, place, type, false, as_glow);
@@ -80,7 +81,7 @@ static onnxStatus fit_output(const ifi_port *port, ifi_place *place, bool as_glo
   if (!dtype) return IFI(SUCCESS);
   place->is_exact = ifi_is_fixed(&type);
   if (port->dtype && dtype != port->dtype) return mismatch(port, place, &type, true, as_glow);
-  return ifi_shape_fits(&type, &place->shape) ? IFI(SUCCESS)
+  return oxl_shape_fits(&type, &place->shape) ? IFI(SUCCESS)
                                               : mismatch(port, place, &type, false, as_glow);
 }
 

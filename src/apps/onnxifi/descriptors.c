@@ -71,13 +71,6 @@ bool ifi_is_fixed(const oxl_type *type) {
   return type->rank >= 0;
 }
 
-bool ifi_shape_fits(const oxl_type *type, const oxl_shape *shape) {
-  if (type->rank == OXL_UNKNOWN_RANK) return true;
-  for (int i = 0; type->rank == shape->rank && i < shape->rank; i++)
-    if (type->dims[i].size >= 0 && type->dims[i].size != shape->dims[i]) return false;
-  return type->rank == shape->rank;
-}
-
 bool ifi_is_shifted(const ifi_tensor *given, oxl_dtype wanted) {
   return given->scale_count && given->tensor.dtype == OXL_U8 && wanted == OXL_I8;
 }

@@ -73,9 +73,8 @@ bool ifi_can_carry(uint64_t dtype);
 /* Checks all that does not depend on the model, but not the name. */
 onnxStatus ifi_read_descriptor(const onnxTensorDescriptorV1 *descriptor, bool is_weight,
                                bool may_be_empty, ifi_tensor *tensor);
-bool ifi_is_fixed(const oxl_type *type); /* Whether it gives every size. */
-bool ifi_shape_fits(const oxl_type *type, const oxl_shape *shape);
-/* Whether it is quantized uint8 where int8 is wanted, which Glow takes as 128 less. */
+bool ifi_is_fixed(const oxl_type *type); /* Whether it is quantized uint8 where int8 is wanted,
+                                            which Glow takes as 128 less. */
 bool ifi_is_shifted(const ifi_tensor *given, oxl_dtype wanted);
 void ifi_shift(void *to, const void *from, size_t count);
 /* Says how the two differ, and gives `status` back. */

@@ -1,5 +1,6 @@
 /* Weights that come as descriptors. Each is copied, and becomes the initializer of its input. */
 #include "apps/onnxifi/objects.h"
+#include "graph/fit.h"
 #include "graph/patch.h"
 
 static onnxStatus read_offline(oxl_weight_reader_v1 *reader, const char *name, oxl_tensor *tensor) {
@@ -54,7 +55,7 @@ static onnxStatus copy_weight(const oxl_value *input, const ifi_tensor *given,
   if (type->kind > OXL_TENSOR ||
       (type->dtype && type->dtype != source->dtype && !is_shifted && !is_scaled))
     return ifi_mismatch(IFI(MISMATCHING_DATATYPE), input->name, source, oxl_type_label(type).text);
-  if (!ifi_shape_fits(type, &source->shape))
+  if (!oxl_shape_fits(type, &source->shape))
     return ifi_mismatch(IFI(MISMATCHING_SHAPE), input->name, source, oxl_type_label(type).text);
   IFI_TRY(ifi_status(
       oxl_tensor_create(tensor, is_shifted ? OXL_I8 : source->dtype, &source->shape, ifi_error()),

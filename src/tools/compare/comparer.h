@@ -117,7 +117,6 @@ void oxl_release_held(oxl_comparer *c);
 oxl_allowance oxl_allowance_for(const oxl_comparer *c, const oxl_pair *pair, bool whole);
 bool oxl_passes_as(const oxl_comparer *c, const oxl_allowance *allowance,
                    const oxl_value_error *error, const oxl_datum *got, const oxl_datum *want);
-const char *oxl_describe_gap(oxl_comparer *c, const oxl_datum *got, const oxl_datum *want);
 
 /* ---- search.c ---- */
 /* Both set result->fault, the second only if it finds one. */

@@ -129,7 +129,7 @@ bool oxl_passes_as(const oxl_comparer *c, const oxl_allowance *allowance,
   return passes;
 }
 
-const char *oxl_describe_gap(oxl_comparer *c, const oxl_datum *got, const oxl_datum *want) {
+static const char *describe_gap(oxl_comparer *c, const oxl_datum *got, const oxl_datum *want) {
   oxl_text text = {0};
   oxl_value_error error = oxl_measure_error(got, want);
   if (error.unlike) {
@@ -234,7 +234,7 @@ oxl_status oxl_judge_pairs(oxl_comparer *c, oxl_pair *const *pairs, size_t count
   for (size_t i = 0; i < count; i++)
     if (pairs[i]->judged.verdict == OXL_ROW_FAULT)
       pairs[i]->judged.detail =
-          oxl_describe_gap(c, &pairs[i]->own, wanted ? &wanted[i] : &pairs[i]->held[0]);
+          describe_gap(c, &pairs[i]->own, wanted ? &wanted[i] : &pairs[i]->held[0]);
   return OXL_OK;
 }
 
@@ -261,7 +261,7 @@ static oxl_value_error measure_accumulated(oxl_comparer *c, oxl_pair *pair) {
   pair->disturbed = !oxl_passes_as(c, &near, &row->accumulated, got, want) &&
                     (!exposed.measured || row->accumulated.relative > 4 * exposed.relative);
   if (row->accumulated.not_finite || (pair->strayed && row->is_output))
-    row->detail = oxl_describe_gap(c, got, want);
+    row->detail = describe_gap(c, got, want);
   return exposed;
 }
 

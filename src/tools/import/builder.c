@@ -18,6 +18,25 @@ bool oxl_build_try(oxl_builder *b, oxl_status status) {
   return oxl_build_ok(b);
 }
 
+/* The list, with room for one more. It doubles whenever its count is a power of two. */
+static void *grown(oxl_builder *b, const void *items, size_t count, size_t size) {
+  if (count & (count - 1)) return oxl_build_ok(b) ? (void *)items : NULL;
+  return oxl_patch_list(&b->patch, items, count, 2 * count + 1, size);
+}
+
+/* The first value for a key counts. */
+static void add_metadata(oxl_builder *b, const char *key, const char *value) {
+  if (!oxl_build_ok(b)) return;
+  oxl_model *model = b->patch.model;
+  for (size_t i = 0; i < model->metadata_count; i++)
+    if (i == MOST_PROPERTIES || !strcmp(model->metadata[i].key, key)) return;
+  oxl_property property = {oxl_patch_text(&b->patch, key), oxl_patch_text(&b->patch, value)};
+  oxl_property *list = grown(b, model->metadata, model->metadata_count, sizeof *list);
+  if (!list) return;
+  list[model->metadata_count++] = property;
+  model->metadata = list;
+}
+
 void oxl_build_begin(oxl_builder *b, const char *format, oxl_error *err) {
   *b = (oxl_builder){oxl_patch_begin(NULL, format, err), .scope = ""};
   if (!oxl_build_try(b, oxl_model_new(oxl_ir_version_for_opset(OXL_USUAL_OPSET), OXL_USUAL_OPSET,
@@ -25,7 +44,7 @@ void oxl_build_begin(oxl_builder *b, const char *format, oxl_error *err) {
     return;
   b->graph = b->patch.model->graph;
   oxl_build_try(b, oxl_infer_model(b->patch.model, (oxl_infer_options){0}, &b->facts, err));
-  oxl_build_metadata(b, "imported_from", format);
+  add_metadata(b, "imported_from", format);
 }
 
 static const char *clean_text(oxl_builder *b, const char *format, va_list args) {
@@ -66,27 +85,9 @@ oxl_bytes oxl_build_map(oxl_builder *b, const char *path) {
   return holder->file.bytes;
 }
 
-/* The list, with room for one more. It doubles whenever its count is a power of two. */
-static void *grown(oxl_builder *b, const void *items, size_t count, size_t size) {
-  if (count & (count - 1)) return oxl_build_ok(b) ? (void *)items : NULL;
-  return oxl_patch_list(&b->patch, items, count, 2 * count + 1, size);
-}
-
-void oxl_build_metadata(oxl_builder *b, const char *key, const char *value) {
-  if (!oxl_build_ok(b)) return;
-  oxl_model *model = b->patch.model;
-  for (size_t i = 0; i < model->metadata_count; i++)
-    if (i == MOST_PROPERTIES || !strcmp(model->metadata[i].key, key)) return;
-  oxl_property property = {oxl_patch_text(&b->patch, key), oxl_patch_text(&b->patch, value)};
-  oxl_property *list = grown(b, model->metadata, model->metadata_count, sizeof *list);
-  if (!list) return;
-  list[model->metadata_count++] = property;
-  model->metadata = list;
-}
-
 void oxl_build_note_scaling(oxl_builder *b, const char *name, double scale, double zero) {
-  oxl_build_metadata(b, oxl_build_text(b, "quantization.%s", name),
-                     oxl_build_text(b, "scale=%.9g zero_point=%.0f", scale, zero));
+  add_metadata(b, oxl_build_text(b, "quantization.%s", name),
+               oxl_build_text(b, "scale=%.9g zero_point=%.0f", scale, zero));
 }
 
 /* ---- Values ---- */

@@ -38,8 +38,6 @@ void oxl_build_warn(oxl_builder *b, const char *format, ...) OXL_PRINTF(2);
 const char *oxl_build_text(oxl_builder *b, const char *format, ...) OXL_PRINTF(2);
 /* Maps a file that the model is read from. Saving refuses to replace it. */
 oxl_bytes oxl_build_map(oxl_builder *b, const char *path);
-/* The first value for a key counts. */
-void oxl_build_metadata(oxl_builder *b, const char *key, const char *value);
 /* What stands for a real number in a quantized input or output. */
 void oxl_build_note_scaling(oxl_builder *b, const char *name, double scale, double zero);
 

@@ -105,10 +105,7 @@ static oxl_status await(const oxl_reduce_options *options, pid_t child, oxl_outc
 }
 
 static bool holds(oxl_bytes log, const char *text) {
-  size_t size = strlen(text);
-  for (size_t at = 0; size && at + size <= log.size; at++)
-    if (!memcmp(log.data + at, text, size)) return true;
-  return !size;
+  return !*text || (log.size && memmem(log.data, log.size, text, strlen(text)));
 }
 
 static void take_last_line(oxl_bytes log, oxl_text *line) {

@@ -59,7 +59,7 @@ enum {
 
 enum { TFL_SCHEMA_VERSION = 3, TFL_CUSTOM_CODE = 32, TFL_RESOURCE_TYPE = 13 };
 
-typedef enum { TFL_LINEAR, TFL_RELU, TFL_RELU_N1_TO_1, TFL_RELU6, TFL_TANH } tfl_activation;
+enum { TFL_LINEAR, TFL_RELU, TFL_RELU_N1_TO_1, TFL_RELU6, TFL_TANH };
 
 const char *tfl_builtin_name(int64_t code); /* Or NULL. */
 oxl_dtype tfl_dtype_of(int64_t type);       /* Or none. */

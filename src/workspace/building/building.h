@@ -37,9 +37,8 @@ oxl_label oxl_default_label(const oxl_attr_spec *spec);
 oxl_command_fn oxl_command_diagnose;
 /* What is wrong with the node, or NULL. */
 const char *oxl_fault_of(const oxl_workspace *workspace, const oxl_node *node);
-/* That, or else oxl_cannot_run if onnxlab lacks its operator. */
+/* That, or else a sentence if onnxlab lacks its operator. */
 const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node);
-extern const char oxl_cannot_run[];
 size_t oxl_count_troubles(const oxl_workspace *workspace); /* As `diagnose` finds them. */
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { MOST_TOLD = 100, MOST_FIXES = 4 };
 
-const char oxl_cannot_run[] = "onnxlab cannot run this operator";
+static const char cannot_run[] = "onnxlab cannot run this operator";
 
 const char *oxl_fault_of(const oxl_workspace *workspace, const oxl_node *node) {
   const char *problem = oxl_facts_problem(workspace->facts, node);
@@ -16,7 +16,7 @@ const char *oxl_fault_of(const oxl_workspace *workspace, const oxl_node *node) {
 
 const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node) {
   const char *problem = oxl_fault_of(workspace, node);
-  return !problem && !oxl_can_run(node) ? oxl_cannot_run : problem;
+  return !problem && !oxl_can_run(node) ? cannot_run : problem;
 }
 
 void oxl_explain(oxl_advice *a, const char *format, ...) {
@@ -61,12 +61,12 @@ static void survey_node(survey *s, const oxl_workspace *workspace, const oxl_nod
   const char *problem = oxl_problem_of(workspace, node);
   if (!problem || !counts_and_tells(s)) return;
   oxl_advice a = {s->call, node, .fixes = json_array()};
-  if (problem == oxl_cannot_run)
+  if (problem == cannot_run)
     oxl_explain(&a, "onnxlab does not know %.100s, so it can keep and save it, but not run it.",
                 node->op_type);
   else
     oxl_advise_on_node(&a);
-  tell(s, &a, problem == oxl_cannot_run ? "" : problem);
+  tell(s, &a, problem == cannot_run ? "" : problem);
 }
 
 static void survey_outputs(survey *s, const oxl_graph *graph) {

@@ -67,7 +67,6 @@ void oxl_say_heat_map(const oxl_request *call, const oxl_tensor *whole);
 
 /* The first argument's tensor, which is numeric and not empty, and lasts for the command. */
 oxl_status oxl_find_numbers(oxl_request *call, oxl_tensor *tensor); /* values.c */
-json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index);  /* values.c */
 json_t *oxl_finite_json(double number);                             /* values.c; else null */
 json_t *oxl_describe_tensor(const oxl_tensor *tensor);              /* values.c */
 json_t *oxl_describe_marks(const oxl_look *look);                   /* values.c */

@@ -51,14 +51,6 @@ static oxl_status find_datum(oxl_request *call, const oxl_value **value, oxl_loo
   return OXL_OK;
 }
 
-json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index) {
-  oxl_text text = {0};
-  oxl_element_text(&text, tensor, index);
-  json_t *string = text.failed ? NULL : oxl_json_text(oxl_text_string(&text));
-  oxl_text_free(&text);
-  return string;
-}
-
 json_t *oxl_finite_json(double number) {
   return isfinite(number) ? json_real(number) : json_null();
 }

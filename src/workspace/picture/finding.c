@@ -28,16 +28,6 @@ typedef struct {
   int count;
 } query;
 
-static oxl_dtype dtype_named(const char *text, size_t size) {
-  for (int dtype = 1; dtype < 32; dtype++) {
-    if (!oxl_dtype_is_valid(dtype)) continue;
-    const char *names[] = {oxl_dtype_name((oxl_dtype)dtype), oxl_short_dtype((oxl_dtype)dtype)};
-    for (int i = 0; i < 2; i++)
-      if (strlen(names[i]) == size && !strncasecmp(names[i], text, size)) return (oxl_dtype)dtype;
-  }
-  return OXL_NO_DTYPE;
-}
-
 /* "1x3x224", "1×3×*" and "[batch,3,?]". An x parts sizes only beside a digit or a wildcard. */
 static void read_shape(term *t, char *text) {
   bool is_sure = t->field == SHAPE || *text == '[';
@@ -69,7 +59,7 @@ static bool read_term(oxl_arena *arena, const char *text, term *t) {
       t->field = prefixes[i].field, t->text = text + strlen(prefixes[i].prefix);
   if (t->field == NAME || t->field == OPERATOR) return true;
   size_t size = strcspn(t->text, "[");
-  t->dtype = dtype_named(t->text, size);
+  t->dtype = oxl_dtype_named(t->text, size);
   const char *shape = t->text + (t->dtype ? size : 0);
   char *copy = oxl_arena_text(arena, shape);
   if (copy && *copy) read_shape(t, copy);

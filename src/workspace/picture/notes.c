@@ -6,15 +6,6 @@
 
 enum { MOST_NUMBERS = 6 };
 
-const char *oxl_short_dtype(oxl_dtype dtype) {
-  static const char *const names[] = {
-      [OXL_F16] = "f16", [OXL_BF16] = "bf16", [OXL_F32] = "f32", [OXL_F64] = "f64",
-      [OXL_I8] = "i8",   [OXL_I16] = "i16",   [OXL_I32] = "i32", [OXL_I64] = "i64",
-      [OXL_U8] = "u8",   [OXL_U16] = "u16",   [OXL_U32] = "u32", [OXL_U64] = "u64"};
-  if (!dtype) return "";
-  return (size_t)dtype < OXL_COUNT(names) && names[dtype] ? names[dtype] : oxl_dtype_name(dtype);
-}
-
 static void add_words(oxl_label *note, const char *lead, const char *words) {
   size_t size = strlen(note->text);
   snprintf(note->text + size, sizeof note->text - size, "%s%.20s",

@@ -187,7 +187,6 @@ bool oxl_add_wire(oxl_canvas *canvas, const oxl_workspace *owner, const oxl_valu
 
 /* notes.c. What sets the node apart from others of its operator, such as "3×3 /2"; or "". */
 oxl_label oxl_node_note(const oxl_node *node);
-const char *oxl_short_dtype(oxl_dtype dtype);
 
 /* arrange.c */
 typedef struct {

@@ -130,19 +130,13 @@ static json_t *describe_places(oxl_workspace *workspace) {
   return graphs;
 }
 
-static int append_json(const char *data, size_t size, void *text) {
-  oxl_text_append(text, data, size);
-  return 0;
-}
-
 static void plan_places(oxl_workspace *workspace, oxl_patch *patch) {
   json_t *graphs = describe_places(workspace);
   size_t count = json_object_size(graphs);
   json_t *whole = json_pack("{si so}", "version", PLACES_VERSION, "graphs", graphs);
   oxl_text text = {0};
-  if (oxl_patch_has_memory(
-          patch, !json_dump_callback(whole, append_json, &text, JSON_COMPACT) && !text.failed) &&
-      (count || workspace->canvas->has_loaded_places))
+  oxl_json_dump(whole, &text);
+  if (oxl_patch_has_memory(patch, !text.failed) && (count || workspace->canvas->has_loaded_places))
     oxl_patch_set_metadata(patch, oxl_places_key, count ? oxl_text_string(&text) : NULL);
   oxl_text_free(&text);
   json_decref(whole);

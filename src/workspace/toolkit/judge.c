@@ -27,14 +27,6 @@ static oxl_work work_for(const judge *j, const char *name) {
   return (oxl_work){0};
 }
 
-static json_t *element_json(const oxl_tensor *tensor, int64_t index) {
-  oxl_text text = {0};
-  oxl_element_text(&text, tensor, index);
-  json_t *element = text.failed ? NULL : oxl_json_text(oxl_text_string(&text));
-  oxl_text_free(&text);
-  return element;
-}
-
 static json_t *worst_json(const oxl_tensor *got, const oxl_tensor *want) {
   struct {
     int64_t index;
@@ -54,8 +46,8 @@ static json_t *worst_json(const oxl_tensor *got, const oxl_tensor *want) {
     oxl_json_append(
         &list,
         json_pack("{ss so so so}", "at", oxl_index_label(&want->shape, worst[i].index).text,
-                  "value", element_json(got, worst[i].index), "reference",
-                  element_json(want, worst[i].index), "error", oxl_json_number(worst[i].gap)));
+                  "value", oxl_element_json(got, worst[i].index), "reference",
+                  oxl_element_json(want, worst[i].index), "error", oxl_json_number(worst[i].gap)));
   return list;
 }
 
