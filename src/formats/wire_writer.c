@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/cstring.h"
 #include "base/file.h"
 
 enum { SMALLEST_WEIGHT = 256 }; /* Anything shorter is not worth counting. */

@@ -48,14 +48,14 @@ static void swap_place(oxl_edit *edit) {
   }
   SWAP(node->removed, edit->place.removed);
   set_producer(node, node->removed ? NULL : node);
-  if (is_in_model(graph)) each_use_within(node, node->removed ? detach : oxl_use_attach);
+  if (is_in_model(graph)) each_use_within(node, node->removed ? oxl_use_detach : oxl_use_attach);
 }
 
 static void swap_links(oxl_edit *edit) {
   oxl_node *node = edit->links.node;
   oxl_graph *graph = edit->links.graph;
   bool attach = edit->links.attach;
-  void (*action)(oxl_use *) = attach ? oxl_use_attach : detach;
+  void (*action)(oxl_use *) = attach ? oxl_use_attach : oxl_use_detach;
   edit->links.attach = !attach;
   if (node && node->removed) return;
   if (node) set_producer(node, attach ? node : NULL);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "kernels/kernel.h"
 #include "tools/layout_stages.h"
 
 enum { BOX_MARGIN = 12, LINE_MARGIN = 8, CROSSING_COST = 400 };

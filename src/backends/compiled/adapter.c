@@ -1,6 +1,7 @@
 /* The model as a bundle of C, which the child process makes, builds and loads. A bundle is for the
  * shapes of the inputs that it was made with, so that waits for the first run. */
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "backends/compiled/cache.h"
 #include "backends/compiled/library.h"

@@ -1,6 +1,7 @@
 #include "backends/compiled/library.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

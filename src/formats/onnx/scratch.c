@@ -1,6 +1,7 @@
 #include "formats/onnx/scratch.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/path.h"

@@ -1,5 +1,4 @@
 /* The list of all that can be added to a graph. */
-#include "ops/microsoft.h"
 #include "tools/check.h"
 #include "workspace/building/layers.h"
 #include "workspace/categories.h"
@@ -38,7 +37,7 @@ static json_t *operator_item(const oxl_model *model, const oxl_op *op, const cha
 }
 
 static bool is_microsofts(const oxl_op *op) {
-  return op->domain && !strcmp(op->domain, OXL_MICROSOFT);
+  return op->domain && !strcmp(op->domain, "com.microsoft");
 }
 
 static void add_topic(const oxl_model *model, oxl_topic topic, json_t **items) {

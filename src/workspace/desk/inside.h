@@ -2,6 +2,8 @@
 #ifndef OXL_WORKSPACE_DESK_INSIDE_H
 #define OXL_WORKSPACE_DESK_INSIDE_H
 
+#include <limits.h>
+
 #include "base/file.h"
 #include "base/path.h"
 #include "workspace/desk/desk.h"

@@ -12,6 +12,7 @@
  *                                         then a request of that size, and a newline */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>

@@ -1,5 +1,7 @@
 /* The files that the user opened last: {"version": 1, "files": [PATH, ...], "alone": [PATH, ...]},
  * newest first. Those in "alone" lie in folders that the user has never opened. */
+#include <limits.h>
+
 #include "base/path.h"
 #include "workspace/desk/inside.h"
 
