@@ -78,6 +78,19 @@ double oxl_tensor_double(const oxl_tensor *tensor, int64_t index) {
   return value;
 }
 
+void oxl_tensor_read(const oxl_tensor *tensor, int64_t first, int64_t count, double *numbers) {
+  oxl_dtype part = oxl_dtype_part(tensor->dtype);
+  oxl_convert(OXL_F64, numbers, part,
+              (const char *)tensor->data + (size_t)first * oxl_dtype_size(part), count);
+}
+
+void oxl_tensor_write(const oxl_tensor *tensor, int64_t first, int64_t count,
+                      const double *numbers) {
+  oxl_dtype part = oxl_dtype_part(tensor->dtype);
+  oxl_convert(part, (char *)tensor->data + (size_t)first * oxl_dtype_size(part), OXL_F64, numbers,
+              count);
+}
+
 int64_t oxl_tensor_int(const oxl_tensor *tensor, int64_t index) {
   int64_t value;
   oxl_convert(OXL_I64, &value, tensor->dtype, element(tensor, index), 1);

@@ -8,8 +8,12 @@
 
 bool oxl_tensor_is_sole_owner(const oxl_tensor *tensor);
 
-/* One element of any numeric type. For many, use oxl_convert. */
+/* One element of any numeric type. */
 double oxl_tensor_double(const oxl_tensor *tensor, int64_t index);
 int64_t oxl_tensor_int(const oxl_tensor *tensor, int64_t index);
+/* Many at once. A complex number counts as two. */
+void oxl_tensor_read(const oxl_tensor *tensor, int64_t first, int64_t count, double *numbers);
+void oxl_tensor_write(const oxl_tensor *tensor, int64_t first, int64_t count,
+                      const double *numbers);
 
 #endif

@@ -26,6 +26,12 @@ json_t *oxl_json_number(double number) {
   return json_string(isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
 }
 
+json_t *oxl_json_integers(const int64_t *numbers, int64_t count) {
+  json_t *list = json_array();
+  for (int64_t i = 0; i < count; i++) oxl_json_append(&list, json_integer(numbers[i]));
+  return list;
+}
+
 json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index) {
   oxl_text text = {0};
   oxl_element_text(&text, tensor, index);

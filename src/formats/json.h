@@ -14,6 +14,7 @@ json_t *oxl_json_string(const char *text); /* JSON's null for NULL. */
 /* "NaN", "Infinity" and "-Infinity" are strings. */
 json_t *oxl_json_number(double number);
 
+json_t *oxl_json_integers(const int64_t *numbers, int64_t count);
 /* As text, which loses no digit. */
 json_t *oxl_element_json(const oxl_tensor *tensor, int64_t index);
 

@@ -36,8 +36,7 @@ const char *oxl_name_from_path(const char *path, oxl_arena *arena) {
 static json_t *ports_json(const onnxlab_tensor *ports, size_t count) {
   json_t *list = json_array();
   for (const onnxlab_tensor *t = ports; t < ports + count; t++) {
-    json_t *shape = json_array();
-    for (int i = 0; i < t->shape.rank; i++) oxl_json_append(&shape, json_integer(t->shape.dims[i]));
+    json_t *shape = oxl_json_integers(t->shape.dims, t->shape.rank);
     json_t *item =
         json_pack("{so ss so sb sI}", "name", oxl_json_string(t->name), "type", t->type_name,
                   "shape", shape, "varies", t->varies, "bytes", (json_int_t)t->bytes);

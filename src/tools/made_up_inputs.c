@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "base/random.h"
-#include "kernels/convert.h"
+#include "base/tensor.h"
 #include "tools/inputs.h"
 #include "tools/statistics.h"
 
@@ -138,8 +138,7 @@ static void fill_numbers(maker *m, oxl_tensor *tensor) {
     snprintf(m->how.text, sizeof m->how.text, "%s from %" PRId64 " to %" PRId64,
              r.kind == POSITIONS ? "counting" : "random", r.low, oxl_max(0, r.high));
   }
-  oxl_dtype dtype = oxl_dtype_part(tensor->dtype);
-  size_t size = oxl_dtype_size(dtype);
+  size_t size = oxl_dtype_size(oxl_dtype_part(tensor->dtype));
   for (int64_t at = 0, total = (int64_t)(oxl_tensor_bytes(tensor) / size); at < total;
        at += BLOCK) {
     double block[BLOCK];
@@ -149,7 +148,7 @@ static void fill_numbers(maker *m, oxl_tensor *tensor) {
                      ? (double)r.low + (double)(1 - r.low) * oxl_random_unit(&m->random)
                  : r.kind == POSITIONS ? (double)((at + i) % (r.high + 1))
                                        : (double)oxl_random_between(&m->random, r.low, r.high);
-    oxl_convert(dtype, (char *)tensor->data + (size_t)at * size, OXL_F64, block, count);
+    oxl_tensor_write(tensor, at, count, block);
   }
 }
 

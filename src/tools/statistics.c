@@ -1,10 +1,10 @@
 #include "tools/statistics.h"
 
+#include "base/tensor.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-
-#include "kernels/convert.h"
 
 enum { BLOCK = 512 };
 
@@ -27,13 +27,11 @@ static int sift_block(oxl_statistics *s, double *block, int size, int64_t first_
 
 oxl_statistics oxl_tensor_statistics(const oxl_tensor *tensor) {
   oxl_statistics s = {.count = oxl_tensor_count(tensor), .min = INFINITY, .max = -INFINITY};
-  size_t element_size = oxl_dtype_size(tensor->dtype);
   double squares = 0;
   for (int64_t at = 0; oxl_dtype_is_numeric(tensor->dtype) && at < s.count; at += BLOCK) {
     double block[BLOCK];
     int size = (int)oxl_min(BLOCK, s.count - at);
-    oxl_convert(OXL_F64, block, tensor->dtype,
-                (const char *)tensor->data + (size_t)at * element_size, size);
+    oxl_tensor_read(tensor, at, size, block);
     int kept = sift_block(&s, block, size, at);
     if (!kept) continue;
     /* Each block is summed about its own mean, so a large offset costs no precision. */

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/convert.h"
 #include "tools/statistics.h"
 
 typedef struct {
@@ -20,13 +19,12 @@ static void compare_floats(const oxl_tensor *got, const oxl_tensor *want, oxl_to
                            differences *found) {
   enum { BLOCK = 256 };
   oxl_dtype part = oxl_dtype_part(want->dtype);
-  size_t size = oxl_dtype_size(part);
   int64_t parts = part == want->dtype ? 1 : 2, total = oxl_tensor_count(want) * parts;
   for (int64_t at = 0; at < total; at += BLOCK) {
     double a[BLOCK], b[BLOCK];
     int64_t count = oxl_min(BLOCK, total - at);
-    oxl_convert(OXL_F64, a, part, (const char *)got->data + (size_t)at * size, count);
-    oxl_convert(OXL_F64, b, part, (const char *)want->data + (size_t)at * size, count);
+    oxl_tensor_read(got, at, count, a);
+    oxl_tensor_read(want, at, count, b);
     for (int64_t i = 0; i < count; i++) {
       if (a[i] == b[i] || (isnan(a[i]) && isnan(b[i]))) continue;
       bool finite = isfinite(a[i]) && isfinite(b[i]);
@@ -47,7 +45,7 @@ static oxl_bytes element_bytes(const oxl_tensor *tensor, int64_t index) {
 static void compare_exactly(const oxl_tensor *got, const oxl_tensor *want, differences *found) {
   for (int64_t i = 0, count = oxl_tensor_count(want); i < count; i++) {
     oxl_bytes a = element_bytes(got, i), b = element_bytes(want, i);
-    if (a.size == b.size && memcmp(a.data, b.data, a.size) == 0) continue;
+    if (oxl_same_bytes(a, b)) continue;
     note(found, i,
          want->dtype == OXL_STRING ? 0
                                    : fabs(oxl_tensor_double(got, i) - oxl_tensor_double(want, i)));

@@ -101,8 +101,8 @@ static void add_floats(tally *t, const oxl_tensor *got, const oxl_tensor *want) 
         add_ordinary_block(t, part_at(got, at), part_at(want, at)))
       continue;
     double a[BLOCK], b[BLOCK];
-    oxl_convert(OXL_F64, a, types[0], part_at(got, at), count);
-    oxl_convert(OXL_F64, b, types[1], part_at(want, at), count);
+    oxl_tensor_read(got, at, count, a);
+    oxl_tensor_read(want, at, count, b);
     for (int64_t i = 0; i < count; i++) add_element(t, a[i], b[i]);
   }
 }

@@ -1,9 +1,9 @@
 #include "workspace/tensor_view.h"
 
+#include "base/tensor.h"
+
 #include <math.h>
 #include <string.h>
-
-#include "kernels/convert.h"
 
 enum { BLOCK = 1024 };
 
@@ -19,9 +19,7 @@ static bool read_block(reader *r) {
   r->at += r->size;
   r->size = (int)oxl_min(BLOCK, r->end - r->at);
   if (!r->size) return false;
-  const char *data = r->tensor->data;
-  oxl_convert(OXL_F64, r->block, r->tensor->dtype,
-              data + (size_t)r->at * oxl_dtype_size(r->tensor->dtype), r->size);
+  oxl_tensor_read(r->tensor, r->at, r->size, r->block);
   return true;
 }
 

@@ -106,14 +106,12 @@ static json_t *element_json(const oxl_tensor *tensor, int64_t index) {
   if (oxl_dtype_is_float(dtype)) return oxl_json_number(oxl_tensor_double(tensor, index));
   if (oxl_dtype_is_integer(dtype) && (dtype != OXL_U64 || oxl_tensor_int(tensor, index) >= 0))
     return json_integer(oxl_tensor_int(tensor, index));
-  return oxl_element_json(tensor,
-                          index); /* A complex number, or an integer that Jansson cannot hold. */
+  /* A complex number, or an integer that Jansson cannot hold. */
+  return oxl_element_json(tensor, index);
 }
 
 static void add_tensor_json(json_t **object, const oxl_tensor *tensor) {
-  json_t *shape = json_array(), *first = json_array();
-  for (int i = 0; i < tensor->shape.rank; i++)
-    oxl_json_append(&shape, json_integer(tensor->shape.dims[i]));
+  json_t *shape = oxl_json_integers(tensor->shape.dims, tensor->shape.rank), *first = json_array();
   oxl_json_set(object, "dtype", json_string(oxl_dtype_name(tensor->dtype)));
   oxl_json_set(object, "shape", shape);
   oxl_statistics s = oxl_tensor_statistics(tensor);

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "kernels/convert.h"
+#include "base/tensor.h"
 #include "tools/classify/classifier.h"
 
 static void softmax(double *scores, int64_t count) {
@@ -97,11 +97,9 @@ oxl_status oxl_rank_scores(const oxl_classify_options *options, const oxl_ends *
   batch->classes = is_class ? 0 : classes;
   double *scores = oxl_alloc((size_t)classes, sizeof *scores);
   if (!scores) return oxl_no_memory(err);
-  size_t row_size = (size_t)classes * oxl_dtype_size(tensor->dtype);
   oxl_status status = OXL_OK;
   for (size_t row = 0; status == OXL_OK && row < count; row++) {
-    oxl_convert(OXL_F64, scores, tensor->dtype, (const char *)tensor->data + row * row_size,
-                classes);
+    oxl_tensor_read(tensor, (int64_t)row * classes, classes, scores);
     for (int64_t i = 0; scaling.scale > 0 && i < classes; i++)
       scores[i] = (scores[i] - scaling.zero) * scaling.scale;
     status = is_class

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/tensor.h"
 #include "base/text.h"
 #include "graph/copy.h"
-#include "kernels/convert.h"
 #include "ops/annotations.h"
 #include "passes/passes.h"
 #include "tools/value_error.h"
@@ -225,12 +225,10 @@ oxl_status oxl_keep_as(oxl_datum *out, const oxl_datum *in, oxl_dtype dtype, oxl
   double largest = oxl_largest_float(dtype), block[BLOCK];
   for (int64_t at = 0, total = oxl_tensor_count(from); at < total; at += BLOCK) {
     int64_t count = oxl_min(BLOCK, total - at);
-    oxl_convert(OXL_F64, block, from->dtype,
-                (const char *)from->data + (size_t)at * oxl_dtype_size(from->dtype), count);
+    oxl_tensor_read(from, at, count, block);
     for (int64_t i = 0; i < count; i++)
       if (fabs(block[i]) > largest && isfinite(block[i])) block[i] = copysign(largest, block[i]);
-    oxl_convert(dtype, (char *)out->tensor.data + (size_t)at * oxl_dtype_size(dtype), OXL_F64,
-                block, count);
+    oxl_tensor_write(&out->tensor, at, count, block);
   }
   return OXL_OK;
 }

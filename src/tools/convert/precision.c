@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "kernels/convert.h"
+#include "base/tensor.h"
 #include "ops/signature.h"
 
 /* Magnitudes that round to infinity, that keep fewer than two digits, and that round to zero. */
@@ -42,7 +42,7 @@ static void inspect(oxl_precision *p, const oxl_value *value, const oxl_tensor *
   size_t zeroed = 0, width = oxl_dtype_size(tensor->dtype);
   for (int64_t at = 0, count = oxl_tensor_count(tensor); at < count; at += OXL_COUNT(piece)) {
     int64_t size = oxl_min(count - at, OXL_COUNT(piece));
-    oxl_convert(OXL_F64, piece, tensor->dtype, (const char *)tensor->data + at * width, size);
+    oxl_tensor_read(tensor, at, size, piece);
     for (int64_t i = 0; i < size; i++) {
       double magnitude = fabs(piece[i]);
       if (magnitude > largest && magnitude < INFINITY) largest = magnitude;

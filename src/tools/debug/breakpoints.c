@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
-#include "kernels/convert.h"
+#include "base/tensor.h"
 #include "tools/debug/core.h"
 
 /* In order of gravity. */
@@ -85,7 +85,7 @@ static health health_of(const oxl_datum *datum) {
   double block[256];
   for (int64_t at = 0; at < count && worst != NOT_A_NUMBER; at += OXL_COUNT(block)) {
     int64_t size = oxl_min(OXL_COUNT(block), count - at);
-    oxl_convert(OXL_F64, block, part, (const char *)datum->tensor.data + (size_t)at * width, size);
+    oxl_tensor_read(&datum->tensor, at, size, block);
     for (int64_t i = 0; i < size; i++)
       if (!isfinite(block[i]))
         worst = (health)oxl_max(worst, isnan(block[i]) ? NOT_A_NUMBER : INFINITE);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/strided.h"
+#include "base/tensor.h"
 #include "kernels/convert.h"
 #include "tools/debug/terms.h"
 #include "tools/statistics.h"
@@ -22,14 +23,9 @@ oxl_status oxl_new_tensor_term(evaluator *e, oxl_dtype dtype, const oxl_shape *s
   return oxl_tensor_create(&(*out)->datum.tensor, dtype, shape, e->err);
 }
 
-static void put(const oxl_tensor *tensor, int64_t at, const double *numbers, int64_t count) {
-  oxl_convert(tensor->dtype, (char *)tensor->data + (size_t)at * oxl_dtype_size(tensor->dtype),
-              OXL_F64, numbers, count);
-}
-
 static oxl_status new_scalar(evaluator *e, oxl_dtype dtype, double number, term **out) {
   OXL_TRY(oxl_new_tensor_term(e, dtype, &(oxl_shape){0}, out));
-  put(&(*out)->datum.tensor, 0, &number, 1);
+  oxl_tensor_write(&(*out)->datum.tensor, 0, 1, &number);
   return OXL_OK;
 }
 
@@ -51,9 +47,8 @@ void oxl_read_term(const term *t, const oxl_shape *shape, int64_t at, int size, 
       oxl_read_term(t->arguments[i], shape_of(t), at, size, i ? others[i - 1] : out);
     for (int i = 0; i < size; i++) out[i] = t->function->each(out[i], others[0][i], others[1][i]);
   } else {
-    size_t width = oxl_dtype_size(tensor->dtype);
-    oxl_convert(OXL_F64, out, tensor->dtype, (const char *)tensor->data + (size_t)at * width, size);
-    if (!tensor->storage) oxl_file_passed((size_t)size * width);
+    oxl_tensor_read(tensor, at, size, out);
+    if (!tensor->storage) oxl_file_passed((size_t)size * oxl_dtype_size(tensor->dtype));
   }
 }
 
@@ -68,7 +63,7 @@ oxl_status oxl_store_term(evaluator *e, term **t) {
   if (!(*t)->function) return OXL_OK;
   reader r = {*t};
   OXL_TRY(oxl_new_tensor_term(e, dtype_of(r.term), shape_of(r.term), t));
-  while (oxl_read_on(&r)) put(&(*t)->datum.tensor, r.at, r.block, r.size);
+  while (oxl_read_on(&r)) oxl_tensor_write(&(*t)->datum.tensor, r.at, r.size, r.block);
   return OXL_OK;
 }
 
@@ -194,7 +189,7 @@ static oxl_status reduce(evaluator *e, const oxl_expression *syntax, term **out)
       if (++along == length) along = 0, first += inner;
     }
   for (int64_t i = 0; i < count_of(*out); i++)
-    put(&(*out)->datum.tensor, i, &(double){function->finish(&tallies[i])}, 1);
+    oxl_tensor_write(&(*out)->datum.tensor, i, 1, &(double){function->finish(&tallies[i])});
   return OXL_OK;
 }
 
@@ -256,7 +251,7 @@ static oxl_status stack(evaluator *e, const oxl_expression *syntax, term **out) 
                               &view.shape, out));
   for (int i = 0; i < syntax->count; i++)
     for (reader r = {items[i]}; oxl_read_on(&r);)
-      put(&(*out)->datum.tensor, i * count_of(items[i]) + r.at, r.block, r.size);
+      oxl_tensor_write(&(*out)->datum.tensor, i * count_of(items[i]) + r.at, r.size, r.block);
   return OXL_OK;
 }
 

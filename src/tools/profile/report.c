@@ -52,9 +52,7 @@ static json_t *links_json(oxl_node_span nodes, size_t from) {
 
 static json_t *value_json(const char *name, const oxl_profile_value *value) {
   bool is_known = value && value->dtype;
-  json_t *shape = is_known ? json_array() : json_null();
-  for (int i = 0; is_known && i < value->shape.rank; i++)
-    oxl_json_append(&shape, json_integer(value->shape.dims[i]));
+  json_t *shape = is_known ? oxl_json_integers(value->shape.dims, value->shape.rank) : json_null();
   return json_pack("{so ss? so}", "name", oxl_json_string(name), "type",
                    is_known ? oxl_dtype_name(value->dtype) : NULL, "shape", shape);
 }

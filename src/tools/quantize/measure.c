@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "kernels/convert.h"
 #include "tools/quantize/quantizer.h"
 
 /* While a budget is sought, so many bytes of samples and float results are kept for the next trial.
@@ -88,12 +87,11 @@ typedef struct {
 static void add_powers(powers *p, const oxl_tensor *got, const oxl_tensor *expected) {
   enum { BLOCK = 256 };
   bool alike = oxl_shape_equal(&got->shape, &expected->shape);
-  int64_t size = (int64_t)oxl_dtype_size(expected->dtype);
   for (int64_t at = 0, count = oxl_tensor_count(expected); at < count; at += BLOCK) {
     double want[BLOCK], have[BLOCK] = {0};
     int64_t n = oxl_min(BLOCK, count - at);
-    oxl_convert(OXL_F64, want, expected->dtype, (const char *)expected->data + at * size, n);
-    if (alike) oxl_convert(OXL_F64, have, got->dtype, (const char *)got->data + at * size, n);
+    oxl_tensor_read(expected, at, n, want);
+    if (alike) oxl_tensor_read(got, at, n, have);
     for (int64_t i = 0; i < n; i++) {
       if (!isfinite(want[i])) continue;
       p->signal += want[i] * want[i];

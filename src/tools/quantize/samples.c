@@ -285,7 +285,6 @@ oxl_status oxl_samples_visit(const oxl_samples *s, int64_t turn, oxl_sample_visi
 static oxl_status find_paths(oxl_samples *s, const char *path, oxl_bytes contents,
                              const char *labels, oxl_error *err) {
   if (contents.size || !oxl_is_folder(path)) return add_path(s, path) ? OXL_OK : oxl_no_memory(err);
-  s->root_size = strlen(path);
   OXL_TRY(list_folder(s, path, labels, 0, err));
   drop_notes(s);
   if (s->paths.count) return OXL_OK;

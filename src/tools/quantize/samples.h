@@ -29,7 +29,6 @@ typedef struct {
   oxl_input_reader reader;
   oxl_value_list inputs;
   OXL_ARRAY(const char *) paths;
-  size_t root_size;
   oxl_sample_file single;
   OXL_ARRAY(int64_t) labels; /* From a file of labels: for each path, or each row of `single`. */
   oxl_arena arena;

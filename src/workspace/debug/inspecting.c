@@ -44,9 +44,8 @@ static oxl_status print(const oxl_request *call, const char *text, const oxl_loo
     oxl_say_elements(call, &look->datum, 0);
   }
   if (!oxl_dtype_is_numeric(tensor->dtype)) return OXL_OK;
-  json_t *shape = json_array(), *numbers = json_array();
-  for (int i = 0; i < tensor->shape.rank; i++)
-    oxl_json_append(&shape, json_integer(tensor->shape.dims[i]));
+  json_t *shape = oxl_json_integers(tensor->shape.dims, tensor->shape.rank),
+         *numbers = json_array();
   for (int64_t i = 0; i < oxl_tensor_count(tensor) && i < MOST_IN_REPLY; i++)
     oxl_json_append(&numbers, oxl_json_number(oxl_tensor_double(tensor, i)));
   oxl_reply_merge(call->reply, json_pack("{s:o, s:o}", "shape", shape, "numbers", numbers));

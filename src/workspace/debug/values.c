@@ -75,12 +75,8 @@ json_t *oxl_describe_marks(const oxl_look *look) {
 json_t *oxl_describe_tensor(const oxl_tensor *tensor) {
   oxl_tables tables = oxl_tables_of(&tensor->shape);
   bool numeric = oxl_dtype_is_numeric(tensor->dtype);
-  json_t *shape = json_array();
-  for (int i = 0; i < tensor->shape.rank; i++)
-    oxl_json_append(&shape, json_integer(tensor->shape.dims[i]));
-  json_t *leading = json_array();
-  for (int i = 0; i < tables.leading; i++)
-    oxl_json_append(&leading, json_integer(tensor->shape.dims[i]));
+  json_t *shape = oxl_json_integers(tensor->shape.dims, tensor->shape.rank);
+  json_t *leading = oxl_json_integers(tensor->shape.dims, tables.leading);
   return json_pack("{s:I, s:o, s:o, s:I, s:I, s:i, s:i, s:b, s:o}", "count",
                    (json_int_t)oxl_tensor_count(tensor), "shape", shape, "leading", leading, "rows",
                    (json_int_t)tables.rows, "columns", (json_int_t)tables.columns, "rowAxis",

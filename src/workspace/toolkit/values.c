@@ -91,9 +91,7 @@ static oxl_status append_container(oxl_text *data, const oxl_named_datum *value,
 }
 
 static void append_tensor(json_t **value, oxl_text *data, const oxl_tensor *tensor) {
-  json_t *shape = json_array();
-  for (int axis = 0; axis < tensor->shape.rank; axis++)
-    oxl_json_append(&shape, json_integer(tensor->shape.dims[axis]));
+  json_t *shape = oxl_json_integers(tensor->shape.dims, tensor->shape.rank);
   oxl_json_set(value, "shape", shape);
   oxl_json_set(value, "type", json_string(oxl_dtype_name(tensor->dtype)));
   if (tensor->dtype != OXL_STRING) {
