@@ -1,5 +1,7 @@
 #include "apps/server/guards.h"
 
+#include "base/cstring.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
