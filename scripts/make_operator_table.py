@@ -51,7 +51,7 @@ NOTES = {
     "MeanVarianceNormalization": "The form of opset 1 was experimental",
     "Normalizer": "L1 sums absolute values, and L2 keeps signs",
     "RegexFullMatch": "Needs PCRE2",
-    "SVMRegressor": "`post_transform` has no effect",
+    "SVMRegressor": "`post_transform` has no effect, as in ONNX Runtime",
     "ThresholdedRelu": "The form of opset 1 was experimental",
     "TreeEnsemble": "Up to 100 million nodes",
     "TreeEnsembleClassifier": "If both of two classes get votes, the label is the higher one's; "
