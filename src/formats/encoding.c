@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/utf8.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -42,7 +43,7 @@ oxl_status oxl_decode_text(oxl_bytes bytes, const oxl_reading *reading, oxl_text
                            oxl_error *err) {
   if (bytes.size >= OXL_LARGEST_TEXT)
     return oxl_fail(err, OXL_OVER_LIMIT, "text is limited to 2 GiB. Save it as .npy");
-  const char *encoding = oxl_option_text(reading, OXL_OPTION_ENCODING);
+  const char *encoding = reading ? oxl_option_text(reading, OXL_OPTION_ENCODING) : NULL;
   if (!encoding && has_utf16_mark(bytes)) encoding = "UTF-16";
   if (encoding) {
     OXL_TRY(convert(bytes, encoding, text, err));
@@ -56,8 +57,16 @@ oxl_status oxl_decode_text(oxl_bytes bytes, const oxl_reading *reading, oxl_text
   }
   if (strlen(oxl_text_string(text)) == text->size) return OXL_OK;
   return oxl_fail(err, OXL_BAD_FILE,
-                  "it has zero bytes, so it is not plain text. Save it as UTF-8, or name its "
-                  "encoding, as in --encoding UTF-16LE");
+                  "it has zero bytes, so it is not plain text. Save it as UTF-8%s",
+                  reading ? ", or name its encoding, as in --encoding UTF-16LE" : "");
+}
+
+oxl_status oxl_load_text(const char *path, oxl_text *text, oxl_error *err) {
+  oxl_bytes bytes;
+  OXL_TRY(oxl_file_map(path, &bytes, err));
+  oxl_status status = oxl_decode_text(bytes, NULL, text, err);
+  oxl_file_unmap(&bytes);
+  return status == OXL_OK ? OXL_OK : oxl_context(err, status, "cannot read '%s'", path);
 }
 
 oxl_status oxl_check_utf8(oxl_bytes piece, oxl_error *err) {

@@ -11,6 +11,8 @@ bool oxl_looks_like_text(oxl_bytes bytes);
  * mark or --encoding says otherwise. `text` ends in a NUL and has no other; free it either way. */
 oxl_status oxl_decode_text(oxl_bytes bytes, const oxl_reading *reading, oxl_text *text,
                            oxl_error *err);
+/* The same for a file, such as a script, to which no option applies; `reading` is then NULL. */
+oxl_status oxl_load_text(const char *path, oxl_text *text, oxl_error *err);
 /* Refuses a piece of such a file that turns out not to be UTF-8. */
 oxl_status oxl_check_utf8(oxl_bytes piece, oxl_error *err);
 

@@ -6,7 +6,7 @@
 
 #include "apps/cli/terminal.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "formats/encoding.h"
 
 enum { MOST_PROBLEMS_SHOWN = 10, LONGEST_QUOTE = 120 };
 
@@ -119,21 +119,25 @@ static oxl_status take_command(cli_script *script, const char *line, oxl_error *
 
 /* A line that starts with # is a comment, since no command does. */
 oxl_bytes cli_trim_line(oxl_bytes line) {
+  if (line.size >= 3 && !memcmp(line.data, "\xef\xbb\xbf", 3)) /* Of a file that is piped in. */
+    line = (oxl_bytes){line.data + 3, line.size - 3};
   while (line.size && isspace(*line.data)) line = (oxl_bytes){line.data + 1, line.size - 1};
   while (line.size && isspace(line.data[line.size - 1])) line.size--;
   if (line.size && *line.data == '#') line.size = 0;
   return line;
 }
 
-static oxl_status take_lines(cli_script *script, const char *path, oxl_bytes rest, oxl_error *err) {
-  if (rest.size >= 3 && !memcmp(rest.data, "\xef\xbb\xbf", 3))
-    rest = (oxl_bytes){rest.data + 3, rest.size - 3};
-  for (size_t number = 1; rest.size; number++) {
-    const uint8_t *newline = memchr(rest.data, '\n', rest.size);
-    oxl_bytes line = {rest.data, newline ? (size_t)(newline - rest.data) : rest.size};
-    rest = (oxl_bytes){rest.data + line.size + !!newline, rest.size - line.size - !!newline};
-    line = cli_trim_line(line);
-    oxl_status status = line.size ? take(script, line, err) : OXL_OK;
+static oxl_status take_lines(cli_script *script, const char *path, const char *rest,
+                             oxl_error *err) {
+  for (size_t number = 1; *rest; number++) {
+    size_t size = strcspn(rest, "\r\n");
+    oxl_bytes line = cli_trim_line((oxl_bytes){(const uint8_t *)rest, size});
+    rest += size + (strncmp(rest + size, "\r\n", 2) ? rest[size] != '\0' : 2);
+    oxl_status status = OXL_OK;
+    if (oxl_check_utf8(line, err) != OXL_OK)
+      status = oxl_fail(err, OXL_BAD_FILE, "that is not UTF-8. Save the file as UTF-8");
+    else if (line.size)
+      status = take(script, line, err);
     if (status != OXL_OK)
       OXL_TRY(go_on_after(script,
                           oxl_context(err, status, "%s, line %zu (%.*s)", path, number,
@@ -144,10 +148,10 @@ static oxl_status take_lines(cli_script *script, const char *path, oxl_bytes res
 }
 
 oxl_status cli_script_file(cli_script *script, const char *path, oxl_error *err) {
-  oxl_bytes text = {0};
-  OXL_TRY(oxl_file_map(path, &text, err));
-  oxl_status status = take_lines(script, path, text, err);
-  oxl_file_unmap(&text);
+  oxl_text text = {0};
+  oxl_status status = oxl_load_text(path, &text, err);
+  if (status == OXL_OK) status = take_lines(script, path, oxl_text_string(&text), err);
+  oxl_text_free(&text);
   return status;
 }
 

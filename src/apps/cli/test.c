@@ -5,6 +5,7 @@
 #include "apps/cli/terminal.h"
 #include "base/folder.h"
 #include "base/path.h"
+#include "formats/encoding.h"
 #include "formats/tensor_file.h"
 #include "tools/input_files.h"
 #include "tools/inputs.h"
@@ -72,7 +73,11 @@ static oxl_status read_tolerance(const cli_call *call, const char *path, oxl_tol
   *tolerance = (oxl_tolerance){1e-3, 1e-7};
   if (path) {
     json_error_t fault;
-    json_t *settings = json_load_file(path, 0, &fault);
+    oxl_text text = {0};
+    oxl_status status = oxl_load_text(path, &text, err);
+    json_t *settings = json_loads(oxl_text_string(&text), 0, &fault);
+    oxl_text_free(&text);
+    if (status != OXL_OK) return json_decref(settings), status;
     if (!settings)
       return oxl_fail(err, OXL_BAD_FILE, "'%s', line %d: %s", path, fault.line, fault.text);
     bool good = read_setting(settings, "rtol", &tolerance->relative) &&

@@ -143,7 +143,7 @@ static bool has_binary_op(oxl_bytes bytes) {
 static oxl_bytes wire_of_text(c2_context *c, oxl_bytes bytes) {
   oxl_text text = {0}, wire = {0};
   oxl_error *err = c->b->patch.err;
-  if (oxl_build_try(c->b, oxl_decode_text(bytes, &(oxl_reading){0}, &text, err)))
+  if (oxl_build_try(c->b, oxl_decode_text(bytes, NULL, &text, err)))
     oxl_build_try(c->b, oxl_proto_text_to_wire(oxl_text_string(&text), net_fields, &wire, err));
   oxl_text_free(&text);
   /* Weights are read from it for as long as the model lives. */
@@ -249,7 +249,7 @@ static bool starts_as_text(oxl_bytes bytes) {
   oxl_text text = {0};
   if (bytes.size > LOOKED_AT) bytes.size = LOOKED_AT;
   if (!oxl_looks_like_text(bytes)) return false;
-  oxl_status status = oxl_decode_text(bytes, &(oxl_reading){0}, &text, &(oxl_error){0});
+  oxl_status status = oxl_decode_text(bytes, NULL, &text, &(oxl_error){0});
   /* Text is no other kind of model, so without memory importing it tells best what is wrong. */
   bool starts =
       status == OXL_NO_MEMORY ||

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "formats/encoding.h"
 
 #define FORMAT "onnxlab calibration profile"
 enum { VERSION = 1, HASHED_BYTES = 1024 };
@@ -134,12 +135,16 @@ oxl_status oxl_calibration_save(const oxl_calibration *c, const char *path, oxl_
 /* ---- Loading ---- */
 
 bool oxl_is_calibration(oxl_bytes contents) {
-  size_t at = 0, size = strlen(FORMAT);
-  while (at < contents.size && at < 64 && strchr(" \t\r\n\xef\xbb\xbf", contents.data[at])) at++;
-  if (at == contents.size || contents.data[at] != '{') return false;
-  for (; at + size <= contents.size; at++) /* Another program may have reordered the keys. */
-    if (contents.data[at] == 'o' && !memcmp(contents.data + at, FORMAT, size)) return true;
-  return false;
+  oxl_text text = {0};
+  oxl_bytes start = {contents.data, (size_t)oxl_min((int64_t)contents.size, 128)};
+  oxl_decode_text(start, NULL, &text, &(oxl_error){0});
+  bool found = oxl_text_string(&text)[strspn(oxl_text_string(&text), " \t\r\n")] == '{';
+  oxl_text_free(&text);
+  /* Another program may have reordered the keys. */
+  found = found && oxl_decode_text(contents, NULL, &text, &(oxl_error){0}) == OXL_OK &&
+          strstr(text.data, FORMAT);
+  oxl_text_free(&text);
+  return found;
 }
 
 static bool read_side(json_t *side, uint64_t *bins) {
@@ -228,11 +233,14 @@ static oxl_status read_all(json_t *all, oxl_calibration *c, oxl_error *err) {
 
 oxl_status oxl_calibration_parse(oxl_bytes contents, oxl_calibration *c, oxl_error *err) {
   json_error_t why;
-  size_t mark = contents.size > 3 && !memcmp(contents.data, "\xEF\xBB\xBF", 3) ? 3 : 0;
-  json_t *all = json_loadb((const char *)contents.data + mark, contents.size - mark, 0, &why);
+  oxl_text text = {0};
+  oxl_status status = oxl_decode_text(contents, NULL, &text, err);
+  json_t *all = status == OXL_OK ? json_loads(oxl_text_string(&text), 0, &why) : NULL;
+  oxl_text_free(&text);
+  OXL_TRY(status);
   if (!all)
     return oxl_fail(err, OXL_BAD_FILE, "the profile is damaged at line %d: %s", why.line, why.text);
-  oxl_status status = read_all(all, c, err);
+  status = read_all(all, c, err);
   json_decref(all);
   return status;
 }
