@@ -23,6 +23,9 @@ OXL_API void oxl_workspace_allow_files(oxl_workspace *workspace);
  * Unless `reply` is NULL it gets the answer as JSON, for oxl_free. */
 OXL_API oxl_status oxl_workspace_apply(oxl_workspace *workspace, const char *command, char **reply,
                                        oxl_error *err);
+/* Ends the command that is under way, such as a run or `optimize` on an endless loop. A run is
+ * paused, and an edit changes nothing. Another thread or a signal handler may call it. */
+OXL_API void oxl_workspace_interrupt(oxl_workspace *workspace);
 /* The command `weight`, with a copy of `values`. */
 OXL_API oxl_status oxl_workspace_set_weight(oxl_workspace *workspace, const char *name,
                                             const oxl_tensor *values, oxl_error *err);

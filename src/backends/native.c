@@ -13,11 +13,6 @@ static oxl_status open_native(oxl_backend *backend, oxl_error *err) {
   return OXL_OK;
 }
 
-static bool may_go_on(void *options, const oxl_step *step, void *const *operands, bool done) {
-  (void)step, (void)operands;
-  return done || !oxl_is_asked_to_stop(options);
-}
-
 static oxl_status prepare(oxl_prepared *p, const oxl_prepare_options *options, oxl_error *err) {
   oxl_backend_options *settings = &p->backend->options;
   oxl_compile_options compiling = {.threads = settings->threads,
@@ -28,7 +23,7 @@ static oxl_status prepare(oxl_prepared *p, const oxl_prepare_options *options, o
   OXL_TRY(oxl_compile(p->model, &compiling, &p->program, err));
   p->warning = oxl_program_warning(p->program);
   OXL_TRY(oxl_session_create(p->program, &p->session, err));
-  if (settings->should_stop) oxl_session_observe(p->session, may_go_on, settings);
+  oxl_session_stop_when(p->session, settings->should_stop, settings->stop_context);
   return OXL_OK;
 }
 

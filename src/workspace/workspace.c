@@ -99,7 +99,7 @@ oxl_status oxl_read_command(oxl_request *call, oxl_bytes line,
 
 oxl_status oxl_run_command(oxl_request *call, const oxl_workspace_command *command,
                            oxl_bytes line) {
-  if (!call->workspace->running) call->workspace->stop_asked = false;
+  if (!call->workspace->running) call->workspace->stop_asked = call->workspace->winding_down;
   oxl_status status = command->edits ? oxl_run_edit(call, command->run, line) : command->run(call);
   return status == OXL_OK && call->reply->failed ? oxl_no_memory(call->err) : status;
 }

@@ -27,8 +27,6 @@ oxl_status oxl_workspace_execute(oxl_workspace *workspace, oxl_bytes line, oxl_b
  * The answer is an encoded reply, with an "error" field if the command failed. */
 void oxl_workspace_answer(oxl_workspace *workspace, oxl_bytes request, oxl_text *answer);
 
-/* Pauses the run, or ends the computing, that is under way. A signal handler may call it. */
-void oxl_workspace_interrupt(oxl_workspace *workspace);
 /* From low to high: the cells between the bars that start the lines of a reply with isHeatMap. */
 #define OXL_HEAT_SHADES " .:-=+*#%@"
 
