@@ -55,7 +55,7 @@ include(cmake/embedded.cmake)
 embed_examples(oxl_host)
 
 file(GLOB command_line_sources CONFIGURE_DEPENDS src/apps/cli/*.c)
-list(FILTER command_line_sources INCLUDE REGEX "/(backend_options|bench|check|classify|command|convert|devices|edit|feeding|info|loading|optimize|profile.*|quantize|run|run_each|runner|script|summary|terminal|test|values)\\.c")
+list(FILTER command_line_sources INCLUDE REGEX "/(backend_options|bench|check|classify|command|convert|devices|edit|feeding|info|loading|mapped_files|optimize|profile.*|quantize|run|run_each|runner|script|summary|terminal|test|values)\\.c")
 add_library(oxl_command_line STATIC EXCLUDE_FROM_ALL ${command_line_sources})
 target_link_libraries(oxl_command_line PUBLIC oxl)
 

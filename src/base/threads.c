@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/interrupts.h"
 #include "base/memory.h"
 
 /* Waking a thread costs tens of microseconds, so it first waits this long for the next loop. */
@@ -150,8 +151,10 @@ static int start_workers(oxl_thread_pool *pool) {
   for (pool->started = 1; pool->started < pool->count; pool->started++) {
     worker *next = &pool->workers[pool->started];
     next->pool = pool;
-    pthread_mutex_lock(&pool->lock); /* The worker does not bar itself meanwhile. */
+    pthread_mutex_lock(&pool->lock);          /* The worker does not bar itself meanwhile. */
+    sigset_t signals = oxl_hold_interrupts(); /* They are for the program's own threads. */
     int failure = pthread_create(&next->thread, NULL, serve, next);
+    oxl_let_interrupts_through(&signals);
     if (!failure) unbar(next->thread, bar(next->thread, current_core()));
     pthread_mutex_unlock(&pool->lock);
     if (failure) return failure;

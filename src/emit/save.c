@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/output_folder.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "emit/bundle.h"
@@ -21,10 +22,6 @@ typedef struct {
   oxl_arena arena;
   oxl_error *err;
 } saver;
-
-static oxl_status cannot(saver *s, const char *action, const char *path) {
-  return oxl_fail(s->err, OXL_IO_ERROR, "cannot %s '%s': %s", action, path, strerror(errno));
-}
 
 static oxl_label line_for(const char *name, oxl_bytes contents) {
   return oxl_format_label("\n%08x %zu %s\n", (unsigned)oxl_hash_bytes(contents.data, contents.size),
@@ -61,14 +58,8 @@ static oxl_status stage(saver *s, const char *name, oxl_bytes contents) {
   FILE *stream = fopen(path, "wbxe");
   bool written = stream && fwrite(contents.data, 1, contents.size, stream) == contents.size;
   if (stream && fclose(stream) != 0) written = false;
-  return written ? OXL_OK : cannot(s, "write to", s->folder);
-}
-
-static oxl_status move_in(saver *s, const char *name) {
-  char *from = oxl_path_join(&s->arena, s->staging, name),
-       *to = oxl_path_join(&s->arena, s->folder, name);
-  OXL_TRY(make_folders_above(s, from ? to : NULL));
-  return access(from, F_OK) != 0 || !rename(from, to) ? OXL_OK : cannot(s, "write", to);
+  if (written) return OXL_OK;
+  return oxl_fail(s->err, OXL_IO_ERROR, "cannot write '%s': %s", path, strerror(errno));
 }
 
 static void remove_old_files(saver *s) {
@@ -93,8 +84,8 @@ static oxl_status read_old_list(saver *s) {
   return s->old_list ? OXL_OK : oxl_no_memory(s->err);
 }
 
-/* All is written aside first. A file that stays the same keeps its time, so `make` does less. */
-static oxl_status save(saver *s, bool exists) {
+/* A file that stays the same keeps its time, so `make` does less. */
+static oxl_status stage_all(saver *s) {
   const oxl_bundle *bundle = s->bundle;
   OXL_TRY(read_old_list(s));
   oxl_text_printf(&s->list, LIST_HEAD);
@@ -109,32 +100,33 @@ static oxl_status save(saver *s, bool exists) {
     if (state != SAME) OXL_TRY(stage(s, file->path, file->contents));
     oxl_text_printf(&s->list, "%s", line_for(file->path, file->contents).text + 1);
   }
-  if (s->list.failed) return oxl_no_memory(s->err);
-  OXL_TRY(stage(s, LIST, (oxl_bytes){(const uint8_t *)s->list.data, s->list.size}));
-  if (!exists) return rename(s->staging, s->folder) ? cannot(s, "make", s->folder) : OXL_OK;
-  for (size_t i = 0; i < bundle->files.count; i++) OXL_TRY(move_in(s, bundle->files.items[i].path));
+  /* The list moves in first. It has the old files too, which a kill may yet leave. */
+  const char *old_lines = strchr(s->old_list, '\n');
+  oxl_text both = {0};
+  oxl_text_printf(&both, "%s%s", oxl_text_string(&s->list), old_lines ? old_lines + 1 : "");
+  oxl_status status = s->list.failed || both.failed
+                          ? oxl_no_memory(s->err)
+                          : stage(s, LIST, (oxl_bytes){(const uint8_t *)both.data, both.size});
+  oxl_text_free(&both);
+  return status;
+}
+
+/* The bundle is whole already, and stays so if this fails. */
+static void forget_old_files(saver *s) {
   remove_old_files(s);
-  return move_in(s, LIST);
+  const char *path = oxl_path_join(&s->arena, s->folder, LIST);
+  oxl_output_file file;
+  if (!path || oxl_output_open(&file, path, &(oxl_error){0}) != OXL_OK) return;
+  fputs(s->list.data, file.stream);
+  oxl_output_commit(&file, &(oxl_error){0});
 }
 
 oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_error *err) {
-  bool exists = oxl_is_folder(folder);
-  struct stat info;
-  if (!*folder || (!exists && lstat(folder, &info) == 0))
-    return oxl_fail(err, OXL_IO_ERROR, "'%s' is not a folder", folder);
-  saver s = {bundle, folder, .err = err};
-  size_t size = strlen(folder);
-  while (!exists && size && folder[size - 1] == '/') size--;
-  while (!exists && size && folder[size - 1] != '/') size--;
-  const char *beside = size ? oxl_arena_string(&s.arena, folder, size) : ".";
-  char *temporary = beside ? oxl_path_join(&s.arena, beside, ".onnxlab-XXXXXX") : NULL;
-  oxl_status status = make_folders_above(&s, temporary);
-  if (status == OXL_OK && !mkdtemp(temporary)) status = cannot(&s, "write to", beside);
-  if (status == OXL_OK) {
-    s.staging = oxl_path_join(&s.arena, temporary, "bundle");
-    status = s.staging ? save(&s, exists) : oxl_no_memory(err);
-    oxl_folder_remove(temporary);
-  }
+  oxl_output_folder files;
+  OXL_TRY(oxl_output_folder_begin(&files, folder, err));
+  saver s = {bundle, folder, files.aside.data, .err = err};
+  oxl_status status = oxl_output_folder_end(&files, stage_all(&s), err);
+  if (status == OXL_OK && *s.old_list) forget_old_files(&s);
   oxl_text_free(&s.list);
   oxl_arena_free(&s.arena);
   return status;

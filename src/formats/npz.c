@@ -171,27 +171,43 @@ static oxl_status add_values(npz_writer *writer, const oxl_named_datum *values, 
   return OXL_OK;
 }
 
+/* An empty archive that is written to the stream. Given a path, libzip would make and rename a
+ * temporary file of its own, which no lock guards and no one clears away. */
+static zip_int64_t serve_stream(void *stream, void *data, zip_uint64_t size,
+                                zip_source_cmd_t command) {
+  const zip_source_args_seek_t *seek = data;
+  switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_STAT: zip_stat_init(data); return sizeof(zip_stat_t);
+    case ZIP_SOURCE_WRITE: return fwrite(data, 1, size, stream) == size ? (zip_int64_t)size : -1;
+    case ZIP_SOURCE_SEEK_WRITE: return fseeko(stream, seek->offset, seek->whence);
+    case ZIP_SOURCE_TELL_WRITE: return ftello(stream);
+    case ZIP_SOURCE_ERROR:
+      memcpy(data, (int[]){ZIP_ER_WRITE, errno}, 2 * sizeof(int));
+      return 2 * sizeof(int);
+    default: return 0;
+  }
+}
+
 static oxl_status open_archive(oxl_output_file *file, const char *path, zip_t **archive,
                                oxl_error *err) {
   OXL_TRY(oxl_output_open(file, path, err));
-  *archive = zip_open(file->temporary, ZIP_CREATE | ZIP_TRUNCATE, NULL);
+  zip_source_t *sink = zip_source_function_create(serve_stream, file->stream, NULL);
+  *archive = sink ? zip_open_from_source(sink, ZIP_CREATE | ZIP_TRUNCATE, NULL) : NULL;
   if (*archive) return OXL_OK;
-  oxl_error_set(err, "cannot write '%s': %s", path, strerror(errno));
+  zip_source_free(sink);
   oxl_output_discard(file);
-  return OXL_IO_ERROR;
+  return oxl_no_memory(err);
 }
 
 /* Commits the file if `status` is OXL_OK, and otherwise discards it. */
 static oxl_status close_archive(oxl_output_file *file, zip_t *archive, oxl_status status,
                                 oxl_error *err) {
-  static const char empty_archive[22] = "PK\5\6";
+  static const char empty_archive[22] = "PK\5\6"; /* libzip writes nothing for one. */
   bool is_empty = !zip_get_num_entries(archive, 0);
   if (status == OXL_OK && zip_close(archive))
     status = oxl_fail(err, OXL_IO_ERROR, "%s", zip_strerror(archive));
   if (status != OXL_OK) zip_discard(archive);
-  /* libzip has put a new file in the temporary's place, or none if there are no entries. */
-  if (status == OXL_OK && !(file->stream = freopen(file->temporary, "ab", file->stream)))
-    status = oxl_fail(err, OXL_IO_ERROR, "%s", strerror(errno));
   if (status == OXL_OK && is_empty) fwrite(empty_archive, 1, sizeof empty_archive, file->stream);
   if (status == OXL_OK) return oxl_output_commit(file, err);
   oxl_error_prefix(err, "cannot write '%s'", file->path);

@@ -263,3 +263,17 @@ oxl_status oxl_tensor_file_save(const char *path, oxl_json_style style,
   oxl_output_discard(&file);
   return oxl_context(err, status, "cannot write '%s'", path);
 }
+
+oxl_status oxl_tensor_files_save(const char *folder, const char *stem,
+                                 const oxl_named_datum *values, size_t count, oxl_error *err) {
+  oxl_text path = {0};
+  oxl_status status = OXL_OK;
+  for (size_t k = 0; status == OXL_OK && k < count; k++) {
+    path.size = 0;
+    oxl_text_printf(&path, "%s/%s_%zu.pb", folder, stem, k);
+    status = path.failed ? oxl_no_memory(err)
+                         : oxl_tensor_file_save(path.data, OXL_NESTED_LISTS, &values[k], 1, err);
+  }
+  oxl_text_free(&path);
+  return status;
+}

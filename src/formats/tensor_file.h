@@ -21,5 +21,8 @@ oxl_status oxl_tensor_file_check_room(const char *path, size_t count, oxl_error 
 /* Writes the kind that the ending of the name asks for, whole or not at all. */
 oxl_status oxl_tensor_file_save(const char *path, oxl_json_style style,
                                 const oxl_named_datum *values, size_t count, oxl_error *err);
+/* As STEM_0.pb, STEM_1.pb and so on, in a folder that exists. */
+oxl_status oxl_tensor_files_save(const char *folder, const char *stem,
+                                 const oxl_named_datum *values, size_t count, oxl_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "apps/cli/loading.h"
 #include "apps/cli/prompt.h"
 #include "apps/cli/runner.h"
 #include "apps/cli/script.h"
@@ -173,6 +174,7 @@ static oxl_status work(session *s, const cli_call *call, oxl_error *err) {
   if (is_batch && !cli_has(call, &command) && !cli_has(call, &script))
     return oxl_fail(err, OXL_BAD_USAGE, "with no prompt, 'debug' needs -ex COMMAND or -x FILE");
   if (cli_has(call, &cli_json) && !(s->script.steps = json_array())) return oxl_no_memory(err);
+  if (!is_batch) cli_load_copies(); /* The model may be exported again while the prompt waits. */
   cli_runner runner = {0};
   oxl_arena arena = {0};
   oxl_status status = open_session(s, call, &runner, &arena, err);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "apps/cli/mapped_files.h"
 #include "base/folder.h"
 #include "base/path.h"
 #include "formats/tensor_file.h"
@@ -58,6 +59,8 @@ oxl_status cli_loading_begin(const cli_call *call, oxl_error *err) {
 void cli_loading_end(void) { oxl_arena_free(&arena); }
 
 void cli_load_float_products(void) { options.float_products = true; }
+
+void cli_load_copies(void) { options.copies_files = true; }
 
 const oxl_load_options *cli_load_options(void) { return &options; }
 
@@ -143,6 +146,7 @@ static oxl_status load(const char *path, oxl_model **model, oxl_error *err) {
 oxl_status cli_load_model(const char *path, oxl_model **model, oxl_error *err) {
   OXL_TRY(load(path, model, err));
   oxl_status status = oxl_model_is_imported(*model) ? OXL_OK : check_options_apply(path, err);
+  if (status == OXL_OK && !options.copies_files) status = cli_watch_files(*model, path, err);
   if (status == OXL_OK) return OXL_OK;
   oxl_model_free(*model);
   *model = NULL;

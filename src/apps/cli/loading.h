@@ -17,5 +17,6 @@ const oxl_load_options *cli_load_options(void);
 /* oxl_load_model with those options. */
 oxl_status cli_load_model(const char *path, oxl_model **model, oxl_error *err);
 void cli_load_float_products(void); /* From now on, as if the user had given --float-products. */
+void cli_load_copies(void);         /* From now on, so that the files may be written over. */
 
 #endif

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 
 #include "apps/cli/command.h"
 #include "apps/cli/loading.h"
+#include "apps/cli/mapped_files.h"
 #include "apps/cli/reference.h"
 #include "apps/cli/terminal.h"
 #include "backends/backend.h"
@@ -86,12 +88,20 @@ static oxl_status dispatch(char *const *words, int count, cli_call *call, oxl_er
   return OXL_OK;
 }
 
+/* A file would get the number of a closed stream, and all that is printed would go into it. */
+static void plug_closed_streams(void) {
+  int fd;
+  while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO) continue;
+  if (fd >= 0) close(fd);
+}
+
 int main(int argc, char **argv) {
   if (oxl_backend_serve(argc, argv)) return CLI_FAILED;
+  plug_closed_streams();
   cli_call call = {0};
   oxl_error err;
   signal(SIGXFSZ, SIG_IGN); /* A limit on the size of files then fails as a full disk does. */
-  oxl_status status = dispatch(argv + 1, argc - 1, &call, &err);
+  oxl_status status = cli_end_watching(dispatch(argv + 1, argc - 1, &call, &err), &err);
   cli_loading_end();
   cli_call_free(&call);
   if (status == OXL_OK && (fflush(stdout) || ferror(stdout)))

@@ -4,9 +4,11 @@
 #include <histedit.h>
 #include <locale.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "apps/cli/terminal.h"
+#include "base/file.h"
 #include "workspace/words.h"
 
 enum { HISTORY_SIZE = 1000, MOST_SHOWN = 60, LINE_WIDTH = 78 };
@@ -129,6 +131,21 @@ void cli_prompt_close(cli_prompt *prompt) {
 
 bool cli_prompt_is_live(const cli_prompt *prompt) { return prompt->editor != NULL; }
 
+/* It is a convenience, so failing to write it is no error. */
+static void save_history(const cli_prompt *prompt) {
+  HistEvent event;
+  oxl_output_file file;
+  if (oxl_output_open(&file, prompt->history_path.data, &(oxl_error){0}) != OXL_OK) return;
+  fchmod(fileno(file.stream), S_IRUSR | S_IWUSR);
+#ifdef H_SAVE_FP
+  int count = history(prompt->history, &event, H_SAVE_FP, file.stream);
+#else /* The older libedit of macOS. */
+  int count = history(prompt->history, &event, H_SAVE, file.temporary);
+#endif
+  if (count >= 0) oxl_output_commit(&file, &(oxl_error){0});
+  oxl_output_discard(&file);
+}
+
 const char *cli_prompt_read(cli_prompt *prompt) {
   if (!prompt->editor)
     return getline(&prompt->line, &prompt->capacity, stdin) < 0 ? NULL : prompt->line;
@@ -142,7 +159,6 @@ const char *cli_prompt_read(cli_prompt *prompt) {
   char *entry = strndup(line, strcspn(line, "\n"));
   if (entry) history(prompt->history, &event, H_ENTER, entry);
   free(entry);
-  if (prompt->history_path.size)
-    history(prompt->history, &event, H_SAVE, prompt->history_path.data);
+  if (prompt->history_path.size) save_history(prompt);
   return line;
 }

@@ -7,6 +7,7 @@
 #include "apps/cli/terminal.h"
 #include "apps/cli/values.h"
 #include "base/folder.h"
+#include "base/output_folder.h"
 #include "base/path.h"
 #include "formats/tensor_file.h"
 
@@ -30,22 +31,18 @@ static bool means_folder(const char *path) {
 
 static oxl_status save_to_folder(const char *folder, const char *stem,
                                  const oxl_named_datum *values, size_t count, oxl_error *err) {
-  oxl_status status = oxl_folder_create(folder, err);
-  oxl_text path = {0};
-  for (size_t k = 0; status == OXL_OK && k <= count; k++) {
-    path.size = 0;
-    oxl_text_printf(&path, "%s/%s_%zu.pb", folder, stem, k);
-    if (path.failed) {
-      status = oxl_no_memory(err);
-    } else if (k < count) {
-      status = oxl_tensor_file_save(path.data, OXL_NESTED_LISTS, &values[k], 1, err);
-    } else if (access(path.data, F_OK) == 0) {
-      oxl_error warning;
-      oxl_error_set(&warning, "'%s' and any after it are left from an earlier run", path.data);
-      cli_report("warning", warning.message);
-    }
+  oxl_output_folder files;
+  OXL_TRY(oxl_output_folder_begin(&files, folder, err));
+  oxl_status status = oxl_output_folder_end(
+      &files, oxl_tensor_files_save(files.aside.data, stem, values, count, err), err);
+  oxl_text next = {0};
+  oxl_text_printf(&next, "%s/%s_%zu.pb", folder, stem, count);
+  if (status == OXL_OK && access(oxl_text_string(&next), F_OK) == 0) {
+    oxl_error warning;
+    oxl_error_set(&warning, "'%s' and any after it are left from an earlier run", next.data);
+    cli_report("warning", warning.message);
   }
-  oxl_text_free(&path);
+  oxl_text_free(&next);
   return status;
 }
 

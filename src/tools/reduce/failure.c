@@ -92,7 +92,8 @@ static oxl_status attempt(reducer *r, const oxl_model *model, const oxl_data_set
   if (r->options->command) {
     if (oxl_command_mentions(r->options, "{dir}"))
       status = compute_outputs(r, model, inputs, &outputs);
-    if (status == OXL_OK) status = oxl_write_case(r->folder.data, model, inputs, &outputs, r->err);
+    if (status == OXL_OK)
+      status = oxl_write_case(r->folder.data, model, NULL, inputs, &outputs, r->err);
     if (status == OXL_OK) status = oxl_try_command(r->options, r->folder.data, outcome, r->err);
   } else if ((status = oxl_run_whole(r->backend, model, inputs, NULL, NULL, &outputs, r->err)) &&
              status != OXL_STOPPED) {

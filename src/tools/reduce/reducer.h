@@ -24,7 +24,7 @@ oxl_status oxl_try_command(const oxl_reduce_options *options, const char *folder
 bool oxl_command_mentions(const oxl_reduce_options *options, const char *placeholder);
 
 /* case.c */
-oxl_status oxl_write_case(const char *folder, const oxl_model *model, const oxl_data_set *inputs,
-                          const oxl_data_set *outputs, oxl_error *err);
+oxl_status oxl_write_case(const char *folder, const oxl_model *model, const oxl_model *reference,
+                          const oxl_data_set *inputs, const oxl_data_set *outputs, oxl_error *err);
 
 #endif

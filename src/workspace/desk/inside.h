@@ -6,18 +6,12 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/stamp.h"
 #include "workspace/desk/desk.h"
 #include "workspace/editing.h"
 
 #define OXL_DRAFT_PREFIX "draft-"
 #define OXL_JOURNAL "journal"
-
-/* A file as it was at some time. The size is -1 if there was none. */
-typedef struct {
-  const char *path;
-  int64_t size, changed; /* In nanoseconds since 1970. */
-  uint64_t device, inode;
-} oxl_stamp;
 
 /* A private folder with a journal, which is locked for as long as its desk lives. */
 typedef struct {
@@ -71,8 +65,6 @@ oxl_command_fn oxl_command_upload, oxl_command_discard_upload, oxl_command_outbo
 
 /* places.c */
 oxl_command_fn oxl_command_browse;
-oxl_stamp oxl_stamp_of(const char *path);
-bool oxl_has_changed(const oxl_stamp *stamp);
 /* With the links of its folder followed; NULL if there is no such folder. */
 const char *oxl_full_path(oxl_arena *arena, const char *path);
 bool oxl_is_in_draft(const oxl_draft *draft, const char *real_path);

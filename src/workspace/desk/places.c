@@ -7,26 +7,7 @@
 #include "workspace/desk/hooks.h"
 #include "workspace/desk/inside.h"
 
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
-
 enum { MOST_ENTRIES = 2000 };
-
-oxl_stamp oxl_stamp_of(const char *path) {
-  struct stat info;
-  if (stat(path, &info)) return (oxl_stamp){path, -1};
-  return (oxl_stamp){
-      path, info.st_size,
-      (int64_t)((uint64_t)info.st_mtim.tv_sec * 1000000000 + (uint64_t)info.st_mtim.tv_nsec),
-      (uint64_t)info.st_dev, info.st_ino};
-}
-
-bool oxl_has_changed(const oxl_stamp *stamp) {
-  oxl_stamp now = oxl_stamp_of(stamp->path);
-  return now.size != stamp->size || now.changed != stamp->changed ||
-         (stamp->inode && now.inode != stamp->inode);
-}
 
 const char *oxl_full_path(oxl_arena *arena, const char *path) {
   if (oxl_is_folder(path)) return oxl_path_real(arena, path);

@@ -65,9 +65,13 @@ void oxl_note_recent(const oxl_desk *desk, const char *path) {
   }
   json_t *whole = json_pack("{s:i, s:o, s:o}", "version", VERSION, "files", files, "alone", alone);
   char list[PATH_MAX];
-  /* Not whole-or-nothing: waiting for the disk would delay every opening. */
-  if (whole && !is_current && oxl_state_path(desk, file_name, list, &(oxl_error){0}) == OXL_OK)
-    json_dump_file(whole, list, JSON_INDENT(2));
+  oxl_output_file file;
+  oxl_error ignored;
+  if (whole && !is_current && oxl_state_path(desk, file_name, list, &ignored) == OXL_OK &&
+      oxl_output_open(&file, list, &ignored) == OXL_OK) {
+    if (!json_dumpf(whole, file.stream, JSON_INDENT(2))) oxl_output_commit(&file, &ignored);
+    oxl_output_discard(&file);
+  }
   json_decref(whole);
   json_decref(old);
 }

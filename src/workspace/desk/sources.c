@@ -10,13 +10,8 @@
 #include "workspace/desk/inside.h"
 
 const char *oxl_spoilt_file(const oxl_document *document) {
-  for (size_t i = 0; i < document->needs.count; i++) {
-    const oxl_stamp *need = &document->needs.items[i];
-    oxl_stamp now = oxl_stamp_of(need->path);
-    if (now.size >= 0 && now.inode == need->inode && now.device == need->device &&
-        (now.size != need->size || now.changed != need->changed))
-      return need->path;
-  }
+  for (size_t i = 0; i < document->needs.count; i++)
+    if (oxl_is_written_over(&document->needs.items[i])) return document->needs.items[i].path;
   return NULL;
 }
 
