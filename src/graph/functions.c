@@ -58,6 +58,7 @@ typedef struct {
   int depth;
   uint32_t node_limit;
   const oxl_node *call; /* The one that is being worked on, outside all functions. */
+  bool passes_over_cycles;
 } inliner;
 
 static const oxl_function *callee(const inliner *in, const oxl_node *node) {
@@ -70,6 +71,7 @@ static oxl_status measure_graph(inliner *in, const oxl_graph *graph, extent *tot
 
 static oxl_status measure_call(inliner *in, const oxl_function *function, extent *total) {
   extent *own = &in->extents[function - in->patch.model->functions];
+  if (own->is_open && in->passes_over_cycles) return OXL_OK;
   if (own->is_open)
     return oxl_fail(in->patch.err, OXL_BAD_MODEL,
                     "function '%s' calls itself, directly or through others, which ONNX forbids",
@@ -141,12 +143,12 @@ static oxl_status inline_within(inliner *in, const oxl_graph *graph) {
 oxl_status oxl_check_expansion(oxl_model *model, oxl_built_in_test *is_built_in, oxl_error *err) {
   if (!model->function_count) return OXL_OK;
   inliner in = {oxl_patch_begin(model, "", err), is_built_in, NULL,
-                oxl_alloc(model->function_count, sizeof(extent))};
+                oxl_alloc(model->function_count, sizeof(extent)), .passes_over_cycles = true};
   oxl_status status =
       in.extents ? measure_graph(&in, model->graph, &(extent){0}) : oxl_no_memory(err);
   oxl_free(in.extents);
   oxl_patch_free(&in.patch);
-  return status == OXL_BAD_MODEL ? OXL_OK : status;
+  return status;
 }
 
 oxl_status oxl_inline_functions(oxl_model *model, oxl_built_in_test *is_built_in,

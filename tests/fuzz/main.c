@@ -12,6 +12,7 @@
 
 #include "base/map.h"
 #include "fuzz.h"
+#include "ops/facts_state.h"
 #include "workspace/workspace.h"
 
 enum {
@@ -53,6 +54,12 @@ int __wrap_posix_spawn(void);
 int __wrap_posix_spawnp(void);
 int __wrap_posix_spawn(void) { return EPERM; }
 int __wrap_posix_spawnp(void) { return EPERM; }
+
+/* Calls within the limit may expand to two million nodes, which takes long under the sanitizers. */
+__typeof__(oxl_count_expanded) __wrap_oxl_count_expanded, __real_oxl_count_expanded;
+oxl_status __wrap_oxl_count_expanded(oxl_facts *facts, const oxl_node *node, oxl_error *err) {
+  return fuzz_is_late() ? oxl_no_memory(err) : __real_oxl_count_expanded(facts, node, err);
+}
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* ---- Time ---- */

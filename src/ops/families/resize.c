@@ -243,15 +243,28 @@ typedef struct {
   bool changes;
 } stretch;
 
+/* How many positions of a region come before the input; or with `past`, before those past it. */
+static int64_t count_ahead(const resize_attrs *a, const resized_axis *r, bool past) {
+  double last = (double)(r->input - 1);
+  int64_t low = 0;
+  for (int64_t high = r->output; low < high;) {
+    int64_t middle = low + (high - low) / 2;
+    double x = source_of(a, r, middle);
+    bool is_ahead = r->end >= r->start ? (past ? x <= last : x < 0) : (past ? x >= 0 : x > last);
+    if (is_ahead)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
 static stretch stretch_of(const resize_attrs *a, const resized_axis *r) {
   stretch s = {r, 0, r->output, r->input != r->output};
   if (a->transform == TF_CROP_AND_RESIZE) {
     s.changes |= r->start != 0 || r->end != 1;
-    s.count = s.changes ? 0 : r->output;
-    for (int64_t i = 0; s.changes && i < r->output; i++) {
-      double x = source_of(a, r, i);
-      if (x >= 0 && x <= (double)(r->input - 1) && !s.count++) s.first = i;
-    }
+    if (s.changes) s.first = count_ahead(a, r, false);
+    if (s.changes) s.count = oxl_max(0, count_ahead(a, r, true) - s.first);
   }
   s.changes |= r->grown != r->original && r->input > 1;
   return s;
