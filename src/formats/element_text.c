@@ -10,11 +10,47 @@
 #include "formats/numbers.h"
 #include "kernels/convert.h"
 
+/* Writes units / 10^places as %g does. */
+static void append_decimal(oxl_text *text, uint32_t units, int places) {
+  for (; places && units % 10 == 0; places--) units /= 10;
+  int count = 1;
+  for (uint32_t rest = units; rest >= 10; rest /= 10) count++;
+  int exponent = count - 1 - places;
+  if (exponent < -4) places = count - 1;
+  char digits[16], *end = digits + sizeof digits, *at = end;
+  for (int i = 0; units || i <= places; i++, units /= 10) {
+    if (i && i == places) *--at = '.';
+    *--at = (char)('0' + units % 10);
+  }
+  oxl_text_append(text, at, (size_t)(end - at));
+  if (exponent < -4) oxl_text_printf(text, "e-%02d", -exponent);
+}
+
+/* For the usual float32, the search of float_text in arithmetic, which is ten times as fast as in
+ * text. The powers of ten are exact, so the division gives what reading the digits would. */
+static bool append_usual_float(oxl_text *text, double value) {
+  static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10,
+                                  1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21};
+  double size = fabs(value);
+  if (size < 1e-12 || size >= 1e9) return false;
+  int whole_digits = (int)floor(log10(size)) + 1;
+  for (int places = (int)oxl_max(0, FLT_DIG - whole_digits);
+       whole_digits + places <= FLT_DECIMAL_DIG; places++) {
+    double units = rint(size * powers[places]);
+    if ((float)(units / powers[places]) != size) continue;
+    if (value < 0) oxl_text_append(text, "-", 1);
+    append_decimal(text, (uint32_t)units, places);
+    return true;
+  }
+  return false;
+}
+
 static void float_text(oxl_text *text, oxl_dtype dtype, double value) {
   if (!isfinite(value)) {
     oxl_text_printf(text, "%s", isnan(value) ? "NaN" : value < 0 ? "-Inf" : "Inf");
     return;
   }
+  if (dtype == OXL_F32 && append_usual_float(text, value)) return;
   char digits[32];
   double back = NAN;
   /* Starting with the digits before the point keeps 100 from becoming 1e+02. */

@@ -293,3 +293,22 @@ def test_csv_text_stays_text(tmp_path):
     assert rows[:2] == [["'=name_out", "n_out[0]", "n_out[1]"], ["'=1+1", "-1.5", "2.0"]]
     assert [row[0] for row in rows[2:]] == ["' @SUM(A1)", "'-2", '\'+a,"b"\nc', "plain"]
     assert "must end in" in refusal("run", model, "--inputs", "in.npz", "-o", "a.png", cwd=tmp_path)
+
+
+def test_floats_are_written_as_printf_would_with_the_fewest_digits(tmp_path):
+    rng = np.random.default_rng(0)
+    tens = np.float32(10.0 ** np.arange(-14, 11))
+    edges = [tens, np.nextafter(tens, 0), np.nextafter(tens, INF), 2.0 ** np.arange(-45, 33)]
+    short = rng.integers(-999, 999, 2000) * 10.0 ** rng.integers(-14, 8, 2000)
+    x = np.float32(np.hstack([*edges, short, rng.normal(size=5000) * rng.choice(tens, 5000)]))
+    np.save(tmp_path / "x.npy", x)
+    model = saved(identity_model({"x": ("f4", ["n"])}), tmp_path)
+    onnxlab("run", model, "-i", tmp_path / "x.npy", "-o", tmp_path / "y.csv")
+
+    def shortest(number):
+        whole_digits = len(str(int(abs(number)))) if abs(number) < 1e9 else 0
+        texts = (f"{float(number):.{digits}g}" for digits in range(max(6, whole_digits), 10))
+        return next(text for text in texts if np.float32(text) == number)
+
+    written = (tmp_path / "y.csv").read_text().split()[1:]
+    assert [text.removesuffix(".0") for text in written] == list(map(shortest, x))
