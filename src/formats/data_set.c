@@ -2,12 +2,23 @@
 
 #include <string.h>
 
-#include "base/map.h"
 #include "base/text.h"
+
+enum { MOST_UNINDEXED = 16 };
+
+static bool index_items(oxl_data_set *set) {
+  for (; set->count > MOST_UNINDEXED && set->indexed < set->count; set->indexed++) {
+    const char *name = set->items[set->indexed].name;
+    if (oxl_map_get_name(&set->places, name)) continue;
+    size_t *place = oxl_arena_copy(&set->names, &set->indexed, sizeof *place);
+    if (!place || !oxl_map_put_name(&set->places, name, place)) return false;
+  }
+  return true;
+}
 
 oxl_status oxl_data_set_add(oxl_data_set *set, const char *name, oxl_datum *datum, oxl_error *err) {
   const char *copy = oxl_arena_text(&set->names, name);
-  if (!copy || !OXL_PUSH(set, (oxl_named_datum){copy, *datum})) {
+  if (!copy || !index_items(set) || !OXL_PUSH(set, (oxl_named_datum){copy, *datum})) {
     oxl_datum_release(datum);
     return oxl_no_memory(err);
   }
@@ -16,7 +27,9 @@ oxl_status oxl_data_set_add(oxl_data_set *set, const char *name, oxl_datum *datu
 }
 
 oxl_named_datum *oxl_data_set_find(const oxl_data_set *set, const char *name) {
-  for (size_t i = 0; i < set->count; i++)
+  const size_t *place = oxl_map_get_name(&set->places, name);
+  if (place) return &set->items[*place];
+  for (size_t i = set->indexed; i < set->count; i++)
     if (strcmp(set->items[i].name, name) == 0) return &set->items[i];
   return NULL;
 }
@@ -25,6 +38,7 @@ void oxl_data_set_free(oxl_data_set *set) {
   for (size_t i = 0; i < set->count; i++) oxl_datum_release(&set->items[i].datum);
   oxl_free(set->items);
   oxl_arena_free(&set->names);
+  oxl_map_free(&set->places);
   *set = (oxl_data_set){0};
 }
 

@@ -3,12 +3,15 @@
 #define OXL_FORMATS_DATA_SET_H
 
 #include "base/datum.h"
+#include "base/map.h"
 
 /* Owns its names and data. Starts as {0}. */
 typedef struct {
   oxl_named_datum *items;
   size_t count, capacity;
   oxl_arena names;
+  oxl_map places; /* From a name to its first index, among the first `indexed` items. */
+  size_t indexed;
 } oxl_data_set;
 
 /* Copies the name and takes the datum, leaving it {0}, even on failure. Names may repeat. */

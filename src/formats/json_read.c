@@ -147,13 +147,21 @@ static oxl_status add_value(json_t *value, const char *name, const oxl_type *typ
 
 static oxl_status add_members(json_t *object, const oxl_reading *reading, oxl_data_set *set,
                               oxl_error *err) {
+  if (!json_object_size(object)) return oxl_fail(err, OXL_BAD_INPUT, "it holds no values");
+  oxl_map types = {0};
+  oxl_status status = OXL_OK;
+  for (size_t i = 0; status == OXL_OK && i < reading->wanted_count; i++)
+    if (!oxl_map_put_name(&types, reading->wanted[i].name, (void *)reading->wanted[i].type))
+      status = oxl_no_memory(err);
+  const oxl_type *only = json_object_size(object) == 1 ? oxl_wanted_type(reading) : NULL;
   const char *name;
   json_t *value;
   json_object_foreach(object, name, value) {
-    bool is_only = json_object_size(object) == 1 && reading->wanted_count == 1;
-    OXL_TRY(add_value(value, name, oxl_wanted_type(reading, is_only ? "" : name), set, err));
+    if (status == OXL_OK)
+      status = add_value(value, name, only ? only : oxl_map_get_name(&types, name), set, err);
   }
-  return json_object_size(object) ? OXL_OK : oxl_fail(err, OXL_BAD_INPUT, "it holds no values");
+  oxl_map_free(&types);
+  return status;
 }
 
 /* [{"a": 1, "b": 2}, {"a": 3, "b": 4}] is {"a": [1, 3], "b": [2, 4]}. */
@@ -204,7 +212,7 @@ static void quote_odd_numbers(const char *text, oxl_text *out) {
 static oxl_status read_root(json_t *root, const oxl_reading *reading, oxl_data_set *set,
                             oxl_error *err) {
   OXL_TRY(oxl_polygraphy_iteration(&root, reading, err));
-  const oxl_type *type = oxl_wanted_type(reading, "");
+  const oxl_type *type = oxl_wanted_type(reading);
   bool takes_objects = type && (type->kind == OXL_MAP || type->kind == OXL_SEQUENCE);
   if (json_is_object(root) && !oxl_is_polygraphy_object(root) &&
       !(type && type->kind == OXL_MAP &&

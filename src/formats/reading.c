@@ -48,11 +48,8 @@ oxl_status oxl_options_check_used(const oxl_read_options *options, oxl_error *er
   return OXL_OK;
 }
 
-const oxl_type *oxl_wanted_type(const oxl_reading *reading, const char *name) {
-  for (size_t i = 0; i < reading->wanted_count; i++)
-    if (*name ? strcmp(reading->wanted[i].name, name) == 0 : reading->wanted_count == 1)
-      return reading->wanted[i].type;
-  return NULL;
+const oxl_type *oxl_wanted_type(const oxl_reading *reading) {
+  return reading->wanted_count == 1 ? reading->wanted->type : NULL;
 }
 
 const oxl_type *oxl_tensor_type(const oxl_type *type) {
@@ -62,7 +59,7 @@ const oxl_type *oxl_tensor_type(const oxl_type *type) {
 }
 
 const oxl_type *oxl_wanted_tensor(const oxl_reading *reading) {
-  return oxl_tensor_type(oxl_wanted_type(reading, ""));
+  return oxl_tensor_type(oxl_wanted_type(reading));
 }
 
 void oxl_note(const oxl_reading *reading, const char *format, ...) {

@@ -61,8 +61,8 @@ typedef struct {
 
 #define OXL_READING_FOR(type) (&(oxl_reading){&(oxl_wanted){"", type}, 1})
 
-/* The type of the wanted value with this name, where "" names the only one; or NULL. */
-const oxl_type *oxl_wanted_type(const oxl_reading *reading, const char *name);
+/* The type of the wanted value, if there is just one; or NULL. */
+const oxl_type *oxl_wanted_type(const oxl_reading *reading);
 /* For a file of one tensor: what is wanted of it. Never NULL, but it may say nothing. */
 const oxl_type *oxl_wanted_tensor(const oxl_reading *reading);
 const oxl_type *oxl_tensor_type(const oxl_type *type); /* The same, of any type. */

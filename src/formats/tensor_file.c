@@ -54,8 +54,8 @@ static oxl_status parse_npz(const source *file) {
 
 static oxl_status parse_pb(const source *file) {
   oxl_named_datum value;
-  OXL_TRY(oxl_pb_parse(file->bytes, file->path, oxl_wanted_type(file->reading, ""),
-                       &file->set->names, &value, file->err));
+  OXL_TRY(oxl_pb_parse(file->bytes, file->path, oxl_wanted_type(file->reading), &file->set->names,
+                       &value, file->err));
   return oxl_data_set_add(file->set, value.name, &value.datum, file->err);
 }
 
@@ -203,7 +203,7 @@ static const file_kind *kind_of(const source *file) {
 }
 
 static oxl_status parse_source(const source *file) {
-  const oxl_type *type = oxl_wanted_type(file->reading, "");
+  const oxl_type *type = oxl_wanted_type(file->reading);
   const file_kind *kind = kind_of(file);
   /* An empty sequence or optional without a name is a .pb file of no bytes. */
   if (!file->bytes.size && (kind->parse != parse_pb || !type || type->kind <= OXL_TENSOR))

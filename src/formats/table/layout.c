@@ -7,54 +7,29 @@
 enum { MOST_ROWS_ABOVE = 30 };
 enum { HEADER_UNSAID = -1, HEADER_YES, HEADER_NO };
 
-static const char *next_letter(const char *at) {
-  while (*at > 0 && !isalnum((unsigned char)*at)) at++;
-  return at;
-}
-
-oxl_name_match oxl_match_heading(const char *heading, const char *name) {
-  size_t size = strlen(name);
-  if (!*next_letter(heading))
-    return size && !strcmp(heading, name) ? OXL_SAME_NAME : OXL_OTHER_NAME;
-  if (strncmp(heading, name, size) == 0 && !heading[size]) return OXL_SAME_NAME;
-  if (size && strncmp(heading, name, size) == 0 && heading[size] == '[' &&
-      isdigit((unsigned char)heading[size + 1]))
-    return OXL_PART_NAME;
-  for (;; heading++, name++) {
-    heading = next_letter(heading);
-    name = next_letter(name);
-    if (tolower((unsigned char)*heading) != tolower((unsigned char)*name)) return OXL_OTHER_NAME;
-    if (!*name) return OXL_LIKE_NAME;
-  }
-}
-
 /* A number is no proof of a header, though inputs are often called "0", and neither is one name
  * among numbers. */
-static size_t count_names(const oxl_grid *grid, const oxl_row *row, const oxl_reading *reading) {
+static size_t count_names(const oxl_grid *grid, const oxl_row *row, const oxl_name_index *names) {
   size_t count = 0, numbers = 0;
   for (size_t k = 0; k < row->filled; k++) {
     bool is_number = oxl_cell_is_number(oxl_cell(grid, row, k));
     numbers += is_number;
-    if (is_number) continue;
-    bool named = false;
-    for (size_t i = 0; !named && i < reading->wanted_count; i++)
-      named = oxl_match_heading(oxl_cell_text(grid, row, k), reading->wanted[i].name);
-    count += named;
+    count += !is_number && oxl_next_name(&(oxl_name_cursor){names, oxl_cell_text(grid, row, k)});
   }
   return numbers && count < 2 ? 0 : count;
 }
 
 /* The row near the top that names the most inputs, or NULL. */
-static const oxl_row *row_of_names(const oxl_grid *grid, const oxl_reading *reading) {
+static const oxl_row *row_of_names(const oxl_grid *grid, const oxl_name_index *names) {
   const oxl_row *best = &grid->comment;
-  size_t most = count_names(grid, best, reading);
+  size_t most = count_names(grid, best, names);
   /* Below the first row, a string that spells its input's name is only a string. */
-  size_t rows = grid->has_strings && reading->wanted_count == 1 &&
+  size_t rows = grid->has_strings && names->reading->wanted_count == 1 &&
                         grid->rows.items[0].count == grid->rows.items[grid->rows.count - 1].count
                     ? 1
                     : MOST_ROWS_ABOVE;
   for (size_t i = 0; i < grid->rows.count && i < rows; i++) {
-    size_t count = count_names(grid, &grid->rows.items[i], reading);
+    size_t count = count_names(grid, &grid->rows.items[i], names);
     if (count > most || (count == most && best == &grid->comment))
       most = count, best = &grid->rows.items[i];
   }
@@ -106,11 +81,11 @@ static void drop_rows(oxl_table *t, size_t count) {
   t->row_count -= count;
 }
 
-static oxl_status find_header(oxl_table *t, const oxl_reading *reading, int said, oxl_error *err) {
+static oxl_status find_header(oxl_table *t, int said, oxl_error *err) {
   const oxl_grid *grid = &t->grid;
   const oxl_row *top = t->rows, *last = top + t->row_count - 1;
   if (said == HEADER_NO) return OXL_OK;
-  t->header = row_of_names(grid, reading);
+  t->header = row_of_names(grid, &t->names);
   if (t->header && t->header != &grid->comment &&
       !is_above_data(grid, t->header + (t->header < last), last)) {
     drop_rows(t, (size_t)(t->header - top) + 1);
@@ -233,7 +208,8 @@ oxl_status oxl_table_find(const char *text, const oxl_reading *reading, oxl_tabl
   OXL_TRY(split(text, reading, t, err));
   t->rows = t->grid.rows.items;
   t->row_count = t->grid.rows.count;
-  if (t->row_count) OXL_TRY(find_header(t, reading, header, err));
+  if (!oxl_index_names(&t->names, reading)) return oxl_no_memory(err);
+  if (t->row_count) OXL_TRY(find_header(t, header, err));
   if (!t->row_count) return oxl_fail(err, OXL_BAD_INPUT, "it has no rows of data");
   return find_width(t, err);
 }

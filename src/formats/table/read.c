@@ -12,6 +12,7 @@ typedef struct {
   const char *name;
   const oxl_type *type;
   size_t *items, count, capacity;
+  oxl_name_match match; /* Of its columns' headings. */
 } selection;
 
 typedef struct {
@@ -30,18 +31,27 @@ static oxl_status select_column(reader *r, selection *s, size_t column) {
   return OXL_PUSH(s, column) ? OXL_OK : oxl_no_memory(r->err);
 }
 
-static oxl_status select_by_name(reader *r, selection *s, const char *name) {
-  oxl_name_match best = OXL_LIKE_NAME;
-  size_t before = s->count;
-  for (size_t k = 0; k < r->table.width; k++) {
-    oxl_name_match match = oxl_match_heading(heading(r, k), name);
-    if (match > best) best = match, s->count = before;
-    if (match == best) OXL_TRY(select_column(r, s, k));
-  }
-  if (best == OXL_PART_NAME || s->count <= before + 1) return OXL_OK;
+/* Of the columns after the first `before`, those stay whose headings match best. */
+static oxl_status offer_column(reader *r, selection *s, size_t before, size_t column,
+                               oxl_name_match match) {
+  if (match > s->match) s->match = match, s->count = before;
+  return match && match == s->match ? select_column(r, s, column) : OXL_OK;
+}
+
+static oxl_status check_unique(const reader *r, const selection *s, size_t before,
+                               const char *name) {
+  if (s->match == OXL_PART_NAME || s->count <= before + 1) return OXL_OK;
   return oxl_fail(r->err, OXL_BAD_INPUT,
                   "line %u: columns %zu and %zu are both called '%.80s'. Rename one",
                   r->table.header->line, s->items[before] + 1, s->items[before + 1] + 1, name);
+}
+
+static oxl_status select_by_name(reader *r, selection *s, const char *name) {
+  size_t before = s->count;
+  s->match = OXL_OTHER_NAME;
+  for (size_t k = 0; k < r->table.width; k++)
+    OXL_TRY(offer_column(r, s, before, k, oxl_match_heading(heading(r, k), name)));
+  return check_unique(r, s, before, name);
 }
 
 /* A heading, a number from 1, or a range such as 2-5 or 2-. */
@@ -143,13 +153,18 @@ static oxl_status select_all(reader *r) {
   r->selection_count = reading->wanted_count ? reading->wanted_count : 1;
   r->selections = oxl_alloc(r->selection_count, sizeof *r->selections);
   if (!r->selections) return oxl_no_memory(r->err);
-  size_t found = 0;
   for (size_t i = 0; i < r->selection_count; i++) {
     oxl_wanted wanted = reading->wanted_count ? reading->wanted[i] : (oxl_wanted){""};
-    selection *s = &r->selections[i];
-    *s = (selection){wanted.name, oxl_tensor_type(wanted.type)};
-    OXL_TRY(r->selection_count == 1 ? select_for_one(r, s) : select_by_name(r, s, s->name));
-    found += s->count;
+    r->selections[i] = (selection){wanted.name, oxl_tensor_type(wanted.type)};
+  }
+  if (r->selection_count == 1) return select_for_one(r, r->selections);
+  for (size_t k = 0; k < r->table.width; k++)
+    for (oxl_name_cursor at = {&r->table.names, heading(r, k)}; oxl_next_name(&at);)
+      OXL_TRY(offer_column(r, &r->selections[at.wanted], 0, k, at.match));
+  size_t found = 0;
+  for (size_t i = 0; i < r->selection_count; i++) {
+    OXL_TRY(check_unique(r, &r->selections[i], 0, r->selections[i].name));
+    found += r->selections[i].count;
   }
   if (found) return OXL_OK;
   return oxl_fail(r->err, OXL_BAD_INPUT,
@@ -315,5 +330,6 @@ oxl_status oxl_table_parse(const char *text, const oxl_reading *reading, oxl_dat
   for (size_t i = 0; r.selections && i < r.selection_count; i++) oxl_free(r.selections[i].items);
   oxl_free(r.selections);
   oxl_grid_free(&r.table.grid);
+  oxl_name_index_free(&r.table.names);
   return status;
 }

@@ -2,10 +2,8 @@
 #include "tools/compare/comparer.h"
 #include "tools/inputs.h"
 
-static bool is_listed(const oxl_value_list *list, const oxl_value *value) {
-  for (size_t i = 0; i < list->count; i++)
-    if (list->items[i] == value) return true;
-  return false;
+static bool is_fed(const oxl_comparer *c, const oxl_value *to) {
+  return oxl_data_set_find(&c->result->inputs, to->name);
 }
 
 /* Both sides get the same numbers, or the first node would be blamed for the rounding. */
@@ -74,19 +72,22 @@ oxl_status oxl_outline_both(const oxl_comparer *c, oxl_outline outlines[2]) {
 
 /* By how they are used, and what that leaves open by position. */
 static oxl_status pair_renamed_inputs(oxl_comparer *c, const oxl_model *first,
-                                      const oxl_value_list *needed, const oxl_outline *second) {
+                                      const oxl_value_list *needed, const oxl_outline *second,
+                                      bool *taken) {
+  for (size_t i = 0; i < c->paired_inputs[0].count; i++)
+    taken[c->paired_inputs[0].items[i]->id] = true;
   for (size_t i = 0; i < needed->count; i++) {
     const oxl_vertex *partner = second->of_value[needed->items[i]->id]->partner;
-    if (partner && !is_listed(&c->paired_inputs[1], needed->items[i]) &&
-        !is_listed(&c->paired_inputs[0], partner->value))
-      OXL_TRY(pair_input(c, partner->value, needed->items[i]));
+    if (!partner || is_fed(c, needed->items[i]) || taken[partner->value->id]) continue;
+    OXL_TRY(pair_input(c, partner->value, needed->items[i]));
+    taken[partner->value->id] = true;
   }
   for (size_t i = 0, next = 0; i < needed->count; i++) {
     const oxl_value *to = needed->items[i];
-    for (; !is_listed(&c->paired_inputs[1], to) && next < first->graph->input_count; next++)
-      if (!is_listed(&c->paired_inputs[0], first->graph->inputs[next]))
+    for (; !is_fed(c, to) && next < first->graph->input_count; next++)
+      if (!taken[first->graph->inputs[next]->id])
         OXL_TRY(pair_input(c, first->graph->inputs[next], to));
-    if (!is_listed(&c->paired_inputs[1], to))
+    if (!is_fed(c, to))
       return oxl_fail(c->err, OXL_BAD_INPUT,
                       "the second model has an input '%s', and the first has none to match it",
                       to->name);
@@ -107,9 +108,13 @@ oxl_status oxl_pair_inputs(oxl_comparer *c) {
   oxl_status status = oxl_required_inputs(second, &needed, c->err);
   bool complete = true;
   for (size_t i = 0; first != second && i < needed.count; i++)
-    complete &= is_listed(&c->paired_inputs[1], needed.items[i]);
-  if (status == OXL_OK && !complete) status = oxl_outline_both(c, outlines);
-  if (status == OXL_OK && !complete) status = pair_renamed_inputs(c, first, &needed, &outlines[1]);
+    complete &= is_fed(c, needed.items[i]);
+  bool *taken = complete ? NULL : oxl_alloc(first->value_count, sizeof *taken);
+  if (status == OXL_OK && !complete)
+    status = taken ? oxl_outline_both(c, outlines) : oxl_no_memory(c->err);
+  if (status == OXL_OK && taken)
+    status = pair_renamed_inputs(c, first, &needed, &outlines[1], taken);
+  oxl_free(taken);
   for (size_t i = by_name; i < c->paired_inputs[1].count; i++)
     oxl_comparer_note(c, "the input '%s' is taken to be '%s'", c->paired_inputs[1].items[i]->name,
                       c->paired_inputs[0].items[i]->name);
