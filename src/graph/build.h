@@ -7,8 +7,7 @@
 
 oxl_model *oxl_model_create(void);
 bool oxl_index_functions(oxl_model *model); /* Once all have been read. */
-const oxl_function *const *oxl_sort_functions(oxl_arena *arena, const oxl_function *functions,
-                                              size_t count);
+void oxl_sort_functions(const oxl_function **sorted, const oxl_function *functions, size_t count);
 /* Without an `owner`, it has the model's opsets. */
 oxl_graph *oxl_graph_create(oxl_model *model, oxl_node *owner);
 oxl_weight *oxl_weight_create(oxl_model *model);

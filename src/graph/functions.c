@@ -17,19 +17,16 @@ static int by_name(const void *a, const void *b) {
   return oxl_compare_functions(*(const oxl_function *const *)a, *(const oxl_function *const *)b);
 }
 
-const oxl_function *const *oxl_sort_functions(oxl_arena *arena, const oxl_function *functions,
-                                              size_t count) {
-  const oxl_function **sorted = OXL_NEW(arena, const oxl_function *, count);
-  if (!sorted) return NULL;
+void oxl_sort_functions(const oxl_function **sorted, const oxl_function *functions, size_t count) {
   for (size_t i = 0; i < count; i++) sorted[i] = &functions[i];
   qsort((void *)sorted, count, sizeof(const oxl_function *), by_name);
-  return sorted;
 }
 
 bool oxl_index_functions(oxl_model *model) {
-  model->sorted_functions =
-      oxl_sort_functions(&model->arena, model->functions, model->function_count);
-  return model->sorted_functions;
+  const oxl_function **sorted = OXL_NEW(&model->arena, const oxl_function *, model->function_count);
+  if (sorted) oxl_sort_functions(sorted, model->functions, model->function_count);
+  model->sorted_functions = sorted;
+  return sorted;
 }
 
 const oxl_function *oxl_function_of(const oxl_node *node) {

@@ -306,28 +306,52 @@ void oxl_patch_set_metadata(oxl_patch *patch, const char *key, const char *value
   OXL_PLAN(patch, patch->model->metadata_count, count);
 }
 
-static void set_functions(oxl_patch *patch, const oxl_function *functions, size_t count) {
-  if (has_failed(patch)) return;
-  oxl_model *model = patch->model;
-  const oxl_function *const *sorted = oxl_sort_functions(&model->arena, functions, count);
-  oxl_patch_has_memory(patch, sorted != NULL);
+/* The lists that a patch has made have room up to a power of two, so that it can add to them. */
+static size_t room_for(size_t count) {
+  size_t room = 1;
+  while (room < count) room *= 2;
+  return room;
+}
+
+static oxl_function *copy_functions(oxl_patch *patch, size_t room) {
+  const oxl_model *model = patch->model;
+  const oxl_function *old = OXL_PLANNED(patch, model->functions);
+  const oxl_function *const *old_sorted = OXL_PLANNED(patch, model->sorted_functions);
+  size_t count = OXL_PLANNED(patch, model->function_count);
+  oxl_function *functions = oxl_patch_list(patch, old, count, room_for(room), sizeof *old);
+  const oxl_function **sorted =
+      (const oxl_function **)oxl_patch_alloc(patch, room_for(room), sizeof(const oxl_function *));
+  if (!functions || !sorted) return NULL;
+  for (size_t i = 0; i < count; i++) sorted[i] = &functions[old_sorted[i] - old];
   OXL_PLAN(patch, model->functions, functions);
-  OXL_PLAN(patch, model->function_count, count);
   OXL_PLAN(patch, model->sorted_functions, sorted);
+  return has_failed(patch) ? NULL : functions;
 }
 
 oxl_function *oxl_patch_function(oxl_patch *patch, const oxl_function *like) {
-  const oxl_function *old = OXL_PLANNED(patch, patch->model->functions);
-  size_t count = OXL_PLANNED(patch, patch->model->function_count);
-  for (size_t i = 0; i < count; i++)
-    if (!oxl_compare_functions(&old[i], like))
-      oxl_patch_refuse(patch, OXL_BAD_USAGE, "there is already a function called '%s'", like->name);
-  oxl_function *functions = oxl_patch_list(patch, old, count, count + 1, sizeof *old);
-  if (!functions) return NULL;
+  const oxl_model *model = patch->model;
+  oxl_function *functions = (oxl_function *)OXL_PLANNED(patch, model->functions);
+  size_t count = OXL_PLANNED(patch, model->function_count), place = 0;
+  if (functions == model->functions || count == room_for(count))
+    functions = copy_functions(patch, count + 1);
+  if (has_failed(patch) || !functions) return NULL;
+  const oxl_function **sorted = (const oxl_function **)OXL_PLANNED(patch, model->sorted_functions);
+  for (size_t end = count; place < end;) {
+    size_t middle = (place + end) / 2;
+    if (oxl_compare_functions(sorted[middle], like) < 0)
+      place = middle + 1;
+    else
+      end = middle;
+  }
+  if (place < count && !oxl_compare_functions(sorted[place], like))
+    oxl_patch_refuse(patch, OXL_BAD_USAGE, "there is already a function called '%s'", like->name);
   functions[count] =
       (oxl_function){oxl_patch_text(patch, like->name), oxl_patch_text(patch, like->domain),
                      oxl_patch_text(patch, like->overload), oxl_patch_graph(patch, NULL)};
-  set_functions(patch, functions, count + 1);
+  memmove((void *)&sorted[place + 1], (void *)&sorted[place],
+          (count - place) * sizeof(const oxl_function *));
+  sorted[place] = &functions[count];
+  OXL_PLAN(patch, model->function_count, count + 1);
   oxl_patch_need_ir_version(patch, OXL_FIRST_IR_WITH_FUNCTIONS);
   if (has_failed(patch) || !functions[count].body) return NULL;
   functions[count].body->name = functions[count].name;
@@ -347,8 +371,7 @@ const oxl_graph *oxl_patch_add_function(oxl_patch *patch, const char *domain, co
 void oxl_patch_add_default(oxl_patch *patch, const oxl_function *function, const oxl_attr *attr) {
   enum { FIRST_IR_WITH_DEFAULTS = 9 };
   size_t count = OXL_PLANNED(patch, patch->model->function_count);
-  oxl_function *functions = oxl_patch_list(patch, OXL_PLANNED(patch, patch->model->functions),
-                                           count, count, sizeof *functions);
+  oxl_function *functions = copy_functions(patch, count);
   oxl_patch_check_attr(patch, attr);
   if (!functions) return;
   oxl_function *own = &functions[function - patch->model->functions];
@@ -357,7 +380,6 @@ void oxl_patch_add_default(oxl_patch *patch, const oxl_function *function, const
   if (!defaults) return;
   defaults[own->default_count++] = *attr;
   own->defaults = defaults;
-  set_functions(patch, functions, count);
   oxl_patch_need_ir_version(patch, FIRST_IR_WITH_DEFAULTS);
 }
 
@@ -367,8 +389,14 @@ void oxl_patch_remove_functions(oxl_patch *patch, const bool *dropped) {
   size_t old_count = OXL_PLANNED(patch, model->function_count), count = 0;
   if (old != model->functions)
     oxl_patch_refuse(patch, OXL_BAD_USAGE, "functions must be removed before others are added");
-  oxl_function *functions = oxl_patch_alloc(patch, old_count, sizeof *functions);
+  oxl_function *functions = oxl_patch_alloc(patch, room_for(old_count), sizeof *functions);
   for (size_t i = 0; functions && i < old_count; i++)
     if (!dropped[i]) functions[count++] = old[i];
-  set_functions(patch, functions, count);
+  const oxl_function **sorted =
+      (const oxl_function **)oxl_patch_alloc(patch, room_for(count), sizeof(const oxl_function *));
+  if (has_failed(patch)) return;
+  oxl_sort_functions(sorted, functions, count);
+  OXL_PLAN(patch, model->functions, functions);
+  OXL_PLAN(patch, model->function_count, count);
+  OXL_PLAN(patch, model->sorted_functions, sorted);
 }
