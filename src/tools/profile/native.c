@@ -19,6 +19,12 @@ typedef struct known_step {
   struct known_step *next;
 } known_step;
 
+/* A node with thousands of inputs has as many steps, and none may cost time for all the others. */
+typedef struct {
+  known_step *first, *taken;
+  uint64_t noted_in; /* The description in which its shapes were last noted. */
+} node_steps;
+
 typedef struct {
   uint32_t node;
   double flops;
@@ -50,7 +56,7 @@ typedef struct {
   bool counts, keeps_timeline, failed;
 
   const oxl_plan_node **plan_nodes; /* These two by the ids of the program's model. */
-  known_step **known_steps;
+  node_steps *known_steps;
   uint64_t *charged_in, description; /* By the clone's ids. */
   bool *is_settled; /* By value id: inference or the binding itself tells its shape. */
   OXL_ARRAY(segment_note *) notes;
@@ -69,6 +75,9 @@ static void note_shape(const timer *t, const oxl_value *value, const oxl_fact *f
 static void note_shapes(const timer *t, const oxl_binding *binding, const oxl_node *node,
                         bool has_outputs) {
   const oxl_plan *plan = binding->plan;
+  uint64_t *noted_in = &t->known_steps[node->id + 1].noted_in;
+  if (*noted_in == t->description) return;
+  *noted_in = t->description;
   for (int i = t->plan_nodes[node->id] ? 0 : plan->node_count; i-- > 0;)
     t->plan_nodes[plan->nodes[i].node->id] = &plan->nodes[i];
   const oxl_plan_node *bound = t->plan_nodes[node->id];
@@ -110,7 +119,10 @@ static oxl_gauge *new_gauge(timer *t, const oxl_kernel *kernel, oxl_node_span no
 }
 
 static oxl_gauge *gauge_for(timer *t, const oxl_kernel *kernel, oxl_node_span nodes) {
-  known_step **at = &t->known_steps[nodes.count ? nodes.items[0]->id + 1 : 0];
+  node_steps *known = &t->known_steps[nodes.count ? nodes.items[0]->id + 1 : 0];
+  bool goes_on =
+      known->taken && known->taken->kernel == kernel && known->taken->taken_in == t->description;
+  known_step **at = goes_on ? &known->taken->next : &known->first;
   while (*at && ((*at)->kernel != kernel || (*at)->taken_in == t->description)) at = &(*at)->next;
   if (!*at) {
     oxl_gauge *gauge = new_gauge(t, kernel, nodes);
@@ -118,6 +130,7 @@ static oxl_gauge *gauge_for(timer *t, const oxl_kernel *kernel, oxl_node_span no
     **at = (known_step){gauge, kernel};
   }
   (*at)->taken_in = t->description;
+  known->taken = *at;
   return (*at)->gauge;
 }
 
@@ -373,7 +386,7 @@ static oxl_status measure(timer *t) {
   size_t nodes = rewritten->node_count + 1;
   t->is_settled = OXL_NEW(&s->arena, bool, rewritten->value_count + 1);
   t->plan_nodes = OXL_NEW(&s->arena, const oxl_plan_node *, nodes);
-  t->known_steps = OXL_NEW(&s->arena, known_step *, nodes);
+  t->known_steps = OXL_NEW(&s->arena, node_steps, nodes);
   t->charged_in = OXL_NEW(&s->arena, uint64_t, nodes);
   s->visits = OXL_NEW(&s->arena, uint32_t, nodes);
   if (!t->plan_nodes || !t->known_steps || !t->charged_in || !t->is_settled || !s->visits)

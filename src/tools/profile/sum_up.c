@@ -15,6 +15,7 @@ typedef struct {
   const oxl_node **clone_nodes; /* The rest by the clone's ids. */
   size_t *order;
   oxl_profile_step **main_steps;
+  bool *listed;                     /* Two for each node: see list_for_step. */
   const oxl_gauge **gauges;         /* For each step. */
   int64_t *live_bytes;              /* For each moment. */
   const oxl_profile_step **step_at; /* Likewise. */
@@ -120,6 +121,16 @@ static const oxl_node *choose_charged(const summary *m, const oxl_gauge *gauge) 
   return best;
 }
 
+/* A node with very many values has as many steps, so only the first of them lists the values. */
+static bool list_for_step(const summary *m, const oxl_node *node, bool outputs,
+                          oxl_value_span *span) {
+  enum { MOST_REPEATED = 64 };
+  bool *listed = &m->listed[2 * (size_t)node->id + outputs];
+  if (*listed) return true;
+  *listed = (outputs ? node->output_count : node->input_count) > MOST_REPEATED;
+  return list_values(m, node, outputs, span);
+}
+
 static oxl_status place_step(summary *m, const oxl_gauge *gauge, oxl_profile_step *step) {
   const oxl_node *charged = choose_charged(m, gauge), *last = charged;
   if (!charged) return OXL_OK;
@@ -143,7 +154,8 @@ static oxl_status place_step(summary *m, const oxl_gauge *gauge, oxl_profile_ste
   oxl_arena *arena = &m->profile->arena;
   if (!fits || !oxl_survey_keep_nodes(arena, &m->nodes, &step->nodes) ||
       !oxl_survey_keep_nodes(arena, &m->within, &step->within) ||
-      !list_values(m, charged, false, &step->inputs) || !list_values(m, last, true, &step->outputs))
+      !list_for_step(m, charged, false, &step->inputs) ||
+      !list_for_step(m, last, true, &step->outputs))
     return oxl_no_memory(m->survey->err);
   step->cost.output_bytes = total_bytes(step->outputs, false);
   step->cost.weight_bytes = total_bytes(step->inputs, true);
@@ -356,11 +368,12 @@ oxl_status oxl_survey_sum_up(oxl_survey *s) {
                OXL_NEW(&s->arena, const oxl_node *, nodes),
                OXL_NEW(&s->arena, size_t, nodes),
                OXL_NEW(&s->arena, oxl_profile_step *, nodes),
+               OXL_NEW(&s->arena, bool, 2 * nodes),
                OXL_NEW(&s->arena, const oxl_gauge *, s->gauges.count + 1),
                OXL_NEW(&s->arena, int64_t, s->moment_count + 2),
                OXL_NEW(&s->arena, const oxl_profile_step *, s->moment_count + 1)};
-  bool fits =
-      m.rows && m.clone_nodes && m.order && m.main_steps && m.gauges && m.live_bytes && m.step_at;
+  bool fits = m.rows && m.clone_nodes && m.order && m.main_steps && m.listed && m.gauges &&
+              m.live_bytes && m.step_at;
   oxl_status status = fits ? sum_up(&m) : oxl_no_memory(s->err);
   oxl_free((void *)m.found.items);
   oxl_free((void *)m.nodes.items);
