@@ -376,6 +376,7 @@ void oxl_facts_free(oxl_facts *facts) {
   oxl_arena_free(&facts->arena);
   oxl_free(facts->pages.items);
   oxl_free(facts->problems.items);
+  oxl_free((void *)facts->reinferred.items);
   oxl_arena_free(&facts->scratch);
   oxl_free(facts);
 }

@@ -1,4 +1,4 @@
-/* What facts.c and calls.c share. */
+/* What facts.c, calls.c and reinfer.c share. */
 #ifndef OXL_OPS_FACTS_STATE_H
 #define OXL_OPS_FACTS_STATE_H
 
@@ -26,6 +26,7 @@ struct oxl_facts {
   oxl_arena arena;
   OXL_ARRAY(oxl_fact_entry *) pages;    /* NULL until one of its values is met. */
   OXL_ARRAY(oxl_node_problem) problems; /* By node id, up to the last node that has had one. */
+  oxl_node_list reinferred;
   uint32_t nest;
   int round;
   bool has_new_doubts;

@@ -1,8 +1,7 @@
 #include "ops/reinfer.h"
 
 #include "ops/annotations.h"
-#include "ops/calls.h"
-#include "ops/op.h"
+#include "ops/facts_state.h"
 
 /* Marks on nodes. An altered one may give other sizes than before, even where they are unknown. */
 enum { WAITING = 1, ALTERED = 2 };
@@ -17,9 +16,10 @@ typedef struct {
   const oxl_model *model;
   oxl_patch *mends;
   marks nodes, values;
-  size_t waiting;
-  bool *edited;         /* For each function, whether it or one that it calls has been; or NULL. */
-  bool call_is_altered; /* The one whose inputs are being passed in. */
+  size_t waiting;        /* Of the main graph's nodes, */
+  const oxl_node *woken; /* and one of them. */
+  bool *edited;          /* For each function, whether it or one that it calls has been; or NULL. */
+  bool call_is_altered;  /* The one whose inputs are being passed in. */
   bool inferring, renamed, functions_changed, calls_touched, out_of_memory;
 } follower;
 
@@ -56,7 +56,9 @@ static void wake(follower *f, const oxl_graph *graph, const oxl_node *node) {
   if (graph != f->model->graph && !f->inferring) note_edited(f, graph);
   if (!node || node->removed) return;
   add_mark(f, &f->nodes, node->id, WAITING);
-  f->waiting += graph == f->model->graph;
+  if (graph != f->model->graph) return;
+  f->waiting++;
+  f->woken = node;
 }
 
 static bool holds_call(const follower *f, const oxl_node *node, bool of_edited) {
@@ -366,17 +368,33 @@ static oxl_status note_callers(follower *f, oxl_error *err) {
   return status;
 }
 
+/* Searching both ways takes as long as the waiting nodes are apart, wherever they are. */
+static const oxl_node *first_waiting(const follower *f) {
+  const oxl_node *first = f->woken, *back = first, *ahead = first;
+  for (size_t found = 1; found < f->waiting && (back || ahead);) {
+    if (back && (back = back->previous) && has_mark(&f->nodes, back->id, WAITING))
+      first = back, found++;
+    if (ahead && (ahead = ahead->next)) found += has_mark(&f->nodes, ahead->id, WAITING);
+  }
+  return first;
+}
+
 static oxl_status infer_waiting(follower *f, oxl_error *err) {
   if (f->edited && f->model->function_count > 1) OXL_TRY(note_callers(f, err));
-  bool anywhere = f->renamed || f->edited || f->functions_changed;
+  bool anywhere = (f->renamed && f->facts->problems.count) || f->edited || f->functions_changed;
   f->inferring = true;
-  for (const oxl_node *node = f->model->graph->first; node && (f->waiting || anywhere);
-       node = node->next) {
+  for (const oxl_node *node = anywhere ? f->model->graph->first : first_waiting(f);
+       node && (f->waiting || anywhere); node = node->next) {
     if (!waits(&f->watcher, node)) continue;
     f->waiting -= has_mark(&f->nodes, node->id, WAITING);
     OXL_TRY(oxl_facts_update(f->facts, node, err));
+    f->out_of_memory |= f->mends && !OXL_PUSH(&f->facts->reinferred, node);
   }
   return OXL_OK;
+}
+
+const oxl_node *oxl_take_reinferred(oxl_facts *facts) {
+  return facts->reinferred.count ? facts->reinferred.items[--facts->reinferred.count] : NULL;
 }
 
 oxl_status oxl_reinfer(oxl_facts *facts, const oxl_model *model, const oxl_edit *edits,

@@ -13,5 +13,7 @@
  * for, and give a type to an output that lacks one. Applying them changes no fact. */
 oxl_status oxl_reinfer(oxl_facts *facts, const oxl_model *model, const oxl_edit *edits,
                        size_t count, oxl_patch *mends, oxl_error *err);
+/* Gives one by one the main graph's nodes that were inferred again with `mends`, and then NULL. */
+const oxl_node *oxl_take_reinferred(oxl_facts *facts);
 
 #endif

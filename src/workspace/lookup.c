@@ -77,7 +77,9 @@ oxl_status oxl_workspace_index_edits(oxl_workspace *workspace, const oxl_edit *e
     switch (edit->kind) {
       case OXL_EDIT_PLACE: note_node(workspace, edit->place.node); break;
       case OXL_EDIT_USE: note_value(workspace, edit->use.use->value); break;
-      case OXL_EDIT_OUTPUT: note_node(workspace, edit->output.node); break;
+      case OXL_EDIT_OUTPUT:
+        note_value(workspace, oxl_node_output(edit->output.node, edit->output.index));
+        break;
       case OXL_EDIT_INITIALIZER: note_value(workspace, edit->initializer.value); break;
       case OXL_EDIT_FIELD: note_value(workspace, edit->field->value); break;
       case OXL_EDIT_LINKS:

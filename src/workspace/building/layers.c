@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "formats/onnx.h"
+#include "ops/reinfer.h"
 
 #define RECIPE "onnxlab layer 1: "
 
@@ -329,7 +330,11 @@ static bool may_have_layers(oxl_workspace *workspace) {
 
 oxl_status oxl_fit_layers(oxl_request *call) {
   OXL_TRY(oxl_catch_up(call));
-  return may_have_layers(call->workspace) ? fit_graph(call, call->workspace->model->graph) : OXL_OK;
+  bool has_layers = may_have_layers(call->workspace), misfits = false;
+  for (const oxl_node *node; (node = oxl_take_reinferred(call->workspace->facts));)
+    if (has_layers && !misfits && !node->removed)
+      misfits = oxl_next_subgraph(&(oxl_subgraph_cursor){node}) || oxl_layer_misfits(call, node);
+  return misfits ? fit_graph(call, call->workspace->model->graph) : OXL_OK;
 }
 
 /* ---- Commands ---- */
