@@ -65,9 +65,14 @@ typedef struct {
 typedef OXL_ARRAY(candidate) candidates;
 
 typedef struct {
+  oxl_vertex *vertex; /* In the first outline. */
+  bool is_spent;      /* All its neighbours are matched, so no rule has more to find from it. */
+} matched;
+
+typedef struct {
   oxl_outline *outlines;
   bool trusts_names, failed;
-  OXL_ARRAY(oxl_vertex *) pairs; /* Their vertices in the first outline. */
+  OXL_ARRAY(matched) pairs;
   size_t done[RULE_COUNT];
   candidates lists[RULE_COUNT];
 } matcher;
@@ -144,7 +149,7 @@ static void pair(matcher *m, size_t rank, oxl_vertex *a, oxl_vertex *b) {
   if (!can_pair(a, b)) return;
   a->partner = b;
   b->partner = a;
-  m->failed |= !OXL_PUSH(&m->pairs, a);
+  m->failed |= !OXL_PUSH(&m->pairs, (matched){a});
   settle(m, rank);
 }
 
@@ -258,13 +263,23 @@ static bool all_matched(const matcher *m) {
          m->pairs.count == m->outlines[1].vertices.count;
 }
 
+static bool has_unmatched_neighbour(const oxl_vertex *vertex) {
+  for (int way = 0; way < 2; way++)
+    for (uint32_t i = 0; i < vertex->link_count[way]; i++)
+      if (!vertex->links[way][i].to->partner) return true;
+  return false;
+}
+
 /* Runs the strongest rules until none has work. It recurses only to stronger rules. */
 static void settle(matcher *m, size_t rule_count) {
   for (size_t rank = 0; rank < rule_count; rank++) {
     if (rules[rank].reach == ANYWHERE && !m->done[rank]++) match_anywhere(m, rank);
     while (rules[rank].reach != ANYWHERE && m->done[rank] < m->pairs.count) {
       if (m->failed || all_matched(m)) return;
-      oxl_vertex *from = m->pairs.items[m->done[rank]++];
+      matched *next = &m->pairs.items[m->done[rank]++];
+      oxl_vertex *from = next->vertex;
+      if (!next->is_spent) next->is_spent = !has_unmatched_neighbour(from);
+      if (next->is_spent) continue;
       for (int way = 0; way < 2; way++) {
         if (rules[rank].reach == ADJACENT) match_adjacent(m, rank, from, way);
         while (rules[rank].reach == ACROSS_A_GAP && match_across(m, rank, from, way)) {
@@ -351,7 +366,17 @@ static size_t match(matcher *m, bool trusts_names) {
 oxl_status oxl_match_outlines(oxl_outline outlines[2], oxl_error *err) {
   matcher m = {outlines};
   size_t by_names = match(&m, true);
-  if (by_names && match(&m, false) >= by_names) match(&m, true);
+  oxl_vertex **first = outlines[0].vertices.items;
+  size_t count = by_names ? outlines[0].vertices.count : 0;
+  oxl_vertex **partners = (oxl_vertex **)oxl_alloc(count, sizeof(oxl_vertex *));
+  m.failed |= !partners;
+  for (size_t i = 0; partners && i < count; i++) partners[i] = first[i]->partner;
+  if (partners && by_names && match(&m, false) >= by_names) {
+    for (size_t i = 0; i < count; i++) part(first[i]);
+    for (size_t i = 0; i < count; i++)
+      if ((first[i]->partner = partners[i])) partners[i]->partner = first[i];
+  }
+  oxl_free((void *)partners);
   oxl_free(m.pairs.items);
   for (size_t i = 0; i < RULE_COUNT; i++) oxl_free(m.lists[i].items);
   return m.failed ? oxl_no_memory(err) : OXL_OK;
