@@ -101,13 +101,20 @@ static oxl_status examine(const event *e, const oxl_value *value, health *found)
   return OXL_OK;
 }
 
+/* A sequence's items were tensors before, unless it is an input. Looking at them all each time that
+ * one is added would take quadratic time. */
+static bool holds_only_what_was_seen(const event *e, const oxl_value *value) {
+  return (e->stage || e->frame->parent) &&
+         oxl_find_cell(e->d, e->frame, value)->datum.kind == OXL_SEQUENCE;
+}
+
 /* After the first, it stops only where things get worse: all that reads a NaN gives one too. */
 static oxl_status check_nan(const event *e, const oxl_breakpoint *b, bool *hit) {
   health made = FINITE, read = FINITE, found;
   if (b->has_stopped && (!e->stage || e->stage->opens)) return OXL_OK;
   if (e->stage && !strcmp(e->stage->node->op_type, "Constant")) return OXL_OK; /* As a weight. */
   for (size_t i = 0; i < e->made_count; i++) {
-    if (!is_made(e, e->made[i])) continue;
+    if (!is_made(e, e->made[i]) || holds_only_what_was_seen(e, e->made[i])) continue;
     OXL_TRY(examine(e, e->made[i], &found));
     if (found > made) made = found, e->d->halt.value = e->made[i];
   }
