@@ -34,6 +34,22 @@ oxl_named_datum *oxl_data_set_find(const oxl_data_set *set, const char *name) {
   return NULL;
 }
 
+oxl_status oxl_data_set_keep(oxl_data_set *set, const oxl_named_datum *values, size_t count,
+                             oxl_error *err) {
+  for (size_t i = 0; i < count; i++) {
+    oxl_datum kept;
+    OXL_TRY(oxl_datum_keep(&kept, &values[i].datum, err));
+    OXL_TRY(oxl_data_set_add(set, values[i].name, &kept, err));
+  }
+  return OXL_OK;
+}
+
+const char **oxl_data_set_names(const oxl_data_set *set, oxl_arena *arena) {
+  const char **names = OXL_NEW(arena, const char *, set->count + 1);
+  for (size_t i = 0; names && i < set->count; i++) names[i] = set->items[i].name;
+  return names;
+}
+
 void oxl_data_set_free(oxl_data_set *set) {
   for (size_t i = 0; i < set->count; i++) oxl_datum_release(&set->items[i].datum);
   oxl_free(set->items);

@@ -16,6 +16,11 @@ typedef struct {
 
 /* Copies the name and takes the datum, leaving it {0}, even on failure. Names may repeat. */
 oxl_status oxl_data_set_add(oxl_data_set *set, const char *name, oxl_datum *datum, oxl_error *err);
+/* Adds what oxl_datum_keep gives of each. */
+oxl_status oxl_data_set_keep(oxl_data_set *set, const oxl_named_datum *values, size_t count,
+                             oxl_error *err);
+/* In order; they are still the set's. NULL when memory runs out. */
+const char **oxl_data_set_names(const oxl_data_set *set, oxl_arena *arena);
 oxl_named_datum *oxl_data_set_find(const oxl_data_set *set, const char *name); /* Or NULL. */
 void oxl_data_set_free(oxl_data_set *set);                                     /* Leaves {0}. */
 

@@ -21,13 +21,13 @@ typedef struct {
 
 static oxl_status compile_for(const oxl_model *model, const oxl_data_set *inputs, int threads,
                               oxl_program **program, oxl_error *err) {
-  const char **names = (const char **)oxl_alloc(inputs->count + 1, sizeof *names);
+  oxl_arena arena = {0};
+  const char **names = oxl_data_set_names(inputs, &arena);
   if (!names) return oxl_no_memory(err);
-  for (size_t i = 0; i < inputs->count; i++) names[i] = inputs->items[i].name;
   oxl_compile_options options = {threads, .unoptimized = true, .given_inputs = names,
                                  .given_input_count = inputs->count};
   oxl_status status = oxl_compile(model, &options, program, err);
-  oxl_free((void *)names);
+  oxl_arena_free(&arena);
   return status;
 }
 
@@ -42,12 +42,7 @@ static oxl_status run_session(oxl_session *session, outcome *o) {
   OXL_TRY(oxl_session_run(session, o->inputs->items, o->inputs->count, &o->why));
   size_t count;
   const oxl_named_datum *outputs = oxl_session_outputs(session, &count);
-  for (size_t i = 0; i < count; i++) {
-    oxl_datum kept;
-    OXL_TRY(oxl_datum_keep(&kept, &outputs[i].datum, &o->why));
-    OXL_TRY(oxl_data_set_add(&o->outputs, outputs[i].name, &kept, &o->why));
-  }
-  return OXL_OK;
+  return oxl_data_set_keep(&o->outputs, outputs, count, &o->why);
 }
 
 /* One model has all its runs before the other, so that only one's weights are packed at a time. */

@@ -264,9 +264,8 @@ static oxl_status open_lanes(classifier *c) {
   while (c->totals->devices < devices) OXL_TRY(open_lane(c, &c->lanes[c->totals->devices++]));
 
   const oxl_data_set *inputs = &c->lanes->inputs;
-  const char **names = OXL_NEW(&c->arena, const char *, inputs->count);
+  const char **names = oxl_data_set_names(inputs, &c->arena);
   if (!names) return oxl_no_memory(c->err);
-  for (size_t i = 0; i < inputs->count; i++) names[i] = inputs->items[i].name;
   oxl_prepare_options prepare = {.given_inputs = names, .given_input_count = inputs->count};
   OXL_TRY(oxl_replicas_open(&options->devices, &options->backend, options->reader.model, &prepare,
                             &c->replicas, c->err));

@@ -73,9 +73,7 @@ oxl_status oxl_take_saved_inputs(const oxl_model *model, const oxl_data_set *sav
     const oxl_value *input = oxl_graph_find_value(model->graph, saved->items[i].name);
     if (!input || !input->is_input || input->initializer || oxl_data_set_find(inputs, input->name))
       continue;
-    oxl_datum kept;
-    OXL_TRY(oxl_datum_keep(&kept, &saved->items[i].datum, err));
-    OXL_TRY(oxl_data_set_add(inputs, input->name, &kept, err));
+    OXL_TRY(oxl_data_set_keep(inputs, &saved->items[i], 1, err));
     OXL_TRY(oxl_fit_input(input, &inputs->items[inputs->count - 1].datum, err));
   }
   return OXL_OK;

@@ -123,20 +123,15 @@ static oxl_status keep_outputs(const oxl_prepared *prepared, oxl_data_set *outpu
                                oxl_error *err) {
   size_t count;
   const oxl_named_datum *results = oxl_prepared_outputs(prepared, &count);
-  for (size_t i = 0; i < count; i++) {
-    oxl_datum kept;
-    OXL_TRY(oxl_datum_keep(&kept, &results[i].datum, err));
-    OXL_TRY(oxl_data_set_add(outputs, results[i].name, &kept, err));
-  }
-  return OXL_OK;
+  return oxl_data_set_keep(outputs, results, count, err);
 }
 
 oxl_status oxl_run_whole(oxl_backend *backend, const oxl_model *model, const oxl_data_set *inputs,
                          oxl_watcher *watcher, void *context, oxl_data_set *outputs,
                          oxl_error *err) {
-  const char **names = (const char **)oxl_alloc(inputs->count + 1, sizeof *names);
+  oxl_arena arena = {0};
+  const char **names = oxl_data_set_names(inputs, &arena);
   if (!names) return oxl_no_memory(err);
-  for (size_t i = 0; i < inputs->count; i++) names[i] = inputs->items[i].name;
   oxl_prepare_options options = {.given_inputs = names, .given_input_count = inputs->count};
   oxl_prepared *prepared = NULL;
   oxl_status status = oxl_backend_prepare(backend, model, &options, &prepared, err);
@@ -145,7 +140,7 @@ oxl_status oxl_run_whole(oxl_backend *backend, const oxl_model *model, const oxl
   if (status == OXL_OK) status = oxl_prepared_run(prepared, inputs->items, inputs->count, err);
   if (status == OXL_OK) status = keep_outputs(prepared, outputs, err);
   oxl_prepared_free(prepared);
-  oxl_free((void *)names);
+  oxl_arena_free(&arena);
   return status;
 }
 

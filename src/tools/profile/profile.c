@@ -88,9 +88,8 @@ static oxl_status infer_shapes(oxl_survey *s) {
 }
 
 oxl_status oxl_survey_prepare(oxl_survey *s) {
-  const char **names = OXL_NEW(&s->arena, const char *, s->inputs->count + 1);
+  const char **names = oxl_data_set_names(s->inputs, &s->arena);
   if (!names) return oxl_no_memory(s->err);
-  for (size_t i = 0; i < s->inputs->count; i++) names[i] = s->inputs->items[i].name;
   oxl_prepare_options options = {
       .given_inputs = names, .given_input_count = s->inputs->count, .profiled = true};
   OXL_TRY(oxl_backend_prepare(s->backend, s->clone, &options, &s->prepared, s->err));

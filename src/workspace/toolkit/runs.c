@@ -40,9 +40,8 @@ static oxl_status run(trial *t) {
   const oxl_data_set *inputs = &t->order->inputs;
   size_t count = (size_t)(1 + t->warmup + t->runs);
   double *times = OXL_NEW(call->scratch, double, count);
-  const char **names = OXL_NEW(call->scratch, const char *, inputs->count + 1);
+  const char **names = oxl_data_set_names(inputs, call->scratch);
   if (!times || !names) return oxl_no_memory(call->err);
-  for (size_t i = 0; i < inputs->count; i++) names[i] = inputs->items[i].name;
   oxl_prepare_options options = {.given_inputs = names, .given_input_count = inputs->count};
   double start = oxl_now();
   OXL_TRY(oxl_backend_prepare(t->backend, t->order->model, &options, &t->prepared, call->err));
