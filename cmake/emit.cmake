@@ -2,25 +2,13 @@
 file(GLOB emit_sources CONFIGURE_DEPENDS src/emit/*.c)
 target_sources(oxl PRIVATE ${emit_sources})
 
-function(embed_for_bundles name folder patterns)
-  set(source ${PROJECT_BINARY_DIR}/embedded_bundle_${name}.c)
-  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  list(JOIN patterns "," patterns)
-  add_custom_command(
-    OUTPUT ${source}
-    COMMAND ${CMAKE_COMMAND} -DNAME=oxl_embedded_${name} -DFOLDER=${folder} -DPATTERNS=${patterns}
-            -DOUTPUT=${source} -P ${script}
-    DEPENDS ${script} ${ARGN}
-    COMMENT "Embedding the ${name} of bundles"
-    VERBATIM)
-  target_sources(oxl PRIVATE ${source})
-endfunction()
+include(cmake/embedded.cmake)
 
 set(patterns src/kernels/*.h src/kernels/*/*.[ch] src/emit/runtime/*.h include/onnxlab/dtype.h
              src/emit/templates/*.in src/emit/templates/*/*.in src/emit/templates/*/*/*.in
              scripts/xcframework.sh)
 file(GLOB files CONFIGURE_DEPENDS ${patterns})
-embed_for_bundles(sources ${PROJECT_SOURCE_DIR} "${patterns}" ${files})
+embed(oxl oxl_embedded_sources ${PROJECT_SOURCE_DIR} "${patterns}" ${files})
 
 # Which kernel source needs which other is read from their objects, so it cannot go stale.
 set(symbols ${PROJECT_BINARY_DIR}/kernel_symbols.txt)
@@ -31,4 +19,4 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/cmake/kernel_symbols.cmake
   DEPENDS oxl_kernels ${PROJECT_SOURCE_DIR}/cmake/kernel_symbols.cmake
   VERBATIM)
-embed_for_bundles(symbols ${PROJECT_BINARY_DIR} kernel_symbols.txt ${symbols})
+embed(oxl oxl_embedded_symbols ${PROJECT_BINARY_DIR} kernel_symbols.txt ${symbols})

@@ -11,17 +11,8 @@ typedef struct {
   oxl_value_list reads;
 } sorter;
 
-static oxl_status list_reads(sorter *s, const oxl_node *node, oxl_error *err) {
-  s->reads.count = 0;
-  for (int i = 0; i < node->input_count; i++)
-    if (node->inputs[i].value && !OXL_PUSH(&s->reads, node->inputs[i].value))
-      return oxl_no_memory(err);
-  OXL_EACH_SUBGRAPH(inner, node) { OXL_TRY(oxl_graph_captures(inner, &s->reads, err)); }
-  return OXL_OK;
-}
-
 static oxl_status push_producers(sorter *s, const oxl_node *node, oxl_error *err) {
-  OXL_TRY(list_reads(s, node, err));
+  OXL_TRY(oxl_node_reads(node, &s->reads, err));
   for (size_t i = s->reads.count; i-- > 0;) {
     const oxl_value *value = s->reads.items[i];
     if (!value->producer || value->graph != s->graph) continue;

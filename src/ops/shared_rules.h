@@ -1,9 +1,19 @@
-/* The rules of float operators that their quantized and fused forms use too.
+/* Rules that several families use, as the quantized and fused forms of an operator do.
  * Each is defined beside its operator. */
 #ifndef OXL_OPS_SHARED_RULES_H
 #define OXL_OPS_SHARED_RULES_H
 
+#include "ops/inference.h"
 #include "ops/primitives.h"
+
+/* For an operator whose one setting is the attribute `axis`, of input 0. */
+typedef struct {
+  int axis;
+} oxl_axis_attrs;
+
+static inline oxl_status oxl_parse_axis(oxl_inference *c, void *attrs) {
+  return oxl_get_axis(c, "axis", oxl_input_shape(c, 0)->rank, &((oxl_axis_attrs *)attrs)->axis);
+}
 
 /* These set the shape of output 0. A is input 0. */
 oxl_status oxl_infer_matmul(oxl_inference *c, int b_index);

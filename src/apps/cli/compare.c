@@ -23,13 +23,7 @@ static oxl_label error_label(const oxl_value_error *error) {
 
 /* A long name keeps its end, which is where names differ. */
 static void add_cell(oxl_text *line, const char *text, size_t width) {
-  size_t size = strlen(text), shown = 0;
-  if (size > width) {
-    for (text += size - width + 3; (*text & 0xc0) == 0x80;) text++;
-    oxl_text_printf(line, "...");
-    shown = 3;
-  }
-  shown += cli_escape(line, oxl_bytes_of(text));
+  size_t shown = cli_escape_within(line, oxl_bytes_of(text), width, true);
   oxl_text_printf(line, "%*s", (int)(shown < width ? width - shown : 0) + 2, "");
 }
 

@@ -109,11 +109,6 @@ static oxl_status serve(const cli_call *call, oxl_workspace *workspace, int port
   return OXL_OK;
 }
 
-static oxl_bytes example_file(const char *name) {
-  const embedded_file *file = embedded_find(embedded_example, name);
-  return file ? file->contents : (oxl_bytes){0};
-}
-
 static oxl_status make_desk(oxl_workspace **workspace, oxl_error *err) {
   oxl_text state = {0};
   if (is_set("XDG_STATE_HOME"))
@@ -121,8 +116,9 @@ static oxl_status make_desk(oxl_workspace **workspace, oxl_error *err) {
   else if (is_set("HOME"))
     oxl_text_printf(&state, "%s/.local/state/onnxlab", getenv("HOME"));
   oxl_status status =
-      state.failed ? oxl_no_memory(err)
-                   : oxl_desk_create(&(oxl_desk_options){state.data, example_file}, workspace, err);
+      state.failed
+          ? oxl_no_memory(err)
+          : oxl_desk_create(&(oxl_desk_options){state.data, embedded_example}, workspace, err);
   oxl_text_free(&state);
   return status;
 }

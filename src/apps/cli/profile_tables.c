@@ -22,17 +22,7 @@ typedef struct {
 /* Ends the cell. One that is too wide loses its start, or else its end. */
 static void end_cell(table *t, size_t widest, bool keeps_end) {
   oxl_bytes shown = {(const uint8_t *)t->draft.data, t->draft.size};
-  bool is_cut = shown.size > widest;
-  if (is_cut && keeps_end) {
-    shown = (oxl_bytes){shown.data + shown.size - (widest - 3), widest - 3};
-    while (shown.size && (*shown.data & 0xc0) == 0x80) shown.data++, shown.size--;
-    oxl_text_printf(&t->text, "...");
-  } else if (is_cut) {
-    for (shown.size = widest - 3; shown.size && (shown.data[shown.size] & 0xc0) == 0x80;)
-      shown.size--;
-  }
-  size_t width = cli_escape(&t->text, shown) + (is_cut ? 3 : 0);
-  if (is_cut && !keeps_end) oxl_text_printf(&t->text, "...");
+  size_t width = cli_escape_within(&t->text, shown, widest, keeps_end);
   t->text.failed |= !OXL_PUSH(&t->cells, (cell){t->text.size, width});
   t->draft.size = 0;
 }

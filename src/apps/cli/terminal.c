@@ -30,6 +30,21 @@ size_t cli_escape(oxl_text *out, oxl_bytes text) {
   return width;
 }
 
+size_t cli_escape_within(oxl_text *out, oxl_bytes text, size_t widest, bool keeps_end) {
+  if (text.size <= widest) return cli_escape(out, text);
+  size_t kept = widest - 3;
+  if (keeps_end) {
+    text = (oxl_bytes){text.data + text.size - kept, kept};
+    while (text.size && (*text.data & 0xc0) == 0x80) text.data++, text.size--;
+    oxl_text_printf(out, "...");
+  } else {
+    for (text.size = kept; text.size && (text.data[text.size] & 0xc0) == 0x80;) text.size--;
+  }
+  size_t width = cli_escape(out, text) + 3;
+  if (!keeps_end) oxl_text_printf(out, "...");
+  return width;
+}
+
 static void print_line(FILE *stream, const char *text, size_t size) {
   oxl_text line = {0};
   cli_escape(&line, (oxl_bytes){(const uint8_t *)text, size});

@@ -12,6 +12,8 @@
 /* Appends the escaped text, and gives the number of characters that it came to. */
 size_t cli_escape(oxl_text *out, oxl_bytes text);
 
+/* Likewise, but dots take the place of the start, or else the end, of a text that is too long. */
+size_t cli_escape_within(oxl_text *out, oxl_bytes text, size_t widest, bool keeps_end);
 /* One line on standard output. The newline is added. */
 void cli_line(const char *format, ...) OXL_PRINTF(1);
 /* "onnxlab: KIND: message" on standard error. Further lines of the message are indented. */

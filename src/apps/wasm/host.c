@@ -11,11 +11,6 @@
 static oxl_workspace *workspace;
 static _Thread_local bool is_own_thread;
 
-static oxl_bytes example_file(const char *name) {
-  const embedded_file *file = embedded_find(embedded_example, name);
-  return file ? file->contents : (oxl_bytes){0};
-}
-
 static void let_others_go(void) {
   if (is_own_thread && wasm_should_pause()) wasm_pause();
 }
@@ -37,7 +32,7 @@ int flock(int descriptor, int operation) { return wasm_lock(descriptor, operatio
 bool wasm_start(int threads) {
   is_own_thread = true;
   wasm_set_threads(threads);
-  oxl_desk_options options = {"/state", example_file};
+  oxl_desk_options options = {"/state", embedded_example};
   if (oxl_desk_create(&options, &workspace, &(oxl_error){0}) != OXL_OK) return false;
   workspace->meanwhile = let_others_go;
   return true;

@@ -1,14 +1,7 @@
 /* Picking elements by index. */
 #include "ops/indices.h"
 #include "ops/kit.h"
-
-typedef struct {
-  int axis;
-} gather_attrs;
-
-static oxl_status parse_gather(oxl_inference *c, void *attrs) {
-  return oxl_get_axis(c, "axis", oxl_input_shape(c, 0)->rank, &((gather_attrs *)attrs)->axis);
-}
+#include "ops/shared_rules.h"
 
 static oxl_status follow_gather(oxl_inference *c, int axis) {
   const oxl_fact *data = c->inputs[0], *indices = c->inputs[1];
@@ -27,7 +20,7 @@ static oxl_status follow_gather(oxl_inference *c, int axis) {
 }
 
 OXL_INFER(infer_gather) {
-  const gather_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   const oxl_shape *data = oxl_input_shape(c, 0), *indices = oxl_input_shape(c, 1);
   OXL_TRY(oxl_expect_indices(c, a->axis));
   oxl_shape shape = {0};
@@ -39,26 +32,26 @@ OXL_INFER(infer_gather) {
 }
 
 OXL_LOWER(lower_gather) {
-  const gather_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   return oxl_set_result(l, 0, oxl_gather(l, oxl_input(l, 0), a->axis, oxl_input(l, 1)));
 }
 
 OXL_INFER(infer_gather_elements) {
-  const gather_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   OXL_TRY(oxl_expect_element_indices(c, a->axis));
   return oxl_set_shape(c, 0, oxl_input_shape(c, 1));
 }
 
 OXL_LOWER(lower_gather_elements) {
-  const gather_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   return oxl_set_result(l, 0, oxl_gather_elements(l, oxl_input(l, 0), a->axis, oxl_input(l, 1)));
 }
 
 static const oxl_op ops[] = {
-    {"Gather", .attrs_size = sizeof(gather_attrs), .parse = parse_gather, .infer = infer_gather,
+    {"Gather", .attrs_size = sizeof(oxl_axis_attrs), .parse = oxl_parse_axis, .infer = infer_gather,
      .lower = lower_gather,
      OXL_ABOUT(PICKING, "Picks whole rows or slices by index, such as a word's embedding.")},
-    {"GatherElements", .attrs_size = sizeof(gather_attrs), .parse = parse_gather,
+    {"GatherElements", .attrs_size = sizeof(oxl_axis_attrs), .parse = oxl_parse_axis,
      .infer = infer_gather_elements, .lower = lower_gather_elements,
      OXL_ABOUT(PICKING, "Picks single numbers along an axis, with one index for each result.")},
 };

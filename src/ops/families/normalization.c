@@ -130,16 +130,8 @@ OXL_LOWER(lower_group_norm) {
 
 enum { CENTRED, ROOT_MEAN_SQUARE };
 
-typedef struct {
-  int axis;
-} axis_attrs;
-
-static oxl_status parse_axis(oxl_inference *c, void *attrs) {
-  return oxl_get_axis(c, "axis", oxl_input_shape(c, 0)->rank, &((axis_attrs *)attrs)->axis);
-}
-
 OXL_INFER(infer_layer_norm) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   oxl_shape shape = *oxl_input_shape(c, 0);
   OXL_TRY(oxl_expect_broadcast_to(c, 1, &shape));
   OXL_TRY(oxl_expect_broadcast_to(c, 2, &shape));
@@ -172,7 +164,7 @@ oxl_status oxl_set_statistics(oxl_lowering *l, oxl_view x, const oxl_normalizati
 }
 
 OXL_LOWER(lower_layer_norm) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   oxl_view x = oxl_wide_input(l, 0);
   if (oxl_inferred(l)->outputs[0].dtype == OXL_F64) x = oxl_cast(l, x, OXL_F64);
   oxl_normalization how = {a->axis, epsilon(l), oxl_variant(l) == ROOT_MEAN_SQUARE,
@@ -204,7 +196,7 @@ static const oxl_signature simplified_layer_norm = {
 enum { PLAIN, LOGARITHM };
 
 OXL_LOWER(lower_softmax) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   oxl_view x = oxl_input(l, 0);
   /* Before opset 13 it spans all the trailing axes. */
   int end = oxl_inferred(l)->node->opset < 13 ? x.shape.rank : a->axis + 1;
@@ -213,7 +205,8 @@ OXL_LOWER(lower_softmax) {
 
 #define GROUP_NORM \
   .attrs_size = sizeof(group_attrs), .infer = infer_group_norm, .lower = lower_group_norm
-#define WITH_AXIS(kind) .variant = (kind), .attrs_size = sizeof(axis_attrs), .parse = parse_axis
+#define WITH_AXIS(kind) \
+  .variant = (kind), .attrs_size = sizeof(oxl_axis_attrs), .parse = oxl_parse_axis
 
 static const oxl_op ops[] = {
     {"BatchNormalization", .flags = OXL_OP_ELEMENTWISE, .infer = infer_batch_norm,

@@ -2,16 +2,9 @@
 #include "kernels/order.h"
 #include "ops/indices.h"
 #include "ops/kit.h"
+#include "ops/shared_rules.h"
 
 enum { SMALLEST, LARGEST };
-
-typedef struct {
-  int axis;
-} axis_attrs;
-
-static oxl_status parse_axis(oxl_inference *c, void *attrs) {
-  return oxl_get_axis(c, "axis", oxl_input_shape(c, 0)->rank, &((axis_attrs *)attrs)->axis);
-}
 
 /* Orders the axes for a search, and gives the place of `axis`. They stay as they are in memory,
  * unless what is adjacent there is too short for vectors. */
@@ -45,7 +38,7 @@ static oxl_view arg_extreme(oxl_lowering *l, oxl_view x, int axis, bool largest,
 }
 
 OXL_INFER(infer_arg_extreme) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   const oxl_shape *x = oxl_input_shape(c, 0);
   oxl_shape shape = {0};
   oxl_append_dims(&shape, x, 0, a->axis);
@@ -58,14 +51,14 @@ OXL_INFER(infer_arg_extreme) {
 }
 
 OXL_LOWER(lower_arg_extreme) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   bool last = oxl_get_int(oxl_inferred(l), "select_last_index");
   return oxl_set_reshaped(
       l, 0, arg_extreme(l, oxl_input(l, 0), a->axis, oxl_variant(l) == LARGEST, last));
 }
 
 OXL_LOWER(lower_hardmax) {
-  int axis = ((const axis_attrs *)attrs)->axis;
+  int axis = ((const oxl_axis_attrs *)attrs)->axis;
   oxl_view x = oxl_input(l, 0);
   if (oxl_inferred(l)->node->opset < 13) { /* It spans all the trailing axes. */
     x = oxl_reshape(
@@ -79,7 +72,7 @@ OXL_LOWER(lower_hardmax) {
 }
 
 OXL_INFER(infer_top_k) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   oxl_shape shape = *oxl_input_shape(c, 0);
   oxl_dim k = oxl_dim_of(oxl_get_int(c, "k")), length = shape.dims[a->axis];
   if (oxl_has_input(c, 1)) OXL_TRY(oxl_input_size(c, 1, &k));
@@ -93,7 +86,7 @@ OXL_INFER(infer_top_k) {
 
 /* The result is sorted even when it need not be, which keeps it the same everywhere. */
 OXL_LOWER(lower_top_k) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   const oxl_inference *c = oxl_inferred(l);
   int last = oxl_input_shape(c, 0)->rank - 1;
   oxl_view rows = oxl_dense(l, oxl_move_axis(oxl_promote(l, oxl_input(l, 0)), a->axis, last));
@@ -116,21 +109,21 @@ OXL_INFER(infer_cumulate) {
   OXL_TRY(oxl_set_shape(c, 0, x));
   OXL_TRY(oxl_expect_scalar(c, 1));
   OXL_TRY(oxl_input_tensor(c, 1, &axis));
-  return oxl_resolve_axis(c, oxl_tensor_int(axis, 0), x->rank, &((axis_attrs *)c->attrs)->axis);
+  return oxl_resolve_axis(c, oxl_tensor_int(axis, 0), x->rank, &((oxl_axis_attrs *)c->attrs)->axis);
 }
 
 OXL_LOWER(lower_cumulate) {
   const oxl_inference *c = oxl_inferred(l);
-  oxl_cumulation how = {((const axis_attrs *)attrs)->axis, oxl_variant(l) == OXL_MUL,
+  oxl_cumulation how = {((const oxl_axis_attrs *)attrs)->axis, oxl_variant(l) == OXL_MUL,
                         oxl_get_int(c, "exclusive"), oxl_get_int(c, "reverse")};
   return oxl_set_result(l, 0, oxl_cumulate(l, oxl_input(l, 0), how));
 }
 
-#define WITH_AXIS .attrs_size = sizeof(axis_attrs), .parse = parse_axis
+#define WITH_AXIS .attrs_size = sizeof(oxl_axis_attrs), .parse = oxl_parse_axis
 #define ARG_EXTREME(which) \
   WITH_AXIS, .variant = (which), .infer = infer_arg_extreme, .lower = lower_arg_extreme
-#define CUMULATE(opcode)                                                          \
-  .attrs_size = sizeof(axis_attrs), .variant = (opcode), .infer = infer_cumulate, \
+#define CUMULATE(opcode)                                                              \
+  .attrs_size = sizeof(oxl_axis_attrs), .variant = (opcode), .infer = infer_cumulate, \
   .lower = lower_cumulate
 
 static const oxl_op ops[] = {

@@ -98,10 +98,6 @@ static const oxl_signature dynamic_slice = {
 
 /* ---- Split ---- */
 
-typedef struct {
-  int axis;
-} axis_attrs;
-
 static oxl_status check_given_parts(const oxl_inference *c, oxl_list parts, oxl_dim size) {
   if (parts.count != c->node->output_count)
     return oxl_reject(c, "split gives %d sizes, but there are %d outputs", parts.count,
@@ -134,7 +130,7 @@ static oxl_status divide_evenly(const oxl_inference *c, oxl_dim size, oxl_dim *p
 }
 
 OXL_INFER(infer_split) {
-  axis_attrs *a = c->attrs;
+  oxl_axis_attrs *a = c->attrs;
   oxl_shape shape = *oxl_input_shape(c, 0);
   int count = c->node->output_count;
   oxl_list parts;
@@ -156,7 +152,7 @@ OXL_INFER(infer_split) {
 }
 
 OXL_LOWER(lower_split) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   oxl_view x = oxl_input(l, 0);
   int64_t start = 0;
   for (int i = 0; i < oxl_inferred(l)->node->output_count; i++) {
@@ -215,7 +211,7 @@ oxl_status oxl_infer_concat(oxl_inference *c, int start, int step, int *axis) {
 }
 
 OXL_INFER(infer_concat) {
-  axis_attrs *a = c->attrs;
+  oxl_axis_attrs *a = c->attrs;
   OXL_TRY(oxl_infer_concat(c, 0, 1, &a->axis));
   return follow_concat(c, a->axis);
 }
@@ -233,7 +229,7 @@ static oxl_status fill_parts(oxl_lowering *l, oxl_view whole, int axis, int firs
 }
 
 OXL_LOWER(lower_concat) {
-  const axis_attrs *a = attrs;
+  const oxl_axis_attrs *a = attrs;
   const oxl_inference *c = oxl_inferred(l);
   const oxl_shape *shape = oxl_result_shape(l, 0);
   oxl_view cache = oxl_grow_in_place(l, 0, 0, a->axis);
@@ -252,9 +248,10 @@ static const oxl_op ops[] = {
      OXL_ABOUT(PICKING, "Cuts out a range along some axes, from a start to an end.")},
     {"DynamicSlice", .attrs_size = sizeof(slice_attrs), .infer = infer_slice, .lower = lower_slice,
      .signature = &dynamic_slice},
-    {"Split", .attrs_size = sizeof(axis_attrs), .infer = infer_split, .lower = lower_split,
+    {"Split", .attrs_size = sizeof(oxl_axis_attrs), .infer = infer_split, .lower = lower_split,
      OXL_ABOUT(SHAPES, "Cuts an input into several parts along an axis.")},
-    {"Concat", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(axis_attrs), .infer = infer_concat,
-     .lower = lower_concat, OXL_ABOUT(SHAPES, "Joins several inputs end to end along an axis.")},
+    {"Concat", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(oxl_axis_attrs),
+     .infer = infer_concat, .lower = lower_concat,
+     OXL_ABOUT(SHAPES, "Joins several inputs end to end along an axis.")},
 };
 OXL_FAMILY(slice, ops);

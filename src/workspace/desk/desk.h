@@ -6,12 +6,13 @@
 #ifndef OXL_WORKSPACE_DESK_DESK_H
 #define OXL_WORKSPACE_DESK_DESK_H
 
+#include "base/embedded.h"
 #include "tools/load.h"
 #include "workspace/workspace.h"
 
 typedef struct {
   const char *state_folder; /* For drafts and the recent files. Made when needed; may be NULL. */
-  oxl_bytes (*example_file)(const char *name); /* By its path under examples/; or {0}. */
+  const embedded_file *examples; /* By their paths under examples/; or NULL. */
 } oxl_desk_options;
 
 /* A workspace with no model open. oxl_workspace_close ends both. */

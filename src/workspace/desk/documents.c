@@ -35,7 +35,9 @@ json_t *oxl_list_examples(void) {
 }
 
 static oxl_bytes example_file(const oxl_desk *desk, const char *name) {
-  return desk->options.example_file ? desk->options.example_file(name) : (oxl_bytes){0};
+  const embedded_file *file =
+      desk->options.examples ? embedded_find(desk->options.examples, name) : NULL;
+  return file ? file->contents : (oxl_bytes){0};
 }
 
 static oxl_status run_script(const oxl_request *call, oxl_bytes script) {
