@@ -95,30 +95,3 @@ oxl_status oxl_parse_model(oxl_bytes bytes, const char *folder, const oxl_load_o
                            oxl_model **model, oxl_error *err) {
   return load(NULL, bytes, folder, options, model, err);
 }
-
-#ifndef OXL_REDUCED
-oxl_status oxl_parse_hint(const char *text, bool is_type, oxl_arena *arena, oxl_input_hint *hint,
-                          oxl_error *err) {
-  const char *sign = strrchr(text, '=');
-  *hint = (oxl_input_hint){oxl_arena_string(arena, text, sign ? (size_t)(sign - text) : 0),
-                           {OXL_UNKNOWN_RANK}};
-  if (!hint->name) return oxl_no_memory(err);
-  if (sign) text = sign + 1;
-  if (!is_type) return oxl_parse_shape(text, &hint->shape, err);
-  for (hint->dtype = OXL_F32; hint->dtype < OXL_DTYPE_COUNT; hint->dtype++)
-    if (!strcmp(text, oxl_dtype_name(hint->dtype))) return OXL_OK;
-  return oxl_fail(err, OXL_BAD_USAGE,
-                  "--input-type needs a type such as float32 or int64, not '%s'", text);
-}
-
-oxl_input_hint oxl_hint_for(const oxl_load_options *options, const char *name, size_t count) {
-  oxl_input_hint all = {name, {OXL_UNKNOWN_RANK}};
-  for (size_t i = 0; i < options->input_count; i++) {
-    const oxl_input_hint *hint = &options->inputs[i];
-    if (*hint->name ? strcmp(hint->name, name) != 0 : count != 1) continue;
-    if (hint->shape.rank >= 0) all.shape = hint->shape;
-    if (hint->dtype) all.dtype = hint->dtype;
-  }
-  return all;
-}
-#endif

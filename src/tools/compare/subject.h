@@ -7,6 +7,7 @@
 #include "engine/watch.h"
 #include "formats/data_set.h"
 #include "graph/calls.h"
+#include "graph/patch.h"
 #include "lower/usage.h"
 #include "tools/compare/levels.h"
 
@@ -48,6 +49,10 @@ void oxl_subject_free(oxl_subject *subject);
 oxl_status oxl_run_whole(oxl_backend *backend, const oxl_model *model, const oxl_data_set *inputs,
                          oxl_watcher *watcher, void *context, oxl_data_set *outputs,
                          oxl_error *err);
+
+/* Gives the value the type of a datum. `dtype` serves for an empty container. */
+void oxl_declare_as(oxl_patch *patch, const oxl_value *value, const oxl_datum *datum,
+                    oxl_dtype dtype);
 
 /* The nodes that lead from `starts` to `ends`. Starts as {0}; the caller lists the ends. */
 typedef struct {
