@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 
-from harness import onnxlab, refusal, saved
+from harness import assert_close, onnxlab, refusal, run_onnxlab, run_ort, saved
 
 
 def model_of(text, opset=17):
@@ -42,3 +42,19 @@ def operators(graph):
 
 def sizes(info):
     return [dim.dim_param or dim.dim_value or None for dim in info.type.tensor_type.shape.dim]
+
+
+def passes_check(model):
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        return False
+    return True
+
+
+def halved(model, feeds, *options):
+    result, printed = converted(model, "--float16", *options)
+    want = run_ort(model, feeds)
+    assert_close(run_ort(result, feeds), want, 1e-2)
+    assert_close(run_onnxlab(result, feeds, "--no-optimize"), want, 1e-2)
+    return result, printed

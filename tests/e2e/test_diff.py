@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from graph_text import parsed
 from harness import make_model, onnxlab, onnxlab_json, refusal, saved
+from mutations import graphs_in
 
 
 def diff(tmp_path, a, b, *args, status=1):
@@ -31,20 +32,12 @@ def copy_of(model):
     return onnx.load_from_string(model.SerializeToString())
 
 
-def graphs_of(graph):
-    yield graph
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.type == attribute.GRAPH:
-                yield from graphs_of(attribute.g)
-
-
 def shuffle(graph, rng):
     """Another order in which each node follows what it reads."""
     nodes = list(graph.node)
     rank = {}
     for node in nodes:
-        inner = [g for a in node.attribute if a.type == a.GRAPH for g in graphs_of(a.g)]
+        inner = [g for a in node.attribute if a.type == a.GRAPH for g in graphs_in(a.g)]
         reads = [*node.input, *(name for g in inner for n in g.node for name in n.input)]
         level = max((rank.get(name, 0) for name in reads), default=0) + 1 + rng.random() * 3
         rank.update(dict.fromkeys(node.output, level))
@@ -54,7 +47,7 @@ def shuffle(graph, rng):
 
 def disguise(model, rng, rename):
     """Reorders, and deals the inner names out afresh, so that they mislead."""
-    graphs = list(graphs_of(model.graph))
+    graphs = list(graphs_in(model.graph))
     kept = {port.name for port in [*model.graph.input, *model.graph.output]}
     names = [name for g in graphs for node in g.node for name in node.output]
     names = [n for n in names + [w.name for g in graphs for w in g.initializer] if n not in kept]
@@ -110,7 +103,7 @@ def plant(model, graph, node, rng):
     own = [w for w in model.graph.initializer if w.name == f"w_{node.output[0]}"]
     choice = rng.choice(["insert", "remove", "change"])
     if choice == "remove" and node.op_type in ("Relu", "LeakyRelu"):
-        for reader in (n for g in graphs_of(graph) for n in g.node):
+        for reader in (n for g in graphs_in(graph) for n in g.node):
             reader.input[:] = [node.input[0] if x == node.output[0] else x for x in reader.input]
         found = ("removed", node.op_type, "wiring")
         graph.node.remove(node)
@@ -134,7 +127,7 @@ def plant(model, graph, node, rng):
 def planted(rng, count, changes, shared_weight, rename):
     a = random_model(rng, count, shared_weight)
     b = copy_of(a)
-    places = [(g, n) for g in graphs_of(b.graph) for n in list(g.node)[2:-2:8] if n.op_type != "If"]
+    places = [(g, n) for g in graphs_in(b.graph) for n in list(g.node)[2:-2:8] if n.op_type != "If"]
     expected = sorted(plant(b, *place, rng) for place in rng.sample(places, changes))
     return a, disguise(b, rng, rename), expected
 

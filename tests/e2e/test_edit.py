@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+from converting import sizes
 from harness import (
     EXAMPLE,
     ROOT,
@@ -43,10 +44,6 @@ def edited(folder, commands, model=None):
     assert not result.stderr
     onnx.checker.check_model(path, full_check=True)
     return onnx.load(path)
-
-
-def shape_of(info):
-    return [dim.dim_param or dim.dim_value or None for dim in info.type.tensor_type.shape.dim]
 
 
 @pytest.mark.parametrize(
@@ -132,9 +129,9 @@ def test_refusals(command, message, tmp_path):
 def test_inputs_and_outputs(tmp_path):
     commands = ["add-input k int64[]", "order-inputs k", "add-output p", "order-outputs p"]
     graph = edited(tmp_path, [*CHAIN, *commands, "type x [batch,7,3]", "rename y result"]).graph
-    assert [(v.name, shape_of(v)) for v in graph.input] == [("k", []), ("x", ["batch", 7, 3])]
+    assert [(v.name, sizes(v)) for v in graph.input] == [("k", []), ("x", ["batch", 7, 3])]
     assert [v.name for v in graph.output] == ["p", "result"]
-    assert [shape_of(v) for v in graph.output] == [["batch", 7, 2]] * 2
+    assert [sizes(v) for v in graph.output] == [["batch", 7, 2]] * 2
     graph = edited(tmp_path, [*CHAIN, "add-input r", "prune", "remove-input x"]).graph
     assert ([v.name for v in graph.input], len(graph.node), len(graph.initializer)) == (["r"], 1, 0)
 
@@ -149,11 +146,11 @@ def test_a_node_can_take_the_place_of_an_input(tmp_path):
 def test_annotations_of_an_unknown_operator_last_until_its_input_changes(tmp_path):
     custom = ["add my.Thing y size=3 mode=fast scales=[0.5] -> z", "add-output z float32[2,9]"]
     model = edited(tmp_path, [*CHAIN, *custom, "replace relu Abs", "weight w ones"])
-    assert shape_of(model.graph.output[1]) == [2, 9]
+    assert sizes(model.graph.output[1]) == [2, 9]
     attributes = [helper.get_attribute_value(a) for a in model.graph.node[-1].attribute]
     assert attributes == [3, b"fast", [0.5]]
     model = edited(tmp_path, [*CHAIN, *custom, "weight w [3,4] ones"])
-    assert shape_of(model.graph.output[1]) == [None, None]
+    assert sizes(model.graph.output[1]) == [None, None]
 
 
 def test_building_subgraphs(tmp_path):
@@ -179,7 +176,7 @@ def test_weights_and_files(tmp_path):
     model = edited(tmp_path, [*CHAIN, "export old.npz", "import new.npy w", "export back.npy w"])
     np.testing.assert_array_equal(np.load(tmp_path / "old.npz")["w"], W)
     assert np.load(tmp_path / "back.npy").dtype == np.float32
-    assert shape_of(model.graph.output[0]) == ["N", 4]
+    assert sizes(model.graph.output[0]) == ["N", 4]
     model = edited(tmp_path, ["import old.npz", "weight big [200,500] he"], tmp_path / "out.onnx")
     w, big = map(numpy_helper.to_array, model.graph.initializer)
     np.testing.assert_array_equal(w, W)
@@ -224,7 +221,7 @@ def test_forgetting_the_model_does_not_wipe_it(tmp_path):
 def test_a_former_output_keeps_its_type(commands, tmp_path):
     edited(tmp_path, CHAIN)
     graph = edited(tmp_path, commands, tmp_path / "out.onnx").graph
-    assert {info.name: shape_of(info) for info in graph.value_info} == {"y": ["N", 2]}
+    assert {info.name: sizes(info) for info in graph.value_info} == {"y": ["N", 2]}
 
 
 def test_a_grouped_node_goes_to_an_older_opset(tmp_path):

@@ -7,19 +7,11 @@ import pytest
 from onnx import TensorProto
 
 import small_models
-from converting import converted, model_of, operators, refused
-from harness import assert_close, run_onnxlab, run_ort
+from converting import converted, halved, model_of, operators, refused
+from harness import run_ort
 
 SAME = "g (float[2,3] x) => (float[2,3] y) "
 W = "<float[3] w = {0.5, 1, 2}, float zero = {0}, int64 n = {3}> "
-
-
-def halved(model, feeds, *options):
-    result, printed = converted(model, "--float16", *options)
-    want = run_ort(model, feeds)
-    assert_close(run_ort(result, feeds), want, 1e-2)
-    assert_close(run_onnxlab(result, feeds, "--no-optimize"), want, 1e-2)
-    return result, printed
 
 
 def types_of(model):

@@ -8,8 +8,8 @@ import onnx
 import pytest
 from onnx import TensorProto
 
-from converting import converted, model_of, operators, refused, sizes
-from harness import assert_close, onnxlab_json, refusal, run_onnxlab, run_ort, saved
+from converting import converted, halved, model_of, operators, refused, sizes
+from harness import assert_close, onnxlab_json, refusal, run_ort, saved
 
 
 def with_functions(graph, *functions, opset=17):
@@ -135,14 +135,6 @@ def test_a_function_that_would_drop_samples_is_refused():
 
 
 # ---- float16 ----
-
-
-def halved(model, feeds, *options):
-    result, printed = converted(model, "--float16", *options)
-    want = run_ort(model, feeds)
-    assert_close(run_ort(result, feeds), want, 1e-2)
-    assert_close(run_onnxlab(result, feeds, "--no-optimize"), want, 1e-2)
-    return result, printed
 
 
 def layers():

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from converting import converted, model_of, operators, refused
+from converting import converted, model_of, operators, passes_check, refused
 from harness import assert_close, onnxlab, onnxlab_json, run_onnxlab, run_ort
 from test_backend_suite import FOLDERS, REFUSED, UNREPEATABLE
 
@@ -126,14 +126,6 @@ def with_constants(folder):
         model.graph.initializer.append(numpy_helper.from_array(array, inputs[1].name))
         del inputs[1]
     return model, len(inputs)
-
-
-def passes_check(model):
-    try:
-        onnx.checker.check_model(model, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return False
-    return True
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from converting import passes_check
 from graph_text import parsed
 from harness import (
     BINARY,
@@ -257,14 +258,6 @@ def test_shape_arithmetic_holds_at_every_size(tmp_path):
     assert compared > 2 * len(SEEDS)
 
 
-def is_valid(path):
-    try:
-        onnx.checker.check_model(path, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return False
-    return True
-
-
 def optimized_copies(folders, root):
     """Those that have changed. Each passes the checker if its original does."""
 
@@ -275,7 +268,9 @@ def optimized_copies(folders, root):
             "changed"
         ]:
             return None
-        assert is_valid(copy / "model.onnx") or not is_valid(folder / "model.onnx"), folder.name
+        assert passes_check(copy / "model.onnx") or not passes_check(folder / "model.onnx"), (
+            folder.name
+        )
         for part in [*folder.glob("test_data_set_*"), *folder.glob("data.json")]:
             (copy / part.name).symlink_to(part)
         return copy
