@@ -6,7 +6,7 @@ set(table_pattern "static const oxl_op ops\\[\\] = {([^;]*)};")
 # Sets `rows` and `names` for a file of src/ops/families, and `text` to all but its descriptions.
 macro(read_family path)
   file(READ ${path} text)
-  string(REGEX REPLACE "OXL_ABOUT\\([A-Z]+,([ \n]*\"[^\"]*\")+\\)" "" text "${text}")
+  string(REGEX REPLACE "OXL_ABOUT\\([ \n]*[A-Z]+,([ \n]*\"[^\"]*\")+\\)" "" text "${text}")
   if(NOT text MATCHES "${table_pattern}")
     message(FATAL_ERROR "${path} has no table 'static const oxl_op ops[] = {...};'")
   endif()
