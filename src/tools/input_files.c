@@ -142,6 +142,7 @@ static oxl_status match_values(matcher *m, oxl_data_set *values) {
     const char *name = values->items[i].name;
     const oxl_value *input = oxl_input_named(m->model, name);
     if (!input) input = input_at(m, oxl_name_number(name, "arr_", ""));
+    if (!input && *name && m->reader->skips_strangers) continue;
     if (!input) OXL_TRY(oxl_find_input(m->model, name, &input, m->err));
     OXL_TRY(take_value(m, input, &values->items[i].datum));
   }

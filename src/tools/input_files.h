@@ -16,6 +16,7 @@ typedef struct {
   /* Told what a reader has worked out by itself, once for each file of which there is any. */
   void (*note)(void *context, const char *file_name, const char *note);
   void *context;
+  bool skips_strangers; /* For oxl_load_inputs: a name that is no input's is passed over. */
 } oxl_input_reader;
 
 /* One input from a file. Of several arrays, it takes the one with the input's name. */

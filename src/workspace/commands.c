@@ -33,6 +33,7 @@ static const oxl_workspace_command commands[] = {
     {"progress", "", 0, 0, oxl_command_progress, LOOKS, "Tells how far any long work has come"},
     {"input", "VALUE random [SHAPE] | sample | typed TEXT | file PATH [OPTIONS] | upload FILE_NAME [OPTIONS]", 2, 4,
      oxl_command_input, LOOKS, "Chooses what a run is given"},
+    {"inputs", "PATH", 1, 1, oxl_command_inputs, LOOKS, "Gives each input its array of a file or folder"},
     {"seed", "NUMBER", 1, 1, oxl_command_seed, LOOKS, "Sets the seed of random inputs"},
     {"status", "", 0, 0, oxl_command_status, LOOKS, "Describes the inputs and the last run"},
     {"run", "[--keep] [--through]", 0, 2, oxl_command_run, LOOKS,

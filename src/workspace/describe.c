@@ -30,20 +30,39 @@ static void count_operator(json_t **counts, const oxl_node *node) {
     json_decref(*counts), *counts = NULL;
 }
 
-static void describe_nodes(const oxl_request *call) {
-  const oxl_workspace *workspace = call->workspace;
-  json_t *counts = json_object(), *entry;
-  json_int_t count = 0;
-  for (const oxl_node *node = workspace->model->graph->first; node; node = node->next, count++)
-    count_operator(&counts, node);
-  json_t *operators = counts ? json_array() : NULL;
+typedef struct {
+  json_t *operators; /* By name. */
+  json_int_t nodes;
+  double parameters, bytes;
+} census;
+
+static void count_weight(census *c, const oxl_weight *weight) {
+  c->parameters += (double)oxl_shape_count(&weight->shape);
+  c->bytes += (double)oxl_shape_count(&weight->shape) * oxl_dtype_bits(weight->dtype) / 8;
+}
+
+static void count_graph(census *c, const oxl_graph *graph) {
+  for (size_t i = 0; i < graph->initializer_count; i++)
+    count_weight(c, graph->initializers[i]->initializer);
+  for (const oxl_node *node = graph->first; node; node = node->next, c->nodes++) {
+    count_operator(&c->operators, node);
+    const oxl_attr *held =
+        oxl_is_constant_node(node) ? oxl_attr_find(node, "value", OXL_ATTR_TENSOR) : NULL;
+    if (held && held->count) count_weight(c, held->weights[0]);
+    OXL_EACH_SUBGRAPH(inner, node) count_graph(c, inner);
+  }
+}
+
+static void describe_nodes(const oxl_model *model, oxl_reply *reply) {
+  census c = {json_object()};
+  count_graph(&c, model->graph);
+  json_t *operators = c.operators ? json_array() : NULL, *entry;
   const char *name;
-  json_object_foreach(counts, name, entry) oxl_json_append(&operators, json_incref(entry));
-  json_decref(counts);
-  oxl_reply_merge(call->reply,
-                  json_pack("{s:I, s:I, s:o, s:I}", "nodeCount", count, "functionCount",
-                            (json_int_t)workspace->model->function_count, "operators", operators,
-                            "problemCount", (json_int_t)oxl_count_troubles(workspace)));
+  json_object_foreach(c.operators, name, entry) oxl_json_append(&operators, json_incref(entry));
+  json_decref(c.operators);
+  oxl_reply_merge(reply, json_pack("{s:I, s:I, s:o, s:f, s:f}", "nodeCount", c.nodes,
+                                   "functionCount", (json_int_t)model->function_count, "operators",
+                                   operators, "parameters", c.parameters, "weightBytes", c.bytes));
 }
 
 static void describe_file(const oxl_workspace *workspace, oxl_reply *reply) {
@@ -68,18 +87,12 @@ static void describe_file(const oxl_workspace *workspace, oxl_reply *reply) {
 
 oxl_status oxl_command_model(oxl_request *call) {
   const oxl_workspace *workspace = call->workspace;
-  const oxl_graph *graph = workspace->model->graph;
-  double parameters = 0, bytes = 0;
-  for (size_t i = 0; i < graph->initializer_count; i++) {
-    const oxl_weight *weight = graph->initializers[i]->initializer;
-    parameters += (double)oxl_shape_count(&weight->shape);
-    bytes += (double)oxl_shape_count(&weight->shape) * oxl_dtype_bits(weight->dtype) / 8;
-  }
-  oxl_reply_merge(call->reply,
-                  json_pack("{s:o, s:f, s:f}", "title", oxl_json_text(workspace->title),
-                            "parameters", parameters, "weightBytes", bytes));
+  size_t problems;
+  OXL_TRY(oxl_count_troubles(call, &problems));
+  oxl_reply_merge(call->reply, json_pack("{s:o, s:I}", "title", oxl_json_text(workspace->title),
+                                         "problemCount", (json_int_t)problems));
   describe_file(workspace, call->reply);
-  describe_nodes(call);
+  describe_nodes(workspace->model, call->reply);
   return OXL_OK;
 }
 

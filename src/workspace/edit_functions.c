@@ -73,6 +73,7 @@ typedef struct {
   const oxl_node *last;
   OXL_ARRAY(const oxl_node *) nodes;
   oxl_value_list reads, inputs, outputs;
+  oxl_node_list named; /* The members, as the command lists them. */
 } grouping;
 
 static bool leaves_group(const grouping *g, const oxl_value *value) {
@@ -140,9 +141,10 @@ static oxl_status group(oxl_request *call, grouping *g) {
   if (!name || !listed || !g->members) return oxl_no_memory(call->err);
   if (!*name || oxl_function_named(model, name))
     return oxl_refuse(call, "the function needs a name that no other has");
-  for (size_t i = 1; i < call->argument_count; i++) {
-    const oxl_node *node;
-    OXL_TRY(oxl_lookup_node(call, &call->arguments[i], &node));
+  for (size_t i = 1; i < call->argument_count; i++)
+    OXL_TRY(oxl_lookup_nodes(call, &call->arguments[i], &g->named));
+  for (size_t i = 0; i < g->named.count; i++) {
+    const oxl_node *node = g->named.items[i];
     if (g->graph && g->graph != node->graph)
       return oxl_refuse(call, "%s is in another graph than the nodes before it",
                         oxl_node_label(node).text);
@@ -177,6 +179,7 @@ static oxl_status group(oxl_request *call, grouping *g) {
 oxl_status oxl_command_group(oxl_request *call) {
   grouping g = {0};
   oxl_status status = group(call, &g);
+  oxl_free((void *)g.named.items);
   oxl_free((void *)g.nodes.items);
   oxl_free((void *)g.reads.items);
   oxl_free((void *)g.inputs.items);

@@ -183,13 +183,14 @@ static oxl_status delete_marked(oxl_request *call, const oxl_graph *graph, const
 }
 
 /* A subgraph's outputs stay, as gaps, since its owner counts on their number. */
-static oxl_status delete_with_dependents(oxl_request *call, const oxl_node *first, size_t *count) {
-  const oxl_graph *graph = first->graph;
+static oxl_status delete_with_dependents(oxl_request *call, const oxl_graph *graph,
+                                         const oxl_node_list *nodes, size_t *count) {
   bool *marks = OXL_NEW(call->scratch, bool, graph->model->node_count);
   const oxl_value **outputs = OXL_NEW(call->scratch, const oxl_value *, graph->output_count);
   if (!marks || !outputs) return oxl_no_memory(call->err);
-  marks[first->id] = true;
-  for (const oxl_node *node = first; node; node = node->next) oxl_spread_mark(node, marks);
+  for (size_t i = 0; i < nodes->count; i++)
+    marks[nodes->items[i]->id] = nodes->items[i]->graph == graph;
+  for (const oxl_node *node = graph->first; node; node = node->next) oxl_spread_mark(node, marks);
   size_t kept = 0;
   for (size_t i = 0; i < graph->output_count; i++) {
     const oxl_value *value = graph->outputs[i].value;
@@ -202,11 +203,9 @@ static oxl_status delete_with_dependents(oxl_request *call, const oxl_node *firs
   return delete_marked(call, graph, marks, count);
 }
 
-oxl_status oxl_command_delete(oxl_request *call) {
-  const oxl_node **nodes = OXL_NEW(call->scratch, const oxl_node *, call->argument_count);
-  if (!nodes) return oxl_no_memory(call->err);
+static oxl_status delete_listed(oxl_request *call, oxl_node_list *nodes) {
   bool open = false, dependents = false;
-  size_t count = 0, deleted = 0;
+  size_t deleted = 0;
   for (const oxl_word *word = call->arguments; word < call->arguments + call->argument_count;
        word++) {
     if (oxl_word_is(word, "--open"))
@@ -214,16 +213,25 @@ oxl_status oxl_command_delete(oxl_request *call) {
     else if (oxl_word_is(word, "--dependents"))
       dependents = true;
     else
-      OXL_TRY(oxl_lookup_node(call, word, &nodes[count++]));
+      OXL_TRY(oxl_lookup_nodes(call, word, nodes));
   }
-  if (!count || (open && dependents))
+  if (!nodes->count || (open && dependents))
     return oxl_refuse(call, "usage: delete NODE... [--open | --dependents]");
-  for (size_t i = 0; i < count; i++)
-    if (!nodes[i]->removed && oxl_graph_is_present(nodes[i]->graph))
-      OXL_TRY(dependents ? delete_with_dependents(call, nodes[i], &deleted)
-                         : oxl_delete_node(call, nodes[i], !open));
+  for (size_t i = 0; i < nodes->count; i++) {
+    const oxl_node *node = nodes->items[i];
+    if (!node->removed && oxl_graph_is_present(node->graph))
+      OXL_TRY(dependents ? delete_with_dependents(call, node->graph, nodes, &deleted)
+                         : oxl_delete_node(call, node, !open));
+  }
   if (dependents) oxl_say(call, "Deleted %zu node%s", deleted, oxl_plural(deleted));
   return OXL_OK;
+}
+
+oxl_status oxl_command_delete(oxl_request *call) {
+  oxl_node_list nodes = {0};
+  oxl_status status = delete_listed(call, &nodes);
+  oxl_free((void *)nodes.items);
+  return status;
 }
 
 static bool makes_an_output(const oxl_node *node) {

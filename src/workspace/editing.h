@@ -2,6 +2,7 @@
 #ifndef OXL_WORKSPACE_EDITING_H
 #define OXL_WORKSPACE_EDITING_H
 
+#include "graph/calls.h"
 #include "ops/annotations.h"
 #include "ops/signature.h"
 #include "workspace/state.h"
@@ -32,6 +33,9 @@ oxl_command_fn oxl_command_new, oxl_command_save;
 oxl_status oxl_save_at(oxl_request *call, const char *path); /* The caller has checked the path. */
 
 #define oxl_refuse(call, ...) oxl_fail((call)->err, OXL_BAD_USAGE, __VA_ARGS__)
+
+/* lookup.c. Adds one node to the list, or those of a word such as #1,4,7-20. */
+oxl_status oxl_lookup_nodes(const oxl_request *call, const oxl_word *word, oxl_node_list *nodes);
 
 /* Applies call->patch, and begins it again. */
 oxl_status oxl_apply(oxl_request *call);

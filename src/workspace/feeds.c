@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/folder.h"
+#include "base/path.h"
 #include "tools/input_files.h"
 #include "tools/statistics.h"
 #include "workspace/state.h"
@@ -200,6 +202,45 @@ oxl_status oxl_command_input(oxl_request *call) {
                         call->argument_count > 2 ? call->arguments[2].text : ""));
   call->workspace->inputs_changed = true;
   oxl_say(call, "'%s' is set for the next run", input->name);
+  return oxl_command_status(call);
+}
+
+/* A link in a folder may lead to where a page cannot go. */
+static oxl_status check_tensor_files(const oxl_request *call, const char *path) {
+  OXL_TRY(oxl_check_path(call, path, OXL_TO_READ));
+  if (!oxl_is_folder(path)) return OXL_OK;
+  oxl_folder folder = {0};
+  oxl_status status = oxl_folder_list(path, &folder, call->err);
+  for (size_t i = 0; status == OXL_OK && i < folder.count; i++) {
+    const char *ending = strrchr(folder.items[i].name, '.');
+    if (*folder.items[i].name != '.' && ending &&
+        (!strcasecmp(ending, ".npy") || !strcasecmp(ending, ".pb")))
+      status = oxl_check_path(call, folder.items[i].path, OXL_TO_READ);
+  }
+  oxl_folder_free(&folder);
+  return status;
+}
+
+oxl_status oxl_command_inputs(oxl_request *call) {
+  oxl_workspace *workspace = call->workspace;
+  const char *path = call->arguments->text, *name = oxl_path_name(path);
+  OXL_TRY(check_tensor_files(call, path));
+  oxl_data_set read = {0};
+  oxl_input_reader reader = {workspace->model, .skips_strangers = true};
+  oxl_status status = oxl_load_inputs(&reader, path, &read, call->err);
+  size_t count = 0;
+  for (size_t i = 0; status == OXL_OK && i < workspace->feed_count; i++) {
+    oxl_feed *feed = &workspace->feeds[i];
+    const oxl_named_datum *found = oxl_data_set_find(&read, feed->input->name);
+    if (found) status = choose(feed, OXL_FROM_FILE, &found->datum, name, call->err);
+    count += found != NULL;
+  }
+  oxl_data_set_free(&read);
+  workspace->inputs_changed |= count > 0;
+  OXL_TRY(status);
+  if (!count)
+    return oxl_fail(call->err, OXL_BAD_INPUT, "nothing in '%s' is named after an input", name);
+  oxl_say(call, "'%s' gives %zu of the %zu inputs", name, count, workspace->feed_count);
   return oxl_command_status(call);
 }
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "workspace/state.h"
+#include "workspace/editing.h"
 
 static void note_value(oxl_workspace *workspace, const oxl_value *value) {
   if (value) workspace->values.items[value->id] = value;
@@ -171,6 +171,30 @@ oxl_status oxl_lookup_node(const oxl_request *call, const oxl_word *word, const 
   }
   return *node ? OXL_OK
                : oxl_fail(call->err, OXL_BAD_USAGE, "there is no node '%.200s'", word->text);
+}
+
+oxl_status oxl_lookup_nodes(const oxl_request *call, const oxl_word *word, oxl_node_list *nodes) {
+  const oxl_workspace *workspace = call->workspace;
+  const oxl_node *node;
+  if (!word->plain || *word->text != '#') {
+    OXL_TRY(oxl_lookup_node(call, word, &node));
+    return OXL_PUSH(nodes, node) ? OXL_OK : oxl_no_memory(call->err);
+  }
+  for (char *at = (char *)word->text; *at;) {
+    if (*at != (at == word->text ? '#' : ',') || !isdigit((unsigned char)at[1]))
+      return oxl_refuse(call, "'%.80s' is not a list of nodes such as #1,4,7-20", word->text);
+    unsigned long long id = strtoull(at + 1, &at, 10), last = id;
+    if (*at == '-' && isdigit((unsigned char)at[1])) last = strtoull(at + 1, &at, 10);
+    for (; id <= last; id++) {
+      node = id < workspace->nodes.count ? workspace->nodes.items[id] : NULL;
+      if (!node || node->removed || !oxl_graph_is_present(node->graph))
+        return oxl_refuse(call, "there is no node '#%llu'", id);
+      if (nodes->count >= workspace->nodes.count + OXL_MAX_WORDS)
+        return oxl_refuse(call, "the list names its nodes too many times");
+      if (!OXL_PUSH(nodes, node)) return oxl_no_memory(call->err);
+    }
+  }
+  return OXL_OK;
 }
 
 oxl_status oxl_lookup_value(const oxl_request *call, const oxl_word *word, const oxl_value **value,

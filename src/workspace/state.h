@@ -164,7 +164,7 @@ oxl_command_fn oxl_command_undo, oxl_command_redo, oxl_command_history;
 
 oxl_command_fn oxl_command_model, oxl_command_node;                        /* describe.c */
 oxl_command_fn oxl_command_value, oxl_command_window, oxl_command_heatmap; /* values.c */
-oxl_command_fn oxl_command_input, oxl_command_seed;                        /* feeds.c */
+oxl_command_fn oxl_command_input, oxl_command_inputs, oxl_command_seed;    /* feeds.c */
 oxl_command_fn oxl_command_status, oxl_command_run, oxl_command_stop;      /* runs.c */
 oxl_command_fn oxl_command_optimize, oxl_command_passes;                   /* optimizing.c */
 

@@ -235,8 +235,8 @@ oxl_status oxl_quantizer_study(oxl_quantizer *q) {
   if (!s->unchecked) OXL_TRY(oxl_measure_result(q));
   if (q->score.error > NOTABLE_ERROR && !oxl_has_budget(s))
     OXL_TRY(oxl_quantizer_note(q,
-                               "the outputs' error is %.0f%%; --max-error or --max-drop finds the "
-                               "layers to leave in float",
+                               "the outputs' error is %.0f%%; a budget (--max-error or --max-drop) "
+                               "finds the layers to leave in float",
                                q->score.error * 100));
   oxl_judge_free(q->judge);
   q->judge = NULL;

@@ -39,6 +39,7 @@ oxl_command_fn oxl_command_diagnose;
 const char *oxl_fault_of(const oxl_workspace *workspace, const oxl_node *node);
 /* That, or else a sentence if onnxlab lacks its operator. */
 const char *oxl_problem_of(const oxl_workspace *workspace, const oxl_node *node);
-size_t oxl_count_troubles(const oxl_workspace *workspace); /* As `diagnose` finds them. */
+/* As `diagnose` finds them. */
+oxl_status oxl_count_troubles(const oxl_request *call, size_t *count);
 
 #endif

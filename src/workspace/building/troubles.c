@@ -36,7 +36,7 @@ void oxl_offer(oxl_advice *a, const char *label, const char *format, ...) {
 typedef struct {
   const oxl_request *call;
   json_t **list;
-  size_t count;
+  size_t count, unknown; /* The operators that cannot be run are among the count. */
 } survey;
 
 static bool counts_and_tells(survey *s) { return s->count++ < MOST_TOLD && s->list; }
@@ -59,6 +59,7 @@ static void tell(survey *s, oxl_advice *a, const char *detail) {
 
 static void survey_node(survey *s, const oxl_workspace *workspace, const oxl_node *node) {
   const char *problem = oxl_problem_of(workspace, node);
+  s->unknown += problem == oxl_cannot_run;
   if (!problem || !counts_and_tells(s)) return;
   oxl_advice a = {s->call, node, .fixes = json_array()};
   if (problem == cannot_run)
@@ -98,22 +99,29 @@ static void survey_graph(survey *s, const oxl_workspace *workspace, const oxl_gr
   survey_outputs(s, graph);
 }
 
-size_t oxl_count_troubles(const oxl_workspace *workspace) {
-  survey s = {0};
-  survey_graph(&s, workspace, workspace->model->graph);
-  return s.count;
-}
-
-/* What only the specification objects to. It would repeat the others, so it waits for them. */
-static oxl_status survey_strictly(survey *s) {
+/* What only the specification objects to would repeat the other faults, so it waits for them. */
+static oxl_status survey_model(survey *s) {
   const oxl_workspace *workspace = s->call->workspace;
+  survey_graph(s, workspace, workspace->model->graph);
+  if (s->count > s->unknown) return OXL_OK;
   oxl_check_report report;
   oxl_status status = oxl_check_model(workspace->model, workspace->facts, &report, s->call->err);
-  for (size_t i = 0; status == OXL_OK && i < report.faults.count && counts_and_tells(s); i++) {
-    oxl_advice a = {s->call, report.faults.items[i].node, .fixes = json_array()};
-    tell(s, &a, report.faults.items[i].text);
+  for (size_t i = 0; status == OXL_OK && i < report.faults.count; i++) {
+    const oxl_finding *fault = &report.faults.items[i];
+    bool is_told = fault->node && !oxl_function_around(fault->node->graph) &&
+                   oxl_problem_of(workspace, fault->node);
+    if (is_told || !counts_and_tells(s)) continue;
+    oxl_advice a = {s->call, fault->node, .fixes = json_array()};
+    tell(s, &a, fault->text);
   }
   oxl_check_report_free(&report);
+  return status;
+}
+
+oxl_status oxl_count_troubles(const oxl_request *call, size_t *count) {
+  survey s = {call};
+  oxl_status status = survey_model(&s);
+  *count = s.count;
   return status;
 }
 
@@ -122,11 +130,8 @@ oxl_status oxl_command_diagnose(oxl_request *call) {
   if (call->argument_count) OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
   json_t *list = json_array();
   survey s = {call, &list};
-  if (node)
-    survey_node(&s, call->workspace, node);
-  else
-    survey_graph(&s, call->workspace, call->workspace->model->graph);
-  oxl_status status = node || s.count ? OXL_OK : survey_strictly(&s);
+  if (node) survey_node(&s, call->workspace, node);
+  oxl_status status = node ? OXL_OK : survey_model(&s);
   if (!s.count) oxl_say(call, "There are no problems");
   oxl_reply_merge(call->reply,
                   json_pack("{s:o, s:I}", "troubles", list, "total", (json_int_t)s.count));

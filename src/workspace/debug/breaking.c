@@ -249,16 +249,27 @@ oxl_status oxl_command_breakpoints(oxl_request *call) {
   return reply_with_list(call, d);
 }
 
+static oxl_status mark_named(const oxl_request *call, const oxl_word *word, bool *marks) {
+  if (!word->plain || *word->text != '#') {
+    oxl_breakpoint b;
+    OXL_TRY(read_nodes(call, word, false, &b));
+    mark_covered(call->workspace, &b, marks);
+    return OXL_OK;
+  }
+  oxl_node_list nodes = {0};
+  oxl_status status = oxl_lookup_nodes(call, word, &nodes);
+  for (size_t i = 0; i < nodes.count; i++) marks[nodes.items[i]->id] = true;
+  oxl_free((void *)nodes.items);
+  return status;
+}
+
 oxl_status oxl_command_float32(oxl_request *call) {
   oxl_workspace *workspace = call->workspace;
   size_t node_count = workspace->model->node_count;
   bool *chosen = OXL_NEW(call->scratch, bool, 2 * node_count), *was_sound = chosen + node_count;
   if (!chosen) return oxl_no_memory(call->err);
-  for (size_t i = 0; i < call->argument_count; i++) {
-    oxl_breakpoint b;
-    OXL_TRY(read_nodes(call, &call->arguments[i], false, &b));
-    mark_covered(workspace, &b, chosen);
-  }
+  for (size_t i = 0; i < call->argument_count; i++)
+    OXL_TRY(mark_named(call, &call->arguments[i], chosen));
   for (size_t id = 0; id < node_count; id++)
     was_sound[id] = chosen[id] && !oxl_facts_problem(workspace->facts, workspace->nodes.items[id]);
   oxl_widening done;

@@ -8,14 +8,16 @@
 
 enum { PIECE = 32 << 20 };
 
+/* The name may start with folders, as a side file's does. */
 static oxl_status path_in_draft(const oxl_request *call, oxl_draft *draft, const char *folder,
                                 const char *name, const char **path) {
-  if (!*name || *name == '.' || strchr(name, '/'))
+  if (!*oxl_path_name(name) || *name == '.' || *name == '/' || strstr(name, "/."))
     return oxl_refuse(call, "'%.200s' is not a plain name for a file", name);
   OXL_TRY(oxl_draft_make(call->workspace->desk, draft, call->err));
   folder = oxl_path_join(call->scratch, draft->folder, folder);
   *path = folder ? oxl_path_join(call->scratch, folder, name) : NULL;
-  if (!*path) return oxl_no_memory(call->err);
+  folder = *path ? oxl_path_folder(call->scratch, *path) : NULL;
+  if (!folder) return oxl_no_memory(call->err);
   oxl_reply_set(call->reply, "path", oxl_json_text(*path));
   return oxl_folder_create(folder, call->err);
 }
@@ -61,19 +63,29 @@ oxl_status oxl_command_outbox(oxl_request *call) {
   return path_in_draft(call, &desk->inbox, folder.text, call->arguments->text, &path);
 }
 
-static oxl_status list_outbox(oxl_request *call, const char *path) {
+/* With the files of the folders in it, which is where a reduced case has its inputs. */
+static oxl_status list_files(const char *path, bool descends, json_t **files, oxl_error *err) {
   oxl_folder folder = {0};
-  const char *around = oxl_path_folder(call->scratch, path);
-  oxl_status status =
-      around ? oxl_folder_list(around, &folder, call->err) : oxl_no_memory(call->err);
-  json_t *files = json_array();
-  for (size_t i = 0; i < folder.count; i++)
-    if (*folder.items[i].name != '.')
-      oxl_json_append(
-          &files, json_pack("{s:o, s:o, s:I}", "name", oxl_json_text(folder.items[i].name), "path",
-                            oxl_json_text(folder.items[i].path), "size",
-                            (json_int_t)oxl_stamp_of(folder.items[i].path).size));
+  oxl_status status = oxl_folder_list(path, &folder, err);
+  for (size_t i = 0; status == OXL_OK && i < folder.count; i++) {
+    const oxl_folder_entry *entry = &folder.items[i];
+    if (*entry->name == '.') continue;
+    if (!oxl_is_folder(entry->path))
+      oxl_json_append(files, json_pack("{s:o, s:o, s:I}", "name", oxl_json_text(entry->name),
+                                       "path", oxl_json_text(entry->path), "size",
+                                       (json_int_t)oxl_stamp_of(entry->path).size));
+    else if (descends)
+      status = list_files(entry->path, false, files, err);
+  }
   oxl_folder_free(&folder);
+  return status;
+}
+
+static oxl_status list_outbox(oxl_request *call, const char *path) {
+  const char *around = oxl_path_folder(call->scratch, path);
+  if (!around) return oxl_no_memory(call->err);
+  json_t *files = json_array();
+  oxl_status status = list_files(around, true, &files, call->err);
   oxl_reply_set(call->reply, "files", files);
   return status;
 }

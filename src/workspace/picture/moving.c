@@ -1,5 +1,4 @@
 /* The commands that put boxes somewhere, and how boxes are named. */
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "workspace/picture/picture.h"
@@ -13,26 +12,15 @@ static oxl_status join_graph(const oxl_request *call, oxl_choice *choice, const 
   return OXL_OK;
 }
 
-static oxl_status choose_node(const oxl_request *call, oxl_choice *choice, const oxl_node *node) {
-  choice->nodes[node->id] = true;
-  return join_graph(call, choice, node->graph);
-}
-
-static oxl_status choose_ranges(const oxl_request *call, oxl_choice *choice, const char *text) {
-  const oxl_workspace *workspace = call->workspace;
-  for (char *at = (char *)text; *at;) {
-    if (*at != (at == text ? '#' : ',') || !isdigit((unsigned char)at[1]))
-      return oxl_refuse(call, "'%.80s' is not a list of nodes such as #1,4,7-20", text);
-    unsigned long long id = strtoull(at + 1, &at, 10), last = id;
-    if (*at == '-' && isdigit((unsigned char)at[1])) last = strtoull(at + 1, &at, 10);
-    for (; id <= last; id++) {
-      const oxl_node *node = id < workspace->nodes.count ? workspace->nodes.items[id] : NULL;
-      if (!node || node->removed || !oxl_graph_is_present(node->graph))
-        return oxl_refuse(call, "there is no node '#%llu'", id);
-      OXL_TRY(choose_node(call, choice, node));
-    }
+static oxl_status choose_nodes(const oxl_request *call, oxl_choice *choice, const oxl_word *word) {
+  oxl_node_list list = {0};
+  oxl_status status = oxl_lookup_nodes(call, word, &list);
+  for (size_t i = 0; status == OXL_OK && i < list.count; i++) {
+    choice->nodes[list.items[i]->id] = true;
+    status = join_graph(call, choice, list.items[i]->graph);
   }
-  return OXL_OK;
+  oxl_free((void *)list.items);
+  return status;
 }
 
 static oxl_status choose_end(const oxl_request *call, oxl_choice *choice, const oxl_word *word,
@@ -60,15 +48,9 @@ oxl_status oxl_read_choice(const oxl_request *call, size_t first_word, oxl_choic
   if (!choice->nodes || !choice->inputs || !choice->outputs) return oxl_no_memory(call->err);
   for (size_t i = first_word; i < call->argument_count; i++) {
     const oxl_word *word = &call->arguments[i];
-    const oxl_node *node;
-    if (starts_with(word, "input:") || starts_with(word, "output:")) {
-      OXL_TRY(choose_end(call, choice, word, *word->text == 'o'));
-    } else if (starts_with(word, "#")) {
-      OXL_TRY(choose_ranges(call, choice, word->text));
-    } else {
-      OXL_TRY(oxl_lookup_node(call, word, &node));
-      OXL_TRY(choose_node(call, choice, node));
-    }
+    bool is_end = starts_with(word, "input:") || starts_with(word, "output:");
+    OXL_TRY(is_end ? choose_end(call, choice, word, *word->text == 'o')
+                   : choose_nodes(call, choice, word));
   }
   if (!choice->graph) choice->graph = oxl_scope(call->workspace);
   return OXL_OK;
