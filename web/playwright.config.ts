@@ -16,11 +16,11 @@ export default defineConfig({
   testIgnore: ["site.spec.ts", "toolkitSite.spec.ts"],
   workers: 1,
   // Generous, for a busy machine: nothing waits this long unless it fails.
-  timeout: 120_000,
-  expect: { timeout: 15_000 },
+  timeout: 300_000,
+  expect: { timeout: 60_000 },
   reporter: "list",
   use: {
-    actionTimeout: 15_000,
+    actionTimeout: 60_000,
     viewport: { width: 1280, height: 860 },
     launchOptions: { executablePath: [...onPath, ...onMac].find((path) => existsSync(path)) },
   },

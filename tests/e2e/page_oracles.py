@@ -99,12 +99,13 @@ def quantized_error():
 
 
 def make_toolkit_models():
-    """WebGPU has no Det. mixed.onnx has its weights in a side file."""
+    """WebGPU has no Det. mixed.onnx has its weights in a side file, in a subfolder."""
     onnx.save(parsed("g (float[2, 2] x) => (float y) { y = Det(x) }"), "cpu.onnx")
     onnx.save(parsed("g (float[3] x) => (float[3] y) { y = Sub(x, x) }"), "blank.onnx")
     model = parsed("g (float[2, 2] x) => (float y) { sum = Add(x, w)\ny = Det(sum) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(4 * np.eye(2, dtype="f"), "w"))
-    side = {"location": "./weights.bin", "size_threshold": 0}
+    Path("parts").mkdir()
+    side = {"location": "./parts/weights.bin", "size_threshold": 0}
     onnx.save(model, "mixed.onnx", save_as_external_data=True, **side)
 
 
@@ -141,8 +142,8 @@ def make_large_product(external=False):
     onnx.save(model, "product.onnx", save_as_external_data=external, location="weights.bin")
 
 
-def make_archive(name, values):
-    np.savez_compressed(name, **{name: np.array(values, np.float32)})
+def make_archive(name, arrays):
+    np.savez_compressed(name, **{key: np.float32(values) for key, values in arrays.items()})
 
 
 def make_tflite_model():

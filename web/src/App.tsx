@@ -43,6 +43,7 @@ export function App({ core, files, notice }: AppProps): JSX.Element {
   if (!shown)
     return <div class="splash muted">{offline ? <Problem text={offline} /> : "Opening…"}</div>;
 
+  const complain = (error: unknown): undefined => void notify(messageOf(error), "problem");
   const desk: Desk = {
     core: shown.opened?.core ?? core,
     files,
@@ -58,7 +59,7 @@ export function App({ core, files, notice }: AppProps): JSX.Element {
         if (said) notify(said.join("\n"));
         else dismiss();
       } catch (error) {
-        notify(messageOf(error), "problem");
+        complain(error);
       }
       await sync();
       setOpening(false);
@@ -66,6 +67,7 @@ export function App({ core, files, notice }: AppProps): JSX.Element {
     theme,
     toggleTheme,
     notify,
+    complain,
     dismiss,
     openDialog,
     closeDialog,

@@ -22,6 +22,8 @@ export interface Desk {
   theme: Theme;
   toggleTheme: () => void;
   notify: Notify;
+  /** Tells of a failure, and gives nothing. */
+  complain: (error: unknown) => undefined;
   dismiss: () => void;
   /** Shows a `Dialog` or another layer over the page, in place of any other. */
   openDialog: (dialog: JSX.Element, onGone?: () => void) => void;

@@ -3,6 +3,7 @@ import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { messageOf, type Core } from "./core/core";
 import type { Item, Replies, Target } from "./core/types";
+import { updating } from "./core/updating";
 import type { Desk } from "./desk";
 import type { Placement } from "./palette/adding";
 import type { Runner } from "./run/useRunner";
@@ -80,6 +81,7 @@ export function useAnswer<Command extends keyof Replies>(
         setAnswer({ error: messageOf(error), words });
       }
     });
+    void updating(queue.current);
     return () => {
       superseded = true;
     };

@@ -1,18 +1,8 @@
 import { expect, type Page } from "@playwright/test";
-import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { beside, clickOn, drag, said, spotOf, twin } from "./canvas";
-import { binary, test } from "./fixtures";
-import { menu } from "./steps";
-
-/** A model that the editing language builds. */
-function built(lines: string[]): Uint8Array {
-  const [script, path] = ["script.txt", "built.onnx"].map((name) => test.info().outputPath(name));
-  writeFileSync(script, lines.join("\n"));
-  rmSync(path, { force: true });
-  execFileSync(binary, ["edit", "-f", script, "-o", path], { stdio: "pipe" });
-  return readFileSync(path);
-}
+import { built, test } from "./fixtures";
+import { button, inspector, menu } from "./steps";
 
 const chain = [
   "add-input x float32[N,4]",
@@ -64,6 +54,19 @@ test("the background pans, the wheel zooms, and the minimap leads to the end @pr
   await expect(page.getByTestId("zoom")).toHaveText("100%");
   await said(page, "extract --to v3");
   await expect(twin(page, "box", "r1")).toBeAttached();
+});
+
+test("the first view shows the input, and a hint goes when the graph moves", async ({
+  page,
+  open,
+}) => {
+  const negs = Array.from({ length: 40 }, (_, i) => `add Neg w${i} -> w${i + 1}`);
+  await open(built(["add-input x float32[2]", "weight w0 [1.0,2]", ...negs, "add Add x w40"]));
+  const { x, y } = await spotOf(page, "wire", "x");
+  await page.mouse.move(x, y);
+  await expect(page.locator(".graph-hint")).toHaveText("x");
+  await page.keyboard.press("PageUp");
+  await expect(page.locator(".graph-hint")).toHaveCount(0);
 });
 
 test("wires are drawn, moved and dropped, and a fault shows on its node", async ({
@@ -208,6 +211,7 @@ test("a long decoder opens folded, and a search leads into a layer and a branch"
       "leave",
     );
   await open(built(lines));
+  await expect(inspector(page)).toContainText("8,003 nodes");
   await expect(twin(page, "box", "/layers.1")).toHaveAttribute("aria-label", /^Folded, layers\.1/);
 
   await page.keyboard.type("/op4001 sqrt f32[N,8]");
@@ -225,6 +229,7 @@ test("a long decoder opens folded, and a search leads into a layer and a branch"
   await page.keyboard.press("Enter");
   const crumbs = page.getByRole("navigation", { name: "Breadcrumb" });
   await expect(twin(page, "box", "v8000")).toBeAttached();
+  await expect(button(inspector(page), "Delete")).toBeEnabled();
   await crumbs.getByRole("button", { name: "then_branch" }).click();
   await expect(twin(page, "box", "then_node")).toBeAttached();
   await crumbs.getByRole("button", { name: "Main graph" }).click();

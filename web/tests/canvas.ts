@@ -1,6 +1,6 @@
 /** Finds things on the canvas by their unseen twins, and works on them with the real mouse. */
-import { expect, type Locator, type Page } from "@playwright/test";
-import { isOnSite } from "./steps";
+import { type Locator, type Page } from "@playwright/test";
+import { isOnSite, settled } from "./steps";
 
 export interface Point {
   x: number;
@@ -17,20 +17,13 @@ export async function spotOf(
   kind: "box" | "port" | "wire",
   name: string,
 ): Promise<Point> {
-  const spots: (Point | undefined)[] = [];
-  const isStill = async (): Promise<boolean> => {
-    await page.evaluate(() => new Promise(requestAnimationFrame));
-    const frame = await twin(page, kind, name).boundingBox({ timeout: 5000 });
-    const [before] = spots;
-    spots.unshift(
-      frame
-        ? { x: frame.x + frame.width / 2, y: frame.y + Math.min(frame.height / 2, 11) }
-        : undefined,
-    );
-    return !!frame && JSON.stringify(before) === JSON.stringify(spots[0]);
+  await settled(page);
+  // The twins are taken away whenever the picture moves, and come back when it rests.
+  const measure = (element: Element): Point | undefined => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.isConnected ? { x: x + width / 2, y: y + Math.min(height / 2, 11) } : undefined;
   };
-  await expect.poll(isStill, { intervals: [0, 20] }).toBe(true);
-  return spots[0] ?? { x: NaN, y: NaN };
+  return (await twin(page, kind, name).evaluate(measure)) ?? spotOf(page, kind, name);
 }
 
 export function beside({ x, y }: Point, right: number, down = 0): Point {

@@ -14,6 +14,7 @@ import {
   pick,
   run,
   saveAs,
+  settled,
   submit,
   tab,
 } from "./steps";
@@ -51,6 +52,7 @@ test("the NaN of a float16 model is found and mended @threads", async ({ page, s
   await button(bar, "Continue").click();
   await expect(bar).toContainText("Paused at exp · iteration 3");
 
+  await settled(page);
   await button(group(page, "Makes raised"), "Overwrite…").click();
   await button(page, "From another model’s run…").click();
   await chooseFile(page, "full.onnx");
@@ -73,7 +75,7 @@ test("a wrong fold among a thousand nodes is named and reduced", async ({ page, 
   await button(panel, "Compare").click();
   await chooseFile(page, "original.onnx");
   const fault = group(page, "First fault");
-  await expect(fault).toContainText(`First fault: ${conv} (Conv)`, { timeout: 60_000 });
+  await expect(fault).toContainText(`First fault: ${conv} (Conv)`);
   await expect(fault).toContainText(`Sources${conv}, ${norm}Passfold-batch-norm`);
   await expect(page.locator(".graph-legend")).toContainText("Own error");
   await button(fault, "Go to the node").click();
@@ -87,7 +89,7 @@ test("a wrong fold among a thousand nodes is named and reduced", async ({ page, 
   await expect(rows).toHaveCount(1);
 
   await button(fault, "Reduce").click();
-  await expect(group(page, "Reduced case")).toContainText(`to 1: ${conv}`, { timeout: 60_000 });
+  await expect(group(page, "Reduced case")).toContainText(`to 1: ${conv}`);
   if (!isOnSite()) expect(oracle("node_names", "reduced-1/reference.onnx")).toEqual([conv, norm]);
   await button(page, "Open it").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("model.onnx");
@@ -138,6 +140,7 @@ test("two layers of a large language model are cut out and profiled @program", a
     await page.getByRole("banner").getByRole("combobox").click();
     await page.keyboard.press("ControlOrMeta+A");
     await page.keyboard.type(text);
+    await settled(page);
     await page.getByRole("option").filter({ hasText: text }).first().click();
     await expect(inspector(page).getByRole("heading", { level: 2 })).toHaveText(text);
   };

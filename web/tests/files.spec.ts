@@ -34,7 +34,7 @@ test("unsaved edits reach a second tab, and survive a reload and a kill @program
   const first = await serve("model.onnx");
   const other = await browser.newPage();
   await Promise.all([page.goto(first.url), other.goto(first.url)]);
-  await drawn(page);
+  await Promise.all([drawn(page), drawn(other)]);
   await addNode(page, "Tanh");
   await expect(operators(other)).toContainText("Tanh");
   await other.close();

@@ -1,7 +1,7 @@
 /** The steps of docs/first-network.md. */
 import { expect, type Page } from "@playwright/test";
 import { beside, clickOn, drag, spotOf, twin } from "./canvas";
-import { addFromPalette, button, enter, inspector, submit } from "./steps";
+import { addFromPalette, button, enter, inspector, run, submit } from "./steps";
 
 export const ring = "0 1 1 0\n1 0 0 1\n1 0 0 1\n0 1 1 0";
 
@@ -41,6 +41,6 @@ export async function fixAndRun(page: Page): Promise<void> {
   await button(page, "Type in").click();
   await expect(page.getByRole("textbox", { name: "Values" })).toBeFocused();
   await page.keyboard.type(ring);
-  await button(page.getByRole("banner"), "Run").click();
+  await run(page);
   await expect(page.getByRole("group", { name: "Output dense_out" })).toContainText("float32[1,3]");
 }

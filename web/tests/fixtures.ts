@@ -2,7 +2,7 @@
 import { test as base, expect, type Page } from "@playwright/test";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -137,4 +137,13 @@ export function oracle(name: string, ...values: unknown[]): unknown {
     encoding: "utf8",
   });
   return JSON.parse(printed);
+}
+
+/** A model that the editing language builds. */
+export function built(lines: string[]): Uint8Array {
+  const [script, path] = ["script.txt", "built.onnx"].map((name) => test.info().outputPath(name));
+  writeFileSync(script, lines.join("\n"));
+  rmSync(path, { force: true });
+  execFileSync(binary, ["edit", "-f", script, "-o", path], { stdio: "pipe" });
+  return readFileSync(path);
 }

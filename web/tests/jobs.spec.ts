@@ -10,6 +10,7 @@ import {
   enter,
   inspector,
   menu,
+  run,
   saveAs,
   showModel,
   submit,
@@ -132,7 +133,7 @@ test("a downloaded detector is made deployable", async ({ page, show }) => {
     const choosing = page.waitForEvent("filechooser");
     await button(page, "Choose a file…").click();
     await (await choosing).setFiles(test.info().outputPath(`${name}.npy`));
-    await button(page.getByRole("banner"), "Run").click();
+    await run(page);
     const scores = page.getByRole("group", { name: "Output face_scores" });
     await expect(scores).toContainText(`float32[${count},2,64]`);
     const shown = async () => Number(/Largest\s*([\d.]+)/.exec(await scores.innerText())?.[1]);

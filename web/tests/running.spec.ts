@@ -1,6 +1,6 @@
 import { expect, type Locator, type Page } from "@playwright/test";
 import { readFileSync } from "node:fs";
-import { beside, clickOn, drag, spotOf, twin } from "./canvas";
+import { clickOn, spotOf, twin } from "./canvas";
 import { oracle, test } from "./fixtures";
 import { scalingModel } from "./onnx";
 import { button, command, enter, inspector, run, submit, tab } from "./steps";
@@ -30,8 +30,12 @@ test("a drawn digit is recognized by its label, and its feature maps are shown",
     x: 0,
     y: 0,
   };
-  await drag(page, beside(pad, 50, 40), beside(pad, 150, 40));
-  await drag(page, beside(pad, 150, 40), beside(pad, 85, 170));
+  // In one stroke, since the model runs after each.
+  await page.mouse.move(pad.x + 50, pad.y + 40);
+  await page.mouse.down();
+  await page.mouse.move(pad.x + 150, pad.y + 40, { steps: 3 });
+  await page.mouse.move(pad.x + 85, pad.y + 170, { steps: 3 });
+  await page.mouse.up();
   const largest = page.getByRole("list", { name: "Largest values" });
   await expect(largest).toHaveText(/^\[7\]/);
   const choosing = page.waitForEvent("filechooser");
@@ -80,12 +84,12 @@ test("live mode follows inputs, edits and overwrites, and then rests", async ({ 
     asked.push(route.request().postData() ?? "");
     return route.continue();
   });
-  // The one request that stays open is for changes by another tab or program.
+  // Until a whole second has none but the request that waits for changes by others.
   await expect(async () => {
     asked.length = 0;
     await page.waitForTimeout(1000);
     expect(asked.filter((line) => !line.includes(" await "))).toEqual([]);
-  }).toPass({ timeout: 15_000 });
+  }).toPass();
 });
 
 test("a breakpoint is set by a click, takes a condition, and the console joins in", async ({
@@ -116,6 +120,7 @@ test("a breakpoint is set by a click, takes a condition, and the console joins i
   await page.keyboard.press("ArrowUp");
   await expect(page.getByLabel("Command")).toHaveValue("p sum($)");
 
+  await expect(page.locator("[data-working]")).toHaveCount(0);
   await button(await tab(page, "Profile"), "Profile").click();
   expect(await downloaded(page, button(page, "Export CSV"))).toContain(`"'=1+1","Mul"`);
 });

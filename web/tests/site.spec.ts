@@ -110,7 +110,8 @@ test("edits, undo and inputs survive a reload, and a closed tab", async ({ page,
   await page.goto("about:blank");
   await expect(async () => {
     await other.reload();
-    await expect(unsaved).toContainText("model.onnx", { timeout: 2000 });
+    await expect(button(other, /Handwritten digits/)).toBeVisible();
+    expect(await unsaved.allInnerTexts()).toEqual([expect.stringContaining("model.onnx")]);
   }).toPass();
   await button(unsaved, "Restore").click();
   await expectTanh(other);
@@ -172,7 +173,7 @@ test("what needs the native program says so", async ({ page, open }, info) => {
 
 test("a table in UTF-16 and an .npz feed an input", async ({ page, open }, info) => {
   await open(scalingModel("scale", [1, 2, 3]));
-  oracle("make_archive", "x", [[7, 8, 9]]);
+  oracle("make_archive", "x", { x: [[7, 8, 9]] });
   writeFileSync(info.outputPath("little.csv"), Buffer.from("\ufeff4;5;6\n", "utf16le"));
   writeFileSync(info.outputPath("big.csv"), Buffer.from("\ufeff1;2;3\n", "utf16le").swap16());
   const card = (await tab(page, "Inputs and outputs")).getByRole("group", { name: "Input x" });

@@ -6,6 +6,17 @@ export function isOnSite(): boolean {
   return test.info().project.name.endsWith("site");
 }
 
+/** Until the page has caught up with every edit and question, and has drawn the outcome. */
+export async function settled(page: Page): Promise<void> {
+  await page.evaluate(async () => {
+    // What is asked after a change is asked once the next frame is out.
+    for (let quiet = 0; quiet < 2;) {
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+      quiet = document.documentElement.hasAttribute("data-updating") ? 0 : quiet + 1;
+    }
+  });
+}
+
 export function button(within: Page | Locator, name: string | RegExp): Locator {
   return within.getByRole("button", { name, exact: true });
 }
@@ -15,6 +26,7 @@ export function inspector(page: Page): Locator {
 }
 
 export async function menu(page: Page, name: string, item: string | RegExp): Promise<void> {
+  await settled(page);
   await page.getByRole("menubar").getByRole("menuitem", { name, exact: true }).click();
   await page.getByRole("menu").getByText(item, { exact: true }).click();
 }
@@ -22,6 +34,7 @@ export async function menu(page: Page, name: string, item: string | RegExp): Pro
 /** Replaces the text of a field, key by key. */
 export async function type(within: Page | Locator, label: string, text: string): Promise<void> {
   const field = within.getByLabel(label, { exact: true });
+  await settled(field.page());
   await field.click();
   await field.press("ControlOrMeta+A");
   await field.pressSequentially(text);
@@ -74,8 +87,11 @@ export async function tab(page: Page, name: string): Promise<Locator> {
   return page.getByRole("tabpanel", { name });
 }
 
-export async function run(page: Page): Promise<void> {
-  await button(page.getByRole("banner"), "Run").click();
+/** The button turns into Stop if earlier work, such as reading an input, takes a while. */
+export async function run(page: Page, how: "click" | "key" = "click"): Promise<void> {
+  const start = button(page.getByRole("banner"), "Run");
+  await expect(start).not.toHaveAttribute("data-working");
+  await (how === "key" ? page.keyboard.press("ControlOrMeta+Enter") : start.click());
 }
 
 /** Through the browser's own picker. */
@@ -93,8 +109,10 @@ export async function chooseFile(page: Page, name: string): Promise<void> {
 
 /** Types a line at the console, and gives where its answer is. */
 export async function command(page: Page, line: string): Promise<Locator> {
-  await enter(await tab(page, "Console"), "Command", line);
-  const entry = page.getByRole("log").locator("> div").last();
+  const panel = await tab(page, "Console");
+  const entries = page.getByRole("log").locator("> div");
+  const entry = entries.nth(await entries.count());
+  await enter(panel, "Command", line);
   await expect(entry.locator("p")).toHaveText(line);
   return entry.locator("pre");
 }

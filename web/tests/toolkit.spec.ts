@@ -51,7 +51,8 @@ test("each task runs on each provider, and fills its tables", async ({
   const lines = readFileSync(await (await download).path(), "utf8").trim();
   const [heads, ...cells] = lines.split("\r\n").map((line) => line.split(","));
   expect([heads[2], cells.length, cells[3][0]]).toEqual(['"wasm (ms)"', 4, '"Sum"']);
-  expect(Number(cells[3][2])).toBeCloseTo(3 * (report.results[4].average ?? NaN), 2);
+  const total = 3 * (report.results[4].average ?? NaN);
+  expect(Math.abs(Number(cells[3][2]) - total)).toBeLessThanOrEqual(1e-4 * total);
 });
 
 test("the workbench hands over the open model, and the start page leads there too", async ({
@@ -115,7 +116,7 @@ test("what cannot be done is said, and nothing else is done in its place", async
     [{ tasks: "performance", runTimes: "0" }, /“runTimes” must be a whole number/],
     [{ modelUrl: "javascript:alert(1)" }, /must be an http or https address/],
     [{ modelUrl: at("none.onnx") }, /none.onnx cannot be fetched: 404/],
-    [{ modelUrl: at("weights.bin") }, /^weights.bin: /],
+    [{ modelUrl: at("parts/weights.bin") }, /^weights.bin: /],
     [{ modelUrl: at("cpu.onnx"), ep: "webgpu" }, /left every node to the CPU.*Det/],
   ];
   if (!isOnSite()) {

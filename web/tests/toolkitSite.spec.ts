@@ -61,7 +61,7 @@ test("a file of this computer comes with its side file", async ({ page, follow }
   await expect
     .poll(async () => (await run("mixed.onnx")).error)
     .toMatch(/weights.bin. Choose both/);
-  await expect.poll(async () => (await run("weights.bin", "mixed.onnx")).result).toBe(true);
+  await expect.poll(async () => (await run("parts/weights.bin", "mixed.onnx")).result).toBe(true);
 });
 
 test("a link without the workbench's own key cannot have its model", async ({ page, open }) => {

@@ -24,7 +24,7 @@ export interface Trouble {
   fixes: { label: string; command: string }[];
 }
 
-export interface Setting extends NamedText {
+interface Setting extends NamedText {
   about: string;
   choices: string[];
 }
@@ -108,7 +108,7 @@ export interface DeskState {
   notSafe: string;
 }
 
-export interface FileEntry {
+interface FileEntry {
   name: string;
   path: string;
   size: number;

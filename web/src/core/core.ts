@@ -19,8 +19,13 @@ export function byId(id: number, ...path: number[]): string {
   return [`#${id}`, ...path].join("/");
 }
 
+/** One that nothing else has. */
+export function newNumber(): number {
+  return 1 + Math.floor(Math.random() * 2 ** 48);
+}
+
 /** Tells this tab's edits from those of others. */
-export const tab = 1 + Math.floor(Math.random() * 2 ** 40);
+export const tab = newNumber();
 
 /** The C core, which does all the work. The page only sends it command lines. */
 export class Core {

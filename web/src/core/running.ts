@@ -169,6 +169,7 @@ export interface Bundle {
   code_bytes?: number;
   peak_ram_bytes: number;
   scratch_bytes: number;
+  stack_bytes?: number;
   peak_node: string | null;
   /** One with no name is a node's working space. */
   peak_values: { name: string | null; bytes: number }[];

@@ -41,20 +41,6 @@ export interface ModelSummary {
   problemCount: number;
 }
 
-export interface Slot {
-  slot: string;
-  value: ValueLink;
-}
-
-export interface NodeDetails extends NodeLink {
-  domain: string;
-  opset: number;
-  problem: string;
-  attributes: NamedText[];
-  inputs: Slot[];
-  outputs: Slot[];
-}
-
 export interface Statistics {
   finite: number;
   nans: number;
@@ -101,7 +87,7 @@ export interface Cells {
   cells: Float64Array;
 }
 
-export interface TableWindow extends Cells, StringTable {
+interface TableWindow extends Cells, StringTable {
   row: number;
   column: number;
 }
@@ -153,7 +139,6 @@ export interface EditReply {
 
 export interface Replies extends BuildingReplies, PictureReplies, RunningReplies {
   model: ModelSummary;
-  node: NodeDetails;
   value: ValueDetails;
   window: TableWindow;
   heatmap: HeatMapCells;

@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { messageOf } from "../core/core";
 import type { Breakpoint } from "../core/running";
 import { IconButton, Section } from "../ui/controls";
 import { Check, LiveField } from "../ui/fields";
 import { counted, sentence } from "../ui/format";
 import { useWorkbench } from "../workbench";
-import { toggleLine, useBreaking } from "./DebugBar";
+import { toggleLine, useBreaking } from "./useDebugging";
 
 /** Shows the new state at once, though its command may have to wait for a run. */
 function Switch(props: {
@@ -15,21 +14,21 @@ function Switch(props: {
   checked: boolean;
   line: string;
 }): JSX.Element {
-  const { notify } = useWorkbench();
+  const { complain } = useWorkbench();
   const send = useBreaking();
   const [wanted, setWanted] = useState<boolean>();
   const flip = (on: boolean): void => {
     if (wanted !== undefined) return;
     setWanted(on);
     void send(props.line)
-      .catch((error: unknown) => notify(messageOf(error), "problem"))
+      .catch(complain)
       .then(() => setWanted(undefined));
   };
   return <Check {...props} checked={wanted ?? props.checked} onChange={flip} />;
 }
 
 function BreakpointCard({ breakpoint }: { breakpoint: Breakpoint }): JSX.Element {
-  const { notify, reveal } = useWorkbench();
+  const { complain, reveal } = useWorkbench();
   const send = useBreaking();
   const { number, kind, node, condition, enabled, hits } = breakpoint;
   const text =
@@ -37,7 +36,7 @@ function BreakpointCard({ breakpoint }: { breakpoint: Breakpoint }): JSX.Element
       ? "At any node"
       : sentence(breakpoint.text.replace(`, if ${condition}`, ""));
   const remove = (): void => {
-    send(`unbreak ${number}`).catch((error: unknown) => notify(messageOf(error), "problem"));
+    send(`unbreak ${number}`).catch(complain);
   };
   return (
     <div class="card breakpoint" role="group" aria-label={`Breakpoint ${number}`}>

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf, quote } from "../core/core";
+import { firstLines } from "../ui/format";
 import { readStored, writeStored } from "../ui/stored";
 import { useWorkbench } from "../workbench";
 
@@ -19,11 +20,6 @@ const repeatable = /^(s|n|rs|rn|step|next|back)(\s|$)/;
 
 function readHistory(): string[] {
   return readStored(historyKey)?.split("\n") ?? [];
-}
-
-function shortened(lines: string[]): string {
-  const rest = lines.length > mostLines ? [`… and ${lines.length - mostLines} more lines`] : [];
-  return [...lines.slice(0, mostLines), ...rest].join("\n");
 }
 
 export function Console(): JSX.Element {
@@ -52,7 +48,7 @@ export function Console(): JSX.Element {
   const execute = async (line: string): Promise<void> => {
     const before = await sync();
     const outcome = await work("Running", () => core.send(`console ${line}`)).then(
-      (reply) => ({ answer: reply ? shortened(reply.said ?? []) : "Cancelled" }),
+      (reply) => ({ answer: reply ? firstLines(reply.said ?? [], mostLines) : "Cancelled" }),
       (error: unknown) => ({ answer: messageOf(error), isRefused: true }),
     );
     setEntries((old) => [

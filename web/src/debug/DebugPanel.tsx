@@ -147,11 +147,11 @@ export function DebugPanel(): JSX.Element {
           </p>
         )}
       </Section>
+      <Overwrites />
       {session && level?.node && <NodeValues id={level.node.id} after={session.after} />}
       {session?.value && !level?.node && (
         <Cards title="Stopped by" values={[session.value]} isRead />
       )}
-      <Overwrites />
       <Breakpoints />
     </>
   );

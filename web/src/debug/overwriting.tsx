@@ -1,7 +1,7 @@
 /** Putting other numbers on a wire, for one run. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { byId, messageOf, quote } from "../core/core";
+import { byId, quote } from "../core/core";
 import type { ValueDetails, ValueLink } from "../core/types";
 import { ValueRow } from "../panels/links";
 import { IconButton, Section } from "../ui/controls";
@@ -10,8 +10,8 @@ import { Field } from "../ui/fields";
 import { useWorkbench, type Workbench } from "../workbench";
 import { nameOf } from "./DebugBar";
 
-function adjustOrTell({ adjust, notify }: Workbench, line: string): void {
-  adjust(line).catch((error: unknown) => notify(messageOf(error), "problem"));
+function adjustOrTell({ adjust, complain }: Workbench, line: string): void {
+  adjust(line).catch(complain);
 }
 
 function OverwriteDialog({ value }: { value: ValueLink }): JSX.Element {

@@ -39,6 +39,7 @@ function Peak({ bundle }: { bundle: Bundle }): JSX.Element {
     [`${formatCount(rest.length)} more`, sum(rest)],
     ["Inputs and outputs", sum([...bundle.inputs, ...bundle.outputs])],
     ["Scratch of the kernels", bundle.scratch_bytes],
+    ["Stack, at most", bundle.stack_bytes ?? 0],
   ];
   return (
     <table class="peak">

@@ -79,6 +79,29 @@ export function Float16Dialog({ selected }: { selected: string[] }): JSX.Element
   );
 }
 
+/** `selected` names the selected nodes as a command does. */
+export function Float32Dialog({ selected }: { selected: string }): JSX.Element {
+  const [text, setText] = useState("");
+  const names = text.split(",").flatMap((name) => name.trim() || []);
+  const nodes = words(selected, ...names.map(word));
+  return (
+    <CommandDialog
+      title="Keep in float32"
+      action="Convert"
+      about={`${selected ? "The selected nodes" : "These nodes"} of a float16 model then work in float32, between casts.`}
+      line={nodes && `float32 ${nodes}`}
+    >
+      <Field
+        label={selected ? "And also" : "Nodes"}
+        about="Nodes, operators or patterns such as *layer_norm*, with commas between them."
+        value={text}
+        onInput={setText}
+        first
+      />
+    </CommandDialog>
+  );
+}
+
 export function OpsetDialog({ parts }: PartsProps): JSX.Element {
   const now = useWorkbench().model.opsets.find(({ domain }) => !domain)?.version;
   const [opset, setOpset] = useState(String(now ?? parts.newestOpset));

@@ -7,6 +7,7 @@ import { useActions } from "../shell/actions";
 import { useWorkbench, type Workbench } from "../workbench";
 import {
   Float16Dialog,
+  Float32Dialog,
   OpsetDialog,
   OptimizeDialog,
   SizeDialog,
@@ -51,8 +52,8 @@ export function useModelActions(): void {
     const path = await chooseFile("Import weights by their names", "data");
     if (path) await edit(`import ${quote(path)}`);
   };
+  const nodes = workbench.selection.filter(({ kind }) => kind === "node");
   const float16 = async (): Promise<void> => {
-    const nodes = workbench.selection.filter(({ kind }) => kind === "node");
     const names = nodes.length ? (await core.ask("border", wordsFor(nodes))).names : [];
     openDialog(<Float16Dialog selected={names} />);
   };
@@ -75,6 +76,11 @@ export function useModelActions(): void {
     [
       ["size", "Change the batch or another size…", withParts(SizeDialog)],
       ["float16", "Convert to float16…", float16],
+      [
+        "float32",
+        "Keep in float32…",
+        () => openDialog(<Float32Dialog selected={wordsFor(nodes)} />),
+      ],
       ["opset", "Change the opset…", withParts(OpsetDialog)],
       ["storage", "Choose where weights are saved…", withParts(StorageDialog)],
     ],

@@ -21,7 +21,7 @@ const presets: [shape: string, name: string][] = [
 ];
 
 /** Sizes as people write them: "1x3x8", "batch, 4" or "[2 × 3]". */
-export function sizesOf(text: string): string[] {
+function sizesOf(text: string): string[] {
   return text
     .replace(/(?<=\d)x(?=\d)/g, ",")
     .split(/[\s,×[\]]+/)

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Parts } from "../core/building";
-import { byId, quote, word } from "../core/core";
+import { quote, word } from "../core/core";
 import type { NamedText } from "../core/types";
 import { Check, Field } from "../ui/fields";
 import { useWorkbench } from "../workbench";
@@ -32,7 +32,8 @@ export function ExtractDialog(props: { from: string[]; to: string[] }): JSX.Elem
       {fromFields}
       {toFields}
       <Check
-        label="Keep the inputs that are no longer read"
+        label="Keep the model’s inputs."
+        about="They give what else the part reads, such as masks and caches."
         checked={keepsInputs}
         onChange={setKeepsInputs}
       />
@@ -97,7 +98,7 @@ export function MergeDialog(props: {
   );
 }
 
-export function GroupDialog({ nodes }: { nodes: number[] }): JSX.Element {
+export function GroupDialog({ nodes }: { nodes: string }): JSX.Element {
   const { select } = useWorkbench();
   const [name, setName] = useState("Block");
   return (
@@ -105,7 +106,7 @@ export function GroupDialog({ nodes }: { nodes: number[] }): JSX.Element {
       title="Group into a function"
       action="Group"
       about="The nodes become one, which the palette then offers too. Their weights become its inputs."
-      line={name && `group ${word(name)} ${nodes.map((id) => byId(id)).join(" ")}`}
+      line={name && `group ${word(name)} ${nodes}`}
       onDone={({ node }) => select(node ? [{ kind: "node", id: node.id }] : [])}
     >
       <Field label="Name" value={name} onInput={setName} first />

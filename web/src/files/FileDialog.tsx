@@ -1,94 +1,14 @@
-/** Choosing a file to open or read, or a place to save. */
+/** Choosing a file to open or read. */
 import type { ComponentChildren, JSX } from "preact";
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Listing } from "../core/building";
-import { messageOf, quote } from "../core/core";
+import { useContext, useRef, useState } from "preact/hooks";
+import { quote } from "../core/core";
 import { useDesk } from "../desk";
-import { Icon, IconButton, Problem } from "../ui/controls";
+import { Icon } from "../ui/controls";
 import { CloseContext, Dialog } from "../ui/Dialog";
 import { Field } from "../ui/fields";
-import { formatBytes, formatCount, formatTime } from "../ui/format";
-import { useWorkbench } from "../workbench";
 import { isFolderDrop, modelFirst, openingLine } from "./files";
+import { Browser, useListing } from "./Browser";
 import "./files.css";
-
-function useListing(toSave = false) {
-  const { files, desk } = useDesk();
-  const [folder, go] = useState(desk.near.replace(/\/[^/]*$/, ""));
-  const [listing, setListing] = useState<Listing>();
-  const [error, setError] = useState<string>();
-  useEffect(() => {
-    setError(undefined);
-    files.browse?.(folder, toSave).then(setListing, (cause: unknown) => setError(messageOf(cause)));
-  }, [files, folder, toSave]);
-  const pathOf = (name: string): string =>
-    /^~?\//.test(name) ? name : `${listing?.folder ?? "."}/${name}`;
-  return { listing, error, go, pathOf };
-}
-
-interface BrowserProps extends ReturnType<typeof useListing> {
-  sort: "model" | "data";
-  chosen: string;
-  onChoose: (name: string) => void;
-}
-
-function Browser({ listing, error, go, sort, chosen, onChoose }: BrowserProps): JSX.Element {
-  if (!listing) return <Problem text={error} />;
-  const { folder, parent, tops, entries, total } = listing;
-  const shown = ["folder", sort].flatMap((one) => entries.filter((entry) => entry.sort === one));
-  return (
-    <div class="browser">
-      <div class="row">
-        <IconButton icon="up" label="Up one folder" disabled={!parent} onClick={() => go(parent)} />
-        {tops.length > 1 ? (
-          <select
-            class="grow"
-            aria-label="Folder"
-            value={folder}
-            onChange={({ currentTarget }) => go(currentTarget.value)}
-          >
-            {[...new Set([folder, ...tops])].map((top) => (
-              <option key={top}>{top}</option>
-            ))}
-          </select>
-        ) : (
-          <span class="grow clipped muted" title={folder}>
-            {folder}
-          </span>
-        )}
-      </div>
-      <div class="browser-list" role="group" aria-label="Files">
-        {shown.map((entry) => (
-          <button
-            key={entry.path}
-            type="button"
-            class="link"
-            aria-current={entry.name === chosen}
-            onClick={() => (entry.sort === "folder" ? go(entry.path) : onChoose(entry.name))}
-            onDblClick={({ currentTarget }) =>
-              entry.sort !== "folder" && currentTarget.form?.requestSubmit()
-            }
-          >
-            <Icon name={entry.sort === "folder" ? "folder" : "file"} />
-            <span class="grow clipped">{entry.name}</span>
-            {entry.sort !== "folder" && (
-              <span class="muted">
-                {formatBytes(entry.size)} · {formatTime(entry.changed)}
-              </span>
-            )}
-          </button>
-        ))}
-        {!shown.length && listing.isOpened && (
-          <p class="muted">No {sort === "model" ? "models" : "tensor files"} here.</p>
-        )}
-        {total > entries.length && (
-          <p class="muted">{formatCount(total - entries.length)} more can be typed by name.</p>
-        )}
-      </div>
-      <Problem text={error} />
-    </div>
-  );
-}
 
 export function UploadButton(props: {
   class?: string;
@@ -203,73 +123,5 @@ export function OpenDialog(): JSX.Element {
       onPath={(path) => void openDocument(`open ${quote(path)}`)}
       onFiles={(chosen) => void openDocument(openingLine(files, chosen))}
     />
-  );
-}
-
-export function fileNameFor(title: string): string {
-  return `${title.replace(/\.(onnx|tflite|pb|pbtxt|prototxt)$/i, "").replace(/^\.+/, "")}.onnx`;
-}
-
-/** So that a hasty Enter replaces nothing. */
-function freeName(title: string, listing: Listing | undefined): string {
-  const taken = new Set(listing?.entries.map(({ name }) => name));
-  let name = fileNameFor(title);
-  for (let number = 2; taken.has(name); number++)
-    name = fileNameFor(title).replace(/\.onnx$/, `-${number}.onnx`);
-  return name;
-}
-
-export function SaveDialog(): JSX.Element {
-  const { desk, attempt, notify, actions } = useWorkbench();
-  const close = useContext(CloseContext);
-  const browsing = useListing(true);
-  const [typed, setName] = useState<string>();
-  const name = typed ?? freeName(desk.title, browsing.listing);
-  // The name that is offered depends on the listing, and typing must still replace it.
-  useLayoutEffect(() => {
-    const field = document.activeElement;
-    if (typed === undefined && field instanceof HTMLInputElement) field.select();
-  }, [typed, name]);
-  const whole = /\.onnx$/i.test(name) ? name : `${name}.onnx`;
-  const path = browsing.pathOf(whole);
-  const replaces = browsing.listing?.entries.some((entry) => entry.path === path);
-  const save = async (): Promise<void> => {
-    const { said = [] } = await attempt(
-      `save ${quote(path)}${replaces ? " --overwrite" : " --new"}`,
-    );
-    notify(said.join("\n"));
-  };
-  const download = (): void => {
-    close();
-    actions.run("download");
-  };
-  return (
-    <Dialog
-      title="Save as"
-      action={replaces ? "Replace" : "Save"}
-      wide
-      ready={name.trim() !== "" && browsing.listing !== undefined}
-      onSubmit={save}
-      extra={
-        <button type="button" onClick={download}>
-          Download instead
-        </button>
-      }
-    >
-      <Browser {...browsing} sort="model" chosen={whole} onChoose={setName} />
-      <Field
-        label="Name"
-        about="A name such as copies/model makes a new folder."
-        value={name}
-        onInput={setName}
-        first
-      />
-      {browsing.listing?.isOpened === false && (
-        <p class="muted">
-          You have not opened this folder, so its files are not shown and none is replaced.
-        </p>
-      )}
-      {replaces && <p class="notice">There is already a file called {whole} here.</p>}
-    </Dialog>
   );
 }

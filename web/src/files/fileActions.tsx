@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
-import { messageOf, quote } from "../core/core";
+import { quote } from "../core/core";
 import { ExportDialog } from "../dialogs/ExportDialog";
 import { useActions } from "../shell/actions";
 import { Dialog } from "../ui/Dialog";
 import { useWorkbench, type Workbench } from "../workbench";
-import { fileNameFor, OpenDialog, SaveDialog } from "./FileDialog";
+import { OpenDialog } from "./FileDialog";
+import { fileNameFor, SaveDialog } from "./SaveDialog";
 
 function ConflictDialog(): JSX.Element {
   const { desk, edit, openDialog, closeDialog } = useWorkbench();
@@ -33,14 +34,14 @@ function ConflictDialog(): JSX.Element {
 
 /** Downloads what a command writes at the path that it is given. */
 export async function downloadWith(
-  { files, attempt, notify }: Workbench,
+  { files, attempt, complain }: Workbench,
   name: string,
   line: (path: string) => string,
 ): Promise<void> {
   try {
     await files.download(name.replace(/[/\\]|^\./g, "_"), (path) => attempt(line(quote(path))));
   } catch (error) {
-    notify(messageOf(error), "problem");
+    complain(error);
   }
 }
 

@@ -1,6 +1,6 @@
 /** The one place where files pass between the browser and the core. */
 import type { DeskState, Listing } from "../core/building";
-import { quote, tab, type Core } from "../core/core";
+import { newNumber, quote, tab, type Core } from "../core/core";
 
 export interface Files {
   /** The folders of the core's own machine. Absent where it has none. */
@@ -9,6 +9,8 @@ export interface Files {
   upload: (files: File[], role: "model" | "part") => Promise<string>;
   /** `write` makes the core write at the path. All that it writes there is then downloaded. */
   download: (name: string, write: (path: string) => Promise<unknown>) => Promise<void>;
+  /** Downloads, and so takes away, all that the core has written beside a path of its outbox. */
+  collect: (path: string) => Promise<void>;
   /** Answers when another tab or program has changed something, or after a while. */
   awaitChange?: (known: DeskState) => Promise<DeskState & { edited: boolean }>;
   /** Why the drafts that the core writes will not last; or empty. */
@@ -31,7 +33,7 @@ export function saveBlob(name: string, blob: Blob): void {
 }
 
 /** Gives the core's path for the file. Those of one batch go in one folder. */
-export async function uploadFile(
+async function uploadFile(
   core: Core,
   role: "model" | "part",
   batch: number,
@@ -45,8 +47,29 @@ export async function uploadFile(
   return path;
 }
 
+/** The files that `work` uploads go when it ends. */
+export async function withUploads<Result>(
+  core: Core,
+  work: (upload: (file: File) => Promise<string>) => Promise<Result>,
+): Promise<Result> {
+  const batch = newNumber();
+  try {
+    return await work((file) => uploadFile(core, "model", batch, file));
+  } finally {
+    await core.send(`discard-upload ${batch}`);
+  }
+}
+
 /** For a core that is a program with a desk (src/workspace/desk). */
 export function deskFiles(core: Core): Files {
+  const collect = async (path: string): Promise<void> => {
+    for (const file of (await core.ask("fetch", quote(path))).files) {
+      const pieces: Blob[] = [];
+      for (let offset = 0; offset < file.size; offset += pieces[pieces.length - 1].size)
+        pieces.push(new Blob([(await core.ask("fetch", `${quote(file.path)} ${offset}`)).bytes]));
+      saveBlob(file.name, new Blob(pieces));
+    }
+  };
   return {
     browse: (folder, toSave) =>
       core.ask("browse", `${folder && quote(folder)} ${toSave ? "--to-save" : ""}`),
@@ -59,13 +82,9 @@ export function deskFiles(core: Core): Files {
     async download(name, write) {
       const { path } = await core.ask("outbox", quote(name));
       await write(path);
-      for (const file of (await core.ask("fetch", quote(path))).files) {
-        const pieces: Blob[] = [];
-        for (let offset = 0; offset < file.size; offset += pieces[pieces.length - 1].size)
-          pieces.push(new Blob([(await core.ask("fetch", `${quote(file.path)} ${offset}`)).bytes]));
-        saveBlob(file.name, new Blob(pieces));
-      }
+      await collect(path);
     },
+    collect,
     awaitChange: ({ revision, disk }) => core.ask("await", `${tab} ${revision} ${disk}`),
   };
 }

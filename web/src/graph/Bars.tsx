@@ -108,6 +108,7 @@ export function Banner(props: { label: string; onClose: () => void; children: Co
 
 export function Legend({ warmth }: { warmth: Warmth }): JSX.Element {
   const { title, format, logarithmic, onClose } = warmth.heat;
+  const isFlat = warmth.least === warmth.most;
   return (
     <div class="graph-panel graph-legend" role="group" aria-label="Legend">
       <header>
@@ -116,8 +117,8 @@ export function Legend({ warmth }: { warmth: Warmth }): JSX.Element {
       </header>
       <div class="graph-ramp" />
       <footer class="muted">
-        <span>{format(warmth.least)}</span>
-        <span>{logarithmic && "log"}</span>
+        <span>{format(isFlat ? 0 : warmth.least)}</span>
+        <span>{logarithmic && !isFlat && "log"}</span>
         <span>{format(warmth.most)}</span>
       </footer>
     </div>

@@ -1,8 +1,8 @@
 /** The graph, and all that lies on it. */
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Ids, Point } from "../core/picture";
-import { grown, type Scene } from "../core/scene";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Point } from "../core/picture";
+import type { Scene } from "../core/scene";
 import { useActions } from "../shell/actions";
 import { Problem } from "../ui/controls";
 import { formatCount } from "../ui/format";
@@ -10,146 +10,23 @@ import { useStored } from "../ui/stored";
 import { useWorkbench } from "../workbench";
 import { editActions, viewActions, type Trace } from "./actions";
 import { Banner, Breadcrumb, Legend, Toolbar, type Tool } from "./Bars";
-import { isClip, paste } from "./clipboard";
 import { DiffPanel, useDiffActions } from "./DiffPanel";
 import { dragFrom, marquee } from "./drags";
-import { listenToGestures, type Gestures } from "./gestures";
+import type { Gestures } from "./gestures";
 import { focusedBox, pressKey } from "./keys";
-import { lookOfMarks, subsetOf } from "./look";
-import { useMarks, type Preview, type Previews } from "./marks";
 import { Minimap } from "./Minimap";
-import { Callouts, describeBox, Twins, useStillPose } from "./Overlays";
-import { readPalette } from "./palette";
-import { hintFor, isSameHit, shownFrom, type Hit } from "./pick";
-import { click, doubleClick, dragItemOver, dropItem, openMenu } from "./pointing";
-import { boxesOf } from "./selection";
+import { Callouts, describeBox, useWatcher } from "./Overlays";
+import { hintFor, isSameHit, type Hit } from "./pick";
+import { click } from "./pointing";
 import { Stage } from "./stage";
 import { Viewport } from "./viewport";
 import { plugLine, withSocket, withValue } from "./wiring";
+import { useListeners } from "./useListeners";
+import { PreviewFetcher, useFollowing, useLook, useTraced } from "./useLook";
 import "./graph.css";
 
 const manyBoxes = 4000;
 const restMilliseconds = 400;
-
-/** Asks for the previews of the wires in view, whenever the view has come to rest. */
-function PreviewFetcher({ viewport, source }: { viewport: Viewport; source?: Previews }) {
-  const pose = useStillPose(viewport);
-  const known = useMemo(() => source && new Map<number, Preview | undefined>(), [source]);
-  const latest = useRef(known);
-  latest.current = known;
-  const [, setCount] = useState(0);
-  useEffect(() => {
-    const { scene, camera } = viewport;
-    if (!known) viewport.restyle({ previews: undefined });
-    if (!source || !known || !pose || !scene || camera.scale < shownFrom.small) return;
-    const values = scene.boxFinder
-      .within(grown(camera.visibleArea(), 100))
-      .flatMap((box) => scene.wiresFrom(box).map(scene.wires.value))
-      .filter((value) => value >= 0 && !known.has(value));
-    for (const value of values) known.set(value, undefined);
-    const take = (previews: ReadonlyMap<number, Preview>): void => {
-      for (const [value, preview] of previews) known.set(value, preview);
-      if (latest.current === known) viewport.restyle({ previews: known });
-      setCount((count) => count + 1);
-    };
-    if (values.length) source.ask(values).then(take, () => take(new Map()));
-  }, [viewport, source, known, pose]);
-  return <Twins viewport={viewport} pose={pose} />;
-}
-
-/** The nodes and values of a trace, asked for again after each edit. */
-function useTraced(trace: Trace | undefined, onLost: () => void): Ids | undefined {
-  const { core, revision } = useWorkbench();
-  const [ids, setIds] = useState<Ids>();
-  const lose = useRef(onLost);
-  useEffect(() => {
-    if (trace) core.ask("related", `${trace.way} ${trace.words}`).then(setIds, lose.current);
-    else setIds(undefined);
-  }, [core, revision, trace]);
-  return trace && ids;
-}
-
-/** Hands the workbench's state to the viewport while rendering, so that the actions see it too. */
-function useLook(stage: Stage, scene: Scene, traced: Ids | undefined) {
-  const { viewport } = stage;
-  const { selection, theme } = useWorkbench();
-  const marks = useMarks();
-  useMemo(() => {
-    const values = new Set(
-      selection.flatMap(({ kind, id, end }) => (kind === "value" && !end ? id : [])),
-    );
-    viewport.restyle({ selected: { boxes: boxesOf(scene, selection), values } });
-  }, [viewport, scene, selection]);
-  useMemo(() => viewport.restyle(lookOfMarks(scene, marks)), [viewport, scene, marks]);
-  useMemo(
-    () => viewport.restyle({ traced: traced && subsetOf(scene, traced, true) }),
-    [viewport, scene, traced],
-  );
-  const [, setPalette] = useState(viewport.look.palette);
-  useEffect(() => {
-    viewport.restyle({ palette: readPalette() });
-    setPalette(viewport.look.palette);
-  }, [viewport, theme]);
-  return marks;
-}
-
-/** What was selected elsewhere, such as a node that has just been added, is brought into view. */
-function useFollowing(stage: Stage, scene: Scene): void {
-  const { selection, revealed } = useWorkbench();
-  useLayoutEffect(() => {
-    if (revealed) void stage.reveal(revealed);
-  }, [stage, revealed]);
-  useLayoutEffect(() => {
-    const box = selection.length && selection !== stage.chosen ? scene.boxNear(selection[0]) : -1;
-    if (box < 0) return;
-    stage.chosen = selection;
-    if (selection[0].id !== revealed?.id)
-      stage.viewport.move((camera) => camera.follow(grown(scene.boxArea(box), 8, 32)));
-  }, [stage, scene, selection, revealed]);
-}
-
-function useListeners(stage: Stage, gestures: Gestures, onKey: (event: KeyboardEvent) => boolean) {
-  const latest = useRef({ gestures, onKey });
-  latest.current = { gestures, onKey };
-  useLayoutEffect(() => {
-    const { viewport } = stage;
-    const { canvas } = viewport;
-    const { signal } = viewport.listening;
-    listenToGestures(viewport, {
-      hover: (point) => latest.current.gestures.hover(point),
-      click: (point, event) => latest.current.gestures.click(point, event),
-      startDrag: (point, event) => latest.current.gestures.startDrag(point, event),
-    });
-    const on = <Name extends keyof HTMLElementEventMap>(
-      name: Name,
-      listener: (event: HTMLElementEventMap[Name]) => void,
-    ): void => canvas.addEventListener(name, listener, { signal });
-    on("keydown", (event) => {
-      if (!event.defaultPrevented && latest.current.onKey(event)) event.preventDefault();
-    });
-    on("dblclick", (event) => doubleClick(stage, viewport.pointOf(event)));
-    on("contextmenu", (event) => openMenu(stage, event));
-    on("dragover", (event) => dragItemOver(stage, event));
-    on("dragleave", () => viewport.restyle({ aimed: undefined }));
-    on("drop", (event) => dropItem(stage, event));
-
-    // The browser's own paste needs no permission, and its own copy serves text that is selected.
-    const leaveToBrowser = (event: KeyboardEvent): void => {
-      const key = event.ctrlKey || event.metaKey ? event.key.toLowerCase() : "";
-      const isOnText = event.target !== canvas && getSelection()?.isCollapsed === false;
-      if (key === "v" || (key === "c" && isOnText)) event.stopPropagation();
-    };
-    const takePaste = (event: ClipboardEvent): void => {
-      const text = event.clipboardData?.getData("text/plain") ?? "";
-      const isTyping =
-        event.target instanceof Element && event.target.closest("input, textarea, dialog");
-      if (isClip(text)) event.preventDefault();
-      if (!isTyping && (isClip(text) || document.activeElement === canvas)) void paste(stage, text);
-    };
-    document.addEventListener("keydown", leaveToBrowser, { signal });
-    document.addEventListener("paste", takePaste, { signal });
-  }, [stage]);
-}
 
 function Controls({ stage, scene }: { stage: Stage; scene: Scene }): JSX.Element {
   const { viewport } = stage;
@@ -166,6 +43,9 @@ function Controls({ stage, scene }: { stage: Stage; scene: Scene }): JSX.Element
     setTrace(undefined);
     setWiring(undefined);
   }, [scene.sheet]);
+
+  // The graph has moved from under the pointer.
+  useWatcher(viewport, () => viewport.look.hovered ?? setHint(undefined));
 
   const wireAt = (hit: Hit): void => {
     setWiring(undefined);

@@ -3,7 +3,7 @@ import { quote } from "../core/core";
 import type { Difference } from "../core/picture";
 import { Kind } from "../core/scene";
 import { useActions } from "../shell/actions";
-import { IconButton, Problem } from "../ui/controls";
+import { IconButton, Name, Problem } from "../ui/controls";
 import { formatCount } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
 import type { Stage } from "./stage";
@@ -80,11 +80,11 @@ export function DiffPanel({ stage }: { stage: Stage }): JSX.Element {
       <div class="graph-changes">
         {reply?.changes.map((change, index) => (
           <button key={index} class="quiet" onClick={() => goTo(change)}>
-            <span class="clipped">
+            <span class="row">
               <b class={change.kind} role="img" aria-label={change.kind}>
                 {signs[change.kind]}
-              </b>{" "}
-              {change.subject} <span class="muted">{change.name}</span>
+              </b>
+              {change.subject} <Name class="muted" text={change.name} />
             </span>
             {change.kind === "changed" &&
               change.details.slice(0, 4).map((line) => <small class="muted">{line}</small>)}

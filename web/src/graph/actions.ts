@@ -9,7 +9,7 @@ import { hasDoor } from "./pick";
 import type { Stage } from "./stage";
 import { addAt, placedAt, sendAll, socketOf, unplugLine, withValue } from "./wiring";
 
-export const zoomStep = 1.4;
+const zoomStep = 1.4;
 
 export interface Trace {
   way: "producers" | "consumers";
@@ -17,7 +17,7 @@ export interface Trace {
 }
 
 /** What the canvas is in the middle of, and how to change that. */
-export interface Modes {
+interface Modes {
   trace: Trace | undefined;
   setTrace: (trace: Trace | undefined) => void;
   /** Starts a wire from the value, or ends the one that has been started. */

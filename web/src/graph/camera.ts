@@ -1,5 +1,5 @@
 import type { Area, Point } from "../core/picture";
-import type { Scene } from "../core/scene";
+import { Kind, type Scene } from "../core/scene";
 import { shownFrom } from "./pick";
 
 const margin = 56;
@@ -88,10 +88,15 @@ export class Camera {
     const across = (this.width - margin) / (this.bounds.right - this.bounds.left);
     const isNarrow = across >= leastReadableScale;
     this.scale = isNarrow ? Math.min(across, 1) : 1;
+    // What is made of constants alone may lie far above the inputs.
+    const isInput = (box: number): number => Number(boxes.kind(box) === Kind.input);
     let first = 0;
-    for (let box = 1; box < boxes.count; box++) if (boxes.y(box) < boxes.y(first)) first = box;
+    for (let box = 1; box < boxes.count; box++)
+      if ((isInput(box) - isInput(first) || boxes.y(first) - boxes.y(box)) > 0) first = box;
     const x = isNarrow ? middleOf(this.bounds).x : boxes.x(first) + boxes.width(first) / 2;
-    this.place({ x, y: this.bounds.top }, { x: this.width / 2, y: margin + 8 });
+    const isNearTop = !boxes.count || boxes.y(first) - this.bounds.top < this.height / 2;
+    const y = isNearTop ? this.bounds.top : boxes.y(first);
+    this.place({ x, y }, { x: this.width / 2, y: margin + 8 });
   }
 
   shows({ left, top, right, bottom }: Area): boolean {

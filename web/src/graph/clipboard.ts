@@ -1,5 +1,4 @@
 /** Clips travel as text on the system's clipboard, so that they reach other tabs and programs. */
-import { messageOf } from "../core/core";
 import type { Made } from "../core/picture";
 import type { Target } from "../core/types";
 import { targetsOf, wordsFor } from "./selection";
@@ -9,11 +8,13 @@ const header = "onnxlab clip 1\n";
 /** For a browser that keeps the clipboard from a menu. */
 let lastCopied = "";
 
-function toBase64(bytes: Uint8Array): string {
-  const parts = [];
-  for (let at = 0; at < bytes.length; at += 0x6000)
-    parts.push(btoa(String.fromCharCode(...bytes.subarray(at, at + 0x6000))));
-  return parts.join("");
+function toBase64(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve((reader.result as string).replace(/^[^,]*,/, ""));
+    reader.onerror = () => reject(new Error("The browser could not hold the clip."));
+    reader.readAsDataURL(new Blob([bytes]));
+  });
 }
 
 function fromBase64(text: string): Uint8Array<ArrayBuffer> {
@@ -28,11 +29,11 @@ export function selectedWords(stage: Stage): string {
 }
 
 export async function copy(stage: Stage): Promise<boolean> {
-  const { core, notify } = stage.workbench;
+  const { core, notify, complain } = stage.workbench;
   try {
-    lastCopied = header + toBase64((await core.ask("copy", selectedWords(stage))).clip);
+    lastCopied = header + (await toBase64((await core.ask("copy", selectedWords(stage))).clip));
   } catch (error) {
-    notify(messageOf(error), "problem");
+    complain(error);
     return false;
   }
   await navigator.clipboard.writeText(lastCopied).then(

@@ -93,7 +93,7 @@ function endOfWire(stage: Stage): () => void {
 }
 
 /** From a result towards an input. `lifted` is the edge whose end has been picked up, if any. */
-export function wireForwards(stage: Stage, wire: number, lifted?: number): Drag {
+function wireForwards(stage: Stage, wire: number, lifted?: number): Drag {
   const { viewport, scene } = stage;
   const value = scene.wires.value(wire);
   const source = scene.wires.box(wire);
@@ -129,7 +129,7 @@ function inLine(point: Point, port: Point): Point {
 }
 
 /** From an empty input towards a result. */
-export function wireBackwards(stage: Stage, edge: number, socket: Socket): Drag {
+function wireBackwards(stage: Stage, edge: number, socket: Socket): Drag {
   const { viewport, scene } = stage;
   const to = scene.edgeEnd(edge);
   const target = scene.edges.target(edge);

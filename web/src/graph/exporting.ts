@@ -1,4 +1,3 @@
-import { messageOf } from "../core/core";
 import { grown } from "../core/scene";
 import { saveBlob } from "../files/files";
 import { Camera } from "./camera";
@@ -20,7 +19,7 @@ export async function exportDrawing(stage: Stage, format: "svg" | "dot"): Promis
   try {
     download(stage, new Blob([(await stage.workbench.core.ask("draw", format)).drawing]), format);
   } catch (error) {
-    stage.workbench.notify(messageOf(error), "problem");
+    stage.workbench.complain(error);
   }
 }
 

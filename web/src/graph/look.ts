@@ -6,7 +6,7 @@ import type { Palette } from "./palette";
 import type { Hit } from "./pick";
 
 /** Some of the nodes and values, as boxes. */
-export interface Subset {
+interface Subset {
   boxes: Set<number>;
   values: Set<number>;
 }

@@ -9,7 +9,7 @@ import { targetsOf } from "./selection";
 import type { Stage } from "./stage";
 import { addAt, placedAt, placementOn, socketOf } from "./wiring";
 
-export function selectHit(stage: Stage, hit: Hit | undefined, toggles = false): void {
+function selectHit(stage: Stage, hit: Hit | undefined, toggles = false): void {
   const { scene } = stage;
   const value = valueOf(scene, hit);
   const socket = hit?.part === "edge" ? socketOf(scene, hit.index) : undefined;

@@ -3,6 +3,7 @@ import { byId, messageOf, quote, type Core } from "../core/core";
 import type { GraphReply, Point } from "../core/picture";
 import { grown, Kind, overlaps, Scene } from "../core/scene";
 import type { Target } from "../core/types";
+import { updating } from "../core/updating";
 import type { Edit } from "../shell/useEditor";
 import type { Workbench } from "../workbench";
 import { middleOf } from "./camera";
@@ -91,7 +92,7 @@ export class Stage {
   refresh(): Promise<void> {
     if (this.isQueued) return this.fetching;
     this.isQueued = true;
-    return (this.fetching = this.fetching.then(async () => {
+    this.fetching = this.fetching.then(async () => {
       const { viewport } = this;
       const early = preloaded;
       [this.isQueued, preloaded] = [false, undefined];
@@ -105,7 +106,8 @@ export class Stage {
       } catch (error) {
         this.onScene(new Error(messageOf(error)));
       }
-    }));
+    });
+    return updating(this.fetching);
   }
 
   /**
@@ -138,9 +140,9 @@ export class Stage {
   /** Sends a line that changes what is shown, and not the model. */
   async view(line: string, attachment?: Blob): Promise<boolean> {
     try {
-      if ((await this.workbench.core.send(line, attachment)).samePicture) return true;
+      if ((await updating(this.workbench.core.send(line, attachment))).samePicture) return true;
     } catch (error) {
-      this.workbench.notify(messageOf(error), "problem");
+      this.workbench.complain(error);
       return false;
     }
     await this.refresh();

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { AttributeField, NodeForm } from "../core/building";
-import { byId, messageOf, quote, word } from "../core/core";
+import { byId, quote, word } from "../core/core";
 import { literalOf } from "../dialogs/ports";
 import { LiveField, Row, Select } from "../ui/fields";
 import { sentence } from "../ui/format";
@@ -13,7 +13,7 @@ function valueWord({ type }: AttributeField, text: string): string {
 }
 
 function Attribute({ node, field }: { node: NodeForm; field: AttributeField }): JSX.Element {
-  const { edit, notify } = useWorkbench();
+  const { edit, complain } = useWorkbench();
   const commit = useCommit();
   const { name, about, text, usual, choices, isSet, required } = field;
   const id = byId(node.id);
@@ -23,8 +23,7 @@ function Attribute({ node, field }: { node: NodeForm; field: AttributeField }): 
         ? `unset ${id} ${word(name)}`
         : `set ${id} ${name}=${valueWord(field, value)}`,
     );
-  const choose = (value: string): void =>
-    void set(value).catch((error: unknown) => notify(messageOf(error), "problem"));
+  const choose = (value: string): void => void set(value).catch(complain);
   const labels = { label: name, about };
   if (field.isGraph)
     return (

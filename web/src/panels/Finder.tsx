@@ -1,5 +1,5 @@
 import type { JSX, Ref } from "preact";
-import { useEffect, useImperativeHandle, useRef, useState } from "preact/hooks";
+import { useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { quote } from "../core/core";
 import type { Match } from "../core/picture";
 import { useMark } from "../graph/marks";
@@ -71,7 +71,7 @@ function Results({
           onClick={() => choose(match)}
         >
           {"node" in match ? <NodeText node={match.node} /> : <ValueText value={match.value} />}
-          {match.where && <span class="muted clipped">in {match.where}</span>}
+          {match.where && <small class="muted clipped">in {match.where}</small>}
         </div>
       ))}
       {hidden > 0 && <p class="row muted">and {formatCount(hidden)} more</p>}
@@ -93,7 +93,7 @@ export function Finder(): JSX.Element {
   const keys = useRef<Keys>(null);
   const leave = (): void => document.querySelector<HTMLElement>(".graph canvas")?.focus();
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const summon = (event: KeyboardEvent): void => {
       const typing =
         event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
@@ -121,7 +121,7 @@ export function Finder(): JSX.Element {
 
   const open = focused && text !== "";
   return (
-    <div class="finder">
+    <div class="finder search">
       <Icon name="search" />
       <input
         ref={input}

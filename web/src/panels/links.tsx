@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { categories } from "../core/scene";
 import type { NodeLink, Target, ValueLink } from "../core/types";
-import { IconButton } from "../ui/controls";
+import { IconButton, Name } from "../ui/controls";
 import { useWorkbench } from "../workbench";
 import "./panels.css";
 
@@ -15,7 +15,7 @@ export function NodeText({ node }: { node: NodeLink }): JSX.Element {
     <>
       <Swatch category={node.category} />
       <span>{node.operator}</span>
-      <span class="grow clipped muted">{node.name !== node.operator && node.name}</span>
+      <Name class="grow muted" text={node.name === node.operator ? "" : node.name} />
     </>
   );
 }
@@ -23,7 +23,7 @@ export function NodeText({ node }: { node: NodeLink }): JSX.Element {
 export function ValueText({ value }: { value: ValueLink }): JSX.Element {
   return (
     <span class="value-text grow">
-      <span class="clipped">{value.name}</span>
+      <Name text={value.name} />
       <span class="clipped mono muted">{value.preview || value.type}</span>
     </span>
   );

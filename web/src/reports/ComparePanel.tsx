@@ -109,9 +109,15 @@ function Fault({ fault, children }: { fault: Divergence; children: JSX.Element }
 }
 
 function Reduced({ reduction }: { reduction: Reduction }): JSX.Element {
-  const { openDocument, files } = useWorkbench();
+  const { openDocument, files, complain } = useWorkbench();
+  const [isTaken, setTaken] = useState(false);
   const { nodes, nodes_before, nodes_after, saved } = reduction;
   const names = nodes.slice(0, 8).map(({ node, operator }) => `${node} (${operator})`);
+  const model = `${saved ?? ""}/model.onnx`;
+  const download = (): void => {
+    setTaken(true);
+    files.collect(model).catch(complain);
+  };
   return (
     <div class="verdict row" role="group" aria-label="Reduced case">
       <p class="grow">
@@ -123,10 +129,9 @@ function Reduced({ reduction }: { reduction: Reduction }): JSX.Element {
         <br />
         <span class="muted">{saved && files.browse && `Saved with its inputs in ${saved}`}</span>
       </p>
-      {saved && (
-        <button onClick={() => void openDocument(`open ${quote(`${saved}/model.onnx`)}`)}>
-          Open it
-        </button>
+      {saved && !isTaken && !files.browse && <button onClick={download}>Download</button>}
+      {saved && !isTaken && (
+        <button onClick={() => void openDocument(`open ${quote(model)}`)}>Open it</button>
       )}
     </div>
   );
@@ -263,7 +268,9 @@ export function ComparePanel(): JSX.Element {
         </p>
       )}
       <Problem text={reducing.error} />
-      {reducing.result && reducing.result.of === result && <Reduced reduction={reducing.result} />}
+      {reducing.result && reducing.result.of === result && (
+        <Reduced key={reducing.result.saved} reduction={reducing.result} />
+      )}
       {result ? (
         <>
           <Notes notes={result.notes.map(sentence)} isStale={isStale} />

@@ -2,8 +2,10 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { quote } from "../core/core";
 import type { Change, Quantization, QuantizedLayer } from "../core/running";
+import type { EditReply } from "../core/types";
 import { words } from "../dialogs/CommandDialog";
 import type { Heat } from "../graph/marks";
+import { presets } from "../run/useInputs";
 import { Problem } from "../ui/controls";
 import { DataTable, type Column } from "../ui/DataTable";
 import { Check, Field, Row, Select } from "../ui/fields";
@@ -137,9 +139,16 @@ function figuresOf({ layers, float_layers, result, latency_ms, weight_bytes }: Q
   };
 }
 
+/** Among them is how the samples were read, on which all the figures depend. */
+function notesOf({ said = [] }: EditReply): string[] {
+  return said.flatMap((line) => /^Note: (.*)/s.exec(line)?.[1] ?? []).map(sentence);
+}
+
 export function QuantizePanel(): JSX.Element {
-  const { core, attempt, chooseFile, show, isSlow } = useWorkbench();
-  const { result, error, isStale, make } = useReport<Quantization & { isApplied?: boolean }>();
+  const { core, status, attempt, chooseFile, show, isSlow } = useWorkbench();
+  const { result, error, isStale, make } = useReport<
+    Quantization & EditReply & { isApplied?: boolean }
+  >();
   const [settings, setSettings] = useState<Settings>({});
   const [flags, setFlags] = useState<Partial<Record<string, boolean>>>({});
   const [budget, setBudget] = useState({ option: "", amount: "1" });
@@ -269,6 +278,9 @@ export function QuantizePanel(): JSX.Element {
           path={settings.calibrate ?? ""}
           onClick={() => void chooseSamples()}
         />
+        {status.feeds.some(({ drawing }) => drawing !== null) && (
+          <Select label="Pictures" value={reading} options={presets} onChange={setReading} />
+        )}
         <Select
           label="Budget"
           value={budget.option}
@@ -295,7 +307,7 @@ export function QuantizePanel(): JSX.Element {
       {result ? (
         <>
           <Summary figures={figuresOf(result)} />
-          <Notes notes={result.notes.map(sentence)} isStale={isStale} />
+          <Notes notes={notesOf(result)} isStale={isStale} />
           <DataTable
             label="Damage by layer"
             rows={result.layers}

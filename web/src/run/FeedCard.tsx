@@ -7,7 +7,7 @@ import { Choice, Problem } from "../ui/controls";
 import { Select } from "../ui/fields";
 import { useWorkbench } from "../workbench";
 import { DrawingPad, Thumbnail } from "./pictures";
-import { isPicture, optionsFor } from "./useInputs";
+import { isPicture, optionsFor, presets } from "./useInputs";
 
 type Source = FeedSource | "drawn";
 
@@ -17,15 +17,6 @@ const sources: [Source, string][] = [
   ["upload", "File"],
   ["typed", "Type in"],
   ["drawn", "Draw"],
-];
-
-const presets: [string, string][] = [
-  ["", "As the model says"],
-  ["--preset imagenet", "A photograph, as in ImageNet"],
-  ["--preset mnist", "A character, as in MNIST"],
-  ["--preset none --range 1,0", "Inverted"],
-  ["--preset none --range=-1,1", "From −1 to 1"],
-  ["--preset none --range 0,255", "From 0 to 255"],
 ];
 
 /** Chooses where one input's values come from. */

@@ -34,15 +34,24 @@ function OutputCard({ value }: { value: ValueLink }): JSX.Element {
 
 /** A decoder has hundreds of inputs, which would bury the outputs. */
 function Feeds(): JSX.Element {
-  const { status, inputErrors, uploads } = useWorkbench();
+  const { status, inputErrors, uploads, fillings, actions } = useWorkbench();
   const [showsAll, setShowsAll] = useState(false);
   const shown = status.feeds.filter(
     ({ value: { id } }, index) => showsAll || index < mostFeeds || (inputErrors[id] ?? uploads[id]),
   );
   return (
-    <Section title="Inputs">
+    <Section
+      title="Inputs"
+      note={
+        status.feeds.length > 1 && (
+          <button class="inline" onClick={() => actions.run("inputs")}>
+            All from a file…
+          </button>
+        )
+      }
+    >
       {shown.map((feed) => (
-        <FeedCard key={feed.value.id} feed={feed} />
+        <FeedCard key={`${feed.value.id} ${fillings}`} feed={feed} />
       ))}
       {shown.length < status.feeds.length && (
         <button onClick={() => setShowsAll(true)}>

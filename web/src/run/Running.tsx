@@ -1,6 +1,7 @@
 /** What running and debugging add to the menus, the top bar and the canvas. */
 import type { JSX } from "preact";
-import { DebugBar, useDebugging } from "../debug/DebugBar";
+import { DebugBar } from "../debug/DebugBar";
+import { useDebugging } from "../debug/useDebugging";
 import { spellKeys, useActions, type Action } from "../shell/actions";
 import { openToolkit } from "../toolkit/handover";
 import { Icon } from "../ui/controls";
@@ -12,10 +13,11 @@ import { WorkProgress } from "./WorkProgress";
 import "./run.css";
 
 export function RunButton(): JSX.Element {
-  const { isSlow, actions } = useWorkbench();
+  const { isSlow, working, actions } = useWorkbench();
   return (
     <button
       class="primary"
+      data-working={working}
       title={isSlow ? "Stop" : `Run the model (${spellKeys("Mod+Enter")})`}
       onClick={() => actions.run(isSlow ? "stop" : "run")}
     >
@@ -41,8 +43,8 @@ export function LiveSwitch(): JSX.Element {
 }
 
 export function Running(): JSX.Element {
-  const { move, cancelWork, isSlow, live, setLive, selection, showTab, openDialog } =
-    useWorkbench();
+  const workbench = useWorkbench();
+  const { move, cancelWork, isSlow, live, setLive, selection, showTab, openDialog } = workbench;
   const [hasPreviews, setHasPreviews] = useStored<boolean>("previews", true);
   const report = (id: string, label: string): Action => ({
     id,
@@ -78,6 +80,17 @@ export function Running(): JSX.Element {
       run: cancelWork,
     },
     { id: "live", label: "Live mode", menu: "Run", checked: live, run: () => setLive(!live) },
+    {
+      id: "inputs",
+      label: "Take all inputs from a file…",
+      menu: "Run",
+      async run() {
+        const path = await workbench.chooseFile("A file or folder with the inputs", "data", true);
+        if (!path) return;
+        showTab("run");
+        await workbench.fillInputs(path);
+      },
+    },
     { id: "backend", label: "Back end…", menu: "Run", run: () => openDialog(<BackendDialog />) },
     report("profile", "Profile"),
     report("compare", "Compare"),

@@ -8,11 +8,12 @@ const pollMilliseconds = 300;
 export function WorkProgress(): JSX.Element {
   const { core, working, cancelWork } = useWorkbench();
   const [ticks, setTicks] = useState(0);
+  const answer = useAnswer(core, "progress", "", ticks);
   useEffect(() => {
-    const timer = setInterval(() => setTicks((before) => before + 1), pollMilliseconds);
-    return () => clearInterval(timer);
-  }, []);
-  const { reply } = useAnswer(core, "progress", "", ticks);
+    const timer = setTimeout(() => setTicks((before) => before + 1), pollMilliseconds);
+    return () => clearTimeout(timer);
+  }, [answer]);
+  const { reply } = answer;
   const { stage = "", share = null } = reply?.running ? reply : {};
   return (
     <div class="busy toast work" role="group" aria-label="Progress">

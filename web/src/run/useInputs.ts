@@ -3,7 +3,7 @@ import { byId, messageOf, quote, type Core } from "../core/core";
 import { sentence } from "../ui/format";
 import type { Work } from "./useWork";
 
-export interface Upload {
+interface Upload {
   file: File;
   options: string;
 }
@@ -17,6 +17,10 @@ export interface Inputs {
   /** By input id: the file last given to it, kept so that it can be read again with other options. */
   uploads: Partial<Record<number, Upload>>;
   upload: (id: number, file: File, options: string) => void;
+  /** Gives each input its array of a file or folder. Throws if that is refused. */
+  fillInputs: (path: string) => Promise<void>;
+  /** How often that has been done. */
+  fillings: number;
   /** Gives a file to the inputs that it is plainly for, and tells whether there were any. */
   takeFile: (file: File) => boolean;
   /** Holds runs back until the input is set again. */
@@ -28,6 +32,7 @@ export interface Inputs {
 export function useInputs(core: Core, { status, work }: Work, onChange: () => void): Inputs {
   const [inputErrors, setInputErrors] = useState<Inputs["inputErrors"]>({});
   const [uploads, setUploads] = useState<Inputs["uploads"]>({});
+  const [fillings, setFillings] = useState(0);
   const latestErrors = useRef(inputErrors);
 
   const change = (id: number, task: () => Promise<unknown>): void =>
@@ -49,11 +54,19 @@ export function useInputs(core: Core, { status, work }: Work, onChange: () => vo
     setInput,
     uploads,
     upload,
+    async fillInputs(path) {
+      await work("Reading the inputs", () => core.send(`inputs ${quote(path)}`));
+      setInputErrors((latestErrors.current = {}));
+      setUploads({});
+      setFillings((before) => before + 1);
+      onChange();
+    },
+    fillings,
     takeFile(file) {
       const { feeds } = status;
       const stem = file.name.replace(/\.[^.]*$/, "");
       const named = feeds.filter(({ value }) => value.name === stem);
-      const hasNames = /\.(npz|json|csv|tsv)$/i.test(file.name);
+      const hasNames = /\.(json|csv|tsv)$/i.test(file.name);
       const takers = !named.length && (feeds.length === 1 || hasNames) ? feeds : named;
       for (const { value } of takers) upload(value.id, file, optionsFor(uploads[value.id], file));
       return takers.length > 0;
@@ -67,6 +80,16 @@ export function useInputs(core: Core, { status, work }: Work, onChange: () => vo
     },
   };
 }
+
+/** Ways to read a picture, by their options. */
+export const presets: [string, string][] = [
+  ["", "As the model says"],
+  ["--preset imagenet", "A photograph, as in ImageNet"],
+  ["--preset mnist", "A character, as in MNIST"],
+  ["--preset none --range 1,0", "Inverted"],
+  ["--preset none --range=-1,1", "From −1 to 1"],
+  ["--preset none --range 0,255", "From 0 to 255"],
+];
 
 export function isPicture({ type, name }: File): boolean {
   return type.startsWith("image/") || /\.(png|jpe?g)$/i.test(name);

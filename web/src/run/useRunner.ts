@@ -105,7 +105,10 @@ export function useRunner(core: Core, opened: Status, revision: number): Runner 
       return reply;
     },
     live,
-    setLive,
+    setLive(isOn) {
+      setLive(isOn);
+      if (!isOn) setWish(undefined);
+    },
     isFollowing: live || wish !== undefined,
     update,
   };

@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Core } from "../core/core";
 import type { Status } from "../core/types";
+import { updating } from "../core/updating";
 
 export interface Work {
   status: Status;
@@ -56,7 +57,7 @@ export function useWork(core: Core, opened: Status, revision: number): Queue {
     }));
   }).current;
   useEffect(() => {
-    if (revision) void catchUp();
+    if (revision) void updating(catchUp());
   }, [catchUp, revision]);
 
   // Work that began before a reload, or in another tab, has no reply to wait for.

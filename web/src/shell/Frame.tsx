@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { useModelActions } from "../dialogs/modelActions";
 import { Banners } from "../files/Banners";
 import { useFileActions } from "../files/fileActions";
-import { isFolderDrop, isModelFile } from "../files/files";
+import { isFolderDrop, isModelFile, withUploads } from "../files/files";
 import { Canvas } from "../graph/Canvas";
 import { Palette } from "../palette/Palette";
 import { Running } from "../run/Running";
@@ -56,8 +56,11 @@ export function Frame(props: Props): JSX.Element {
     showTab,
     openDialog,
     runError,
+    core,
     takeFile,
+    fillInputs,
     notify,
+    complain,
     busyWith,
     working,
     cancel,
@@ -126,7 +129,10 @@ export function Frame(props: Props): JSX.Element {
       return;
     event.preventDefault();
     showTab("run");
-    if (!takeFile(files[0])) notify("Drop the file on the input that it is for.", "problem");
+    if (takeFile(files[0])) return;
+    if (!/\.npz$/i.test(files[0].name))
+      notify("Drop the file on the input that it is for.", "problem");
+    else withUploads(core, async (upload) => fillInputs(await upload(files[0]))).catch(complain);
   };
 
   return (

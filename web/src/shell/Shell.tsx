@@ -1,7 +1,6 @@
 /** The state that all parts of the workbench share, around one open model. */
 import type { JSX } from "preact";
 import { useCallback, useLayoutEffect, useState } from "preact/hooks";
-import { messageOf } from "../core/core";
 import type { Item, Target } from "../core/types";
 import { askUser, useDesk } from "../desk";
 import { FileDialog } from "../files/FileDialog";
@@ -28,11 +27,7 @@ interface Props {
 
 export function Shell({ opened, news, layer, offersTour }: Props): JSX.Element {
   const desk = useDesk();
-  const { core, files, notify, openDialog } = desk;
-  const complain = (error: unknown): undefined => {
-    notify(messageOf(error), "problem");
-    return undefined;
-  };
+  const { core, files, complain, openDialog } = desk;
   const [actions] = useState(() => new ActionList(complain));
   const [selection, setSelection] = useState<Target[]>([]);
   const [revealed, setRevealed] = useState<Target>();

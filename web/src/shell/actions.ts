@@ -24,6 +24,8 @@ export interface Action {
 
 export class ActionList {
   readonly sources = new Set<{ current: Action[] }>();
+  /** Each is told when an action may have become possible, or ceased to be. */
+  readonly watchers = new Set<() => void>();
 
   constructor(private readonly onError: (error: unknown) => void) {}
 
@@ -63,13 +65,15 @@ export class ActionList {
 
 /** Offers the actions for as long as the component is on the page. */
 export function useActions(actions: Action[]): void {
-  const { sources } = useWorkbench().actions;
+  const { sources, watchers } = useWorkbench().actions;
   const source = useRef(actions);
   source.current = actions;
   useLayoutEffect(() => {
     sources.add(source);
     return () => sources.delete(source);
   }, [sources]);
+  const possible = actions.map(isEnabled).join();
+  useLayoutEffect(() => watchers.forEach((watcher) => watcher()), [watchers, possible]);
 }
 
 export function isEnabled(action: Action): boolean {

@@ -1,5 +1,6 @@
 import { byId, word } from "../core/core";
 import { GroupDialog } from "../dialogs/surgery";
+import { wordsFor } from "../graph/selection";
 import { agreesToOpset } from "../palette/adding";
 import { useWorkbench } from "../workbench";
 import { useActions } from "./actions";
@@ -7,9 +8,9 @@ import { useActions } from "./actions";
 export function useEditActions(): void {
   const workbench = useWorkbench();
   const { edit, selection, select, openDialog, pickNode, notify } = workbench;
-  const nodes = selection.filter(({ kind }) => kind === "node").map(({ id }) => id);
+  const nodes = selection.filter(({ kind }) => kind === "node");
   const remove = (option: string) => async () =>
-    (await edit(`delete ${nodes.map((id) => byId(id)).join(" ")} ${option}`)) && select([]);
+    (await edit(`delete ${wordsFor(nodes)} ${option}`)) && select([]);
   const replace = async (): Promise<void> => {
     const item = await pickNode();
     if (item && item.sort !== "operator")
@@ -17,7 +18,7 @@ export function useEditActions(): void {
     if (item?.sort !== "operator" || !(await agreesToOpset(workbench, item))) return;
     const reply = await edit(async (send) => {
       if (item.needsOpset) await send(`opset ${item.needsOpset}`);
-      await send(`replace ${byId(nodes[0])} ${word(item.word)}`);
+      await send(`replace ${byId(nodes[0].id)} ${word(item.word)}`);
     });
     if (reply?.node) select([{ kind: "node", id: reply.node.id }]);
   };
@@ -67,7 +68,7 @@ export function useEditActions(): void {
       label: "Group into a function…",
       group: 5,
       keys: ["Mod+G"],
-      run: () => openDialog(<GroupDialog nodes={nodes} />),
+      run: () => openDialog(<GroupDialog nodes={wordsFor(nodes)} />),
     },
     {
       id: "deselect",

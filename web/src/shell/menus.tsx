@@ -105,6 +105,12 @@ export function MenuBar(): JSX.Element {
 
 export function ActionButtons({ ids }: { ids: string[] }): JSX.Element {
   const { actions } = useWorkbench();
+  const [, redraw] = useState({});
+  useLayoutEffect(() => {
+    const watcher = (): void => redraw({});
+    actions.watchers.add(watcher);
+    return () => actions.watchers.delete(watcher);
+  }, [actions]);
   return (
     <div class="buttons">
       {actions.named(ids).map((action) => (

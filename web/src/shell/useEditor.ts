@@ -1,11 +1,13 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../core/core";
 import type { EditReply, ModelSummary } from "../core/types";
+import { updating } from "../core/updating";
 import type { Desk } from "../desk";
 import { updatePicture } from "../graph/stage";
+import { firstLines } from "../ui/format";
 
 /** An edit that is done sooner than this does not render the page on its way. */
 const quickMilliseconds = 150;
+const mostToldLines = 6;
 
 export type Send = (line: string, attachment?: Blob) => Promise<EditReply>;
 /** One line, or a function that sends several, which are then undone together. */
@@ -38,7 +40,7 @@ function briefly({ said = [], node }: EditReply): string[] {
 
 /** Edits are made strictly in the order that the user asked for them. */
 export function useEditor(desk: Desk, opened: ModelSummary, makeWay: () => Promise<void>): Editor {
-  const { core, notify, dismiss, sync, foreignEdits } = desk;
+  const { core, notify, complain, dismiss, sync, foreignEdits } = desk;
   const [model, setModel] = useState(opened);
   const [ownEdits, setOwnEdits] = useState(0);
   const [busyWith, setBusyWith] = useState<string>();
@@ -50,8 +52,8 @@ export function useEditor(desk: Desk, opened: ModelSummary, makeWay: () => Promi
   useEffect(() => {
     if (!revision) return undefined;
     let superseded = false;
-    void sync();
-    core.ask("model").then(
+    void updating(sync());
+    updating(core.ask("model")).then(
       (summary) => superseded || setModel(summary),
       () => undefined, // The desk tells why, once it has caught up.
     );
@@ -84,17 +86,17 @@ export function useEditor(desk: Desk, opened: ModelSummary, makeWay: () => Promi
   const attempt: Editor["attempt"] = (edit, attachment) => {
     const made = queue.current.then(() => make(edit, attachment));
     queue.current = made.catch(() => undefined);
-    return made;
+    return updating(made);
   };
 
   const edit: Editor["edit"] = async (...what) => {
     try {
       const reply = await attempt(...what);
-      if (reply.said?.length) notify(reply.said.join("\n"));
+      if (reply.said?.length) notify(firstLines(reply.said, mostToldLines));
       else dismiss();
       return reply;
     } catch (error) {
-      notify(messageOf(error), "problem");
+      complain(error);
       void sync();
       return undefined;
     }

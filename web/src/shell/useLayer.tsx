@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useCallback, useRef, useState } from "preact/hooks";
 import { CloseContext } from "../ui/Dialog";
 
-export type OpenLayer = (layer: JSX.Element, onGone?: () => void) => void;
+type OpenLayer = (layer: JSX.Element, onGone?: () => void) => void;
 
 /** The one dialog or pop-up that is over the page. */
 export function useLayer(): [JSX.Element | null, OpenLayer, () => void] {

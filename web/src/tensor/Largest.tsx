@@ -12,7 +12,12 @@ interface Props {
   tensor: TensorSummary;
 }
 
-function Labels(props: { count: number; fit: boolean; fromFile: boolean }): JSX.Element {
+function Labels(props: {
+  count: number;
+  width: number;
+  fit: boolean;
+  fromFile: boolean;
+}): JSX.Element {
   const { core, work, notify } = useWorkbench();
   const send = (words: string, file?: File): void => {
     work("Reading the labels", () => core.ask("labels", words, file)).catch((error: unknown) =>
@@ -31,6 +36,12 @@ function Labels(props: { count: number; fit: boolean; fromFile: boolean }): JSX.
       )}
       {props.fromFile && !props.fit && (
         <span class="muted">The {formatCount(props.count)} labels do not fit this value.</span>
+      )}
+      {props.fit && props.count !== props.width && (
+        <span class="muted">
+          With {formatCount(props.count)} labels for {formatCount(props.width)} classes, the first{" "}
+          {props.count < props.width ? "class" : "label"} is taken for the background.
+        </span>
       )}
     </>
   );
@@ -75,7 +86,12 @@ export function Largest({ source, tensor, row }: Props & { row?: number }): JSX.
           </button>
         )}
         {isRow && (
-          <Labels count={reply.labelCount} fit={reply.labelsFit} fromFile={reply.labelsFromFile} />
+          <Labels
+            count={reply.labelCount}
+            width={tensor.columnAxis < 0 ? tensor.count : tensor.columns}
+            fit={reply.labelsFit}
+            fromFile={reply.labelsFromFile}
+          />
         )}
       </div>
     </>

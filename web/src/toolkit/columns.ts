@@ -4,7 +4,7 @@ import { formatCount, formatMilliseconds, sentence } from "../ui/format";
 import type { Judged, Kernel, Mismatch } from "./orders";
 import type { KernelSum, Result } from "./tasks";
 
-export type OutputRow = Judged & { ep: string };
+type OutputRow = Judged & { ep: string };
 
 function formatError(error: number): string {
   return error && error < Infinity ? error.toExponential(1) : error ? "∞" : "0";

@@ -1,7 +1,7 @@
 /** onnxlab's own engine: in the program, or as WebAssembly in a worker. */
-import { Core } from "../core/core";
+import { Core, newNumber } from "../core/core";
 import { startWorker } from "../wasm/start";
-import { newNumber, order, valuesOf } from "./orders";
+import { order, valuesOf } from "./orders";
 import { until, type Job, type Outcome, type Provider } from "./provider";
 
 /** `started` is when the core was, if that is to count as loading. */

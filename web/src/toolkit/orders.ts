@@ -1,6 +1,6 @@
 /** The `toolkit` command (src/workspace/toolkit/toolkit.h). */
 import type { Core } from "../core/core";
-import { uploadFile } from "../files/files";
+import { withUploads } from "../files/files";
 
 /** An input or output. A container has no type or shape. */
 export interface Value {
@@ -91,23 +91,6 @@ interface Order {
 
 /** A larger model goes in pieces. */
 const largestAttached = 160 * 2 ** 20;
-
-export function newNumber(): number {
-  return 1 + Math.floor(Math.random() * 2 ** 48);
-}
-
-/** The files that `work` uploads go when it ends. */
-export async function withUploads<Result>(
-  core: Core,
-  work: (upload: (file: File) => Promise<string>) => Promise<Result>,
-): Promise<Result> {
-  const batch = newNumber();
-  try {
-    return await work((file) => uploadFile(core, "model", batch, file));
-  } finally {
-    await core.send(`discard-upload ${batch}`);
-  }
-}
 
 export async function order<Kind extends keyof Replies>(
   core: Core,

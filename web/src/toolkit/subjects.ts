@@ -1,9 +1,10 @@
 /** Finding the model that is meant, and getting it ready. */
 import exampleUrl from "../../../examples/digits/model.onnx?url";
 import { messageOf, type Core } from "../core/core";
+import { withUploads } from "../files/files";
 import { download, request, webAddress, type Download, type Watch } from "./downloads";
 import type { Host } from "./host";
-import { prepare, withUploads, type Subject } from "./orders";
+import { prepare, type Subject } from "./orders";
 import type { Settings } from "./settings";
 
 export const exampleName = "digits";
@@ -29,8 +30,8 @@ async function prepareFile(
   sideFile: (name: string) => Promise<Blob | undefined>,
 ): Promise<Subject> {
   const missing = (error: unknown): string => {
-    const name = /its side file '(?:\.\/)?([^./\\][^/\\]*)' is missing/.exec(messageOf(error))?.[1];
-    if (name) return name;
+    const name = /its side file '(?:\.\/)?([^./\\][^\\]*)' is missing/.exec(messageOf(error))?.[1];
+    if (name && !name.includes("/.")) return name;
     throw new Error(`${file.name}: ${messageOf(error).replace(/^'[^']*': /, "")}`);
   };
   let outcome = await prepare(core, file.name, { model: file, shapes }).catch(missing);
@@ -72,7 +73,13 @@ async function fetchModel(core: Core, settings: Settings, watch: Watch): Promise
   const url = modelAddress(settings);
   const { blob, cache } = await download(url, settings.updateModel, watch);
   const sideFile = async (name: string): Promise<Blob> =>
-    (await download(new URL(encodeURIComponent(name), url), settings.updateModel, watch)).blob;
+    (
+      await download(
+        new URL(name.split("/").map(encodeURIComponent).join("/"), url),
+        settings.updateModel,
+        watch,
+      )
+    ).blob;
   const file = new File([blob], url.pathname.replace(/.*\//, ""));
   watch.say("Making the inputs");
   const subject = await prepareFile(core, file, settings.shapes, sideFile);
@@ -84,7 +91,8 @@ export async function findModel(from: Sources, settings: Settings, watch: Watch)
   const { modelName, modelUrl, shapes } = settings;
   watch.say("Reading the model");
   if (files.length) {
-    const sideFile = (name: string) => Promise.resolve(files.find((file) => file.name === name));
+    const sideFile = (name: string) =>
+      Promise.resolve(files.find((file) => file.name === name.replace(/.*\//, "")));
     return { subject: await prepareFile(core, files[0], shapes, sideFile), from: "this computer" };
   }
   if (modelName === exampleName && !modelUrl) {

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { saveBlob } from "../files/files";
+import { clipping } from "./controls";
 import { counted, formatCount } from "./format";
 import "./table.css";
 
@@ -92,12 +93,11 @@ function Cell<Row>(props: { row: Row; column: Column<Row>; greatest: number }): 
   const { value, format, bar } = props.column;
   const shown = value(props.row);
   const isNumber = typeof shown === "number";
-  const isScoped = typeof shown === "string" && /^\S+[/.]\S+$/.test(shown);
   const share = bar && isNumber ? (shown < Infinity ? shown / (props.greatest || 1) : 1) : 0;
   return (
     <div
       role="gridcell"
-      class={format ? "clipped number" : isScoped ? "clipped scoped" : "clipped"}
+      class={format ? "clipped number" : clipping(String(shown))}
       title={String(shown ?? "")}
       style={bar ? { "--share": `${100 * share}%` } : undefined}
     >

@@ -18,7 +18,6 @@ const iconPaths = {
   tidy: "M6 2.5h4v3H6zM2 10.5h4v3H2zM10 10.5h4v3h-4zM8 5.5V8M4 10.5V8h8v2.5",
   fold: "M5 2.5l3 3 3-3M5 13.5l3-3 3 3M3 8h10",
   unfold: "M5 5l3-3 3 3M5 11l3 3 3-3M3 8h10",
-  map: "M2 4l4-1.5 4 1.5 4-1.5V12l-4 1.5L6 12l-4 1.5zM6 2.5V12M10 4v9.5",
   check: "M3.5 8.5l3 3 6-7",
   undo: "M5.5 3L2.5 6l3 3M2.5 6h7.25a3.5 3.5 0 0 1 0 7H7",
   redo: "M10.5 3l3 3-3 3M13.5 6H6.25a3.5 3.5 0 0 0 0 7H9",
@@ -67,6 +66,19 @@ export function IconButton(props: {
     >
       <Icon name={props.icon} />
     </button>
+  );
+}
+
+/** Names such as /encoder/layer.3/Add differ at their ends, so their starts are cut. */
+export function clipping(name: string): string {
+  return /^\S+[/.]\S+$/.test(name) ? "clipped scoped" : "clipped";
+}
+
+export function Name(props: { text: string; class?: string }): JSX.Element {
+  return (
+    <span class={`${clipping(props.text)} ${props.class ?? ""}`}>
+      <bdi>{props.text}</bdi>
+    </span>
   );
 }
 

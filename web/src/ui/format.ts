@@ -7,6 +7,11 @@ export function counted(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function firstLines(lines: string[], most: number): string {
+  const rest = lines.length > most ? [`… and ${counted(lines.length - most, "more line")}`] : [];
+  return [...lines.slice(0, most), ...rest].join("\n");
+}
+
 export function formatBytes(bytes: number): string {
   const units = ["bytes", "kB", "MB", "GB", "TB"];
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);

@@ -74,7 +74,7 @@ export function connectInBrowser(): { core: Core; files: Files; notice: Promise<
   const resumed = notice.then(() => worker.started).then(() => (hasResumed = true));
   const core = new Core((request) => resumed.then(() => watched(request)));
   offerModel(core);
-  const { upload, download } = deskFiles(core);
-  const files = { upload: limited(upload), download, whyNotSafe: () => keeping.trouble };
+  const { upload, download, collect } = deskFiles(core);
+  const files = { upload: limited(upload), download, collect, whyNotSafe: () => keeping.trouble };
   return { core, files, notice };
 }

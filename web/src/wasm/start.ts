@@ -2,7 +2,7 @@
 import type { Transport } from "../core/transport";
 import type { News, Settings, Started } from "./messages";
 
-export interface WorkerCore {
+interface WorkerCore {
   /** Requests wait until the core has started. */
   transport: Transport;
   /** Rejects if the module is not there, or the browser cannot run it. */
