@@ -211,12 +211,9 @@ static oxl_status check_tensor_files(const oxl_request *call, const char *path) 
   if (!oxl_is_folder(path)) return OXL_OK;
   oxl_folder folder = {0};
   oxl_status status = oxl_folder_list(path, &folder, call->err);
-  for (size_t i = 0; status == OXL_OK && i < folder.count; i++) {
-    const char *ending = strrchr(folder.items[i].name, '.');
-    if (*folder.items[i].name != '.' && ending &&
-        (!strcasecmp(ending, ".npy") || !strcasecmp(ending, ".pb")))
+  for (size_t i = 0; status == OXL_OK && i < folder.count; i++)
+    if (*folder.items[i].name != '.' && oxl_path_ends_in(folder.items[i].name, "npy|pb"))
       status = oxl_check_path(call, folder.items[i].path, OXL_TO_READ);
-  }
   oxl_folder_free(&folder);
   return status;
 }

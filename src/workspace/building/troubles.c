@@ -59,7 +59,7 @@ static void tell(survey *s, oxl_advice *a, const char *detail) {
 
 static void survey_node(survey *s, const oxl_workspace *workspace, const oxl_node *node) {
   const char *problem = oxl_problem_of(workspace, node);
-  s->unknown += problem == oxl_cannot_run;
+  s->unknown += problem == cannot_run;
   if (!problem || !counts_and_tells(s)) return;
   oxl_advice a = {s->call, node, .fixes = json_array()};
   if (problem == cannot_run)
