@@ -104,25 +104,46 @@ OXL_INLINE vf32 vf32_exp2(vf32 x) {
                          whole);
 }
 
-OXL_INLINE vf32 vf32_log(vf32 x) {
+/* A positive x is 2^e * m, with m within a factor of sqrt(2) from 1. Gives m. */
+OXL_INLINE vf32 vf32_split_log(vf32 x, vf32 *e) {
   vi32 subnormal = x < 0x1p-126F;
   vu32 bits = (vu32)vf32_select(subnormal, x * 0x1p24F, x);
-  /* x = 2^e * m with m within a factor of sqrt(2) from 1, and log m = 2 atanh((m-1)/(m+1)). */
   vi32 exponent = (vi32)(bits - (vu32)vf32_splat(0.70710678F)) >> 23;
-  vf32 m = (vf32)(bits - ((vu32)exponent << 23)), s = (m - 1) / (m + 1);
-  vf32 e = __builtin_convertvector(exponent - (subnormal & 24), vf32);
+  *e = __builtin_convertvector(exponent - (subnormal & 24), vf32);
+  return (vf32)(bits - ((vu32)exponent << 23));
+}
+
+OXL_INLINE vf32 vf32_log(vf32 x) {
+  vf32 e, m = vf32_split_log(x, &e), s = (m - 1) / (m + 1); /* log m = 2 atanh s. */
   vf32 y = s * VF32_POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2);
   y = vf32_fma(e, vf32_splat(LN2_HIGH), vf32_fma(e, vf32_splat(LN2_LOW), y));
   y = vf32_select(x < VF32_INFINITY, y, x);
   return vf32_select(x > 0, y, vf32_select(x == 0, -VF32_INFINITY, VF32_NAN));
 }
 
+/* For x >= 0. It works in float64, so a power that float32 can hold comes out exact: models work
+ * out sizes with Pow, and 1369^0.5 must not fall short of 37. */
+OXL_INLINE vf32 vf32_positive_pow(vf32 x, vf32 y) {
+  typedef double wide __attribute__((vector_size(VF32_LANES * 8)));
+  const double ln2 = 0.69314718055994530942;
+  vf32 e;
+  wide m = __builtin_convertvector(vf32_split_log(x, &e), wide), s = (m - 1) / (m + 1), sum = {0};
+  e = vf32_select(x == 0, -VF32_INFINITY, vf32_select(x < VF32_INFINITY, e, x));
+  OXL_UNROLL for (int odd = 13; odd > 0; odd -= 2) sum = sum * (s * s) + 2 / ln2 / odd;
+  wide bits = __builtin_convertvector(y, wide) * (__builtin_convertvector(e, wide) + s * sum);
+  vf32 rough = __builtin_convertvector(bits, vf32);
+  vi32 in_range = vf32_abs(rough) < 200;
+  vf32 n = vf32_round(vf32_select(in_range, rough, vf32_splat(0)));
+  wide r = (bits - __builtin_convertvector(n, wide)) * ln2, power = r * (1.0 / 9) + 1;
+  OXL_UNROLL for (int k = 8; k > 0; k--) power = power * (r * (1.0 / k)) + 1;
+  return vf32_select(in_range, vf32_scale(__builtin_convertvector(power, vf32), n),
+                     vf32_select(rough < 0, vf32_splat(0), rough * VF32_INFINITY));
+}
+
 OXL_INLINE vf32 vf32_pow(vf32 x, vf32 y) {
-  vf32 size = vf32_select((y == 0) | (vf32_abs(x) == 1), vf32_splat(1),
-                          vf32_exp(y * vf32_log(vf32_abs(x))));
+  vf32 size =
+      vf32_select((y == 0) | (vf32_abs(x) == 1), vf32_splat(1), vf32_positive_pow(vf32_abs(x), y));
   vi32 whole = vf32_round(y) == y, odd = whole & (vf32_round(y * 0.5F) != y * 0.5F);
-  /* Whole powers of whole numbers come out whole. */
-  size = vf32_select(whole & (y > 0) & (vf32_round(x) == x), vf32_round(size), size);
   size = vf32_select(odd, vf32_times_sign(size, x), size);
   return vf32_select((x < 0) & (x > -VF32_INFINITY) & ~whole, VF32_NAN, size);
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/convert.h"
 #include "lower/lowering.h"
+#include "ops/target.h"
 
 /* A task should outweigh the microsecond that it takes to hand it to another core. */
 enum { LEAST_TASK_COST = 1 << 15, TASKS_PER_THREAD = 4 };
@@ -197,6 +198,8 @@ void oxl_add_step(oxl_lowering *l, const oxl_call *call, unsigned any_alignment,
 }
 
 void oxl_call_kernel(oxl_lowering *l, const oxl_call *call) { oxl_add_step(l, call, 0, NULL); }
+
+bool oxl_has_cheap_doubles(const oxl_lowering *l) { return !l->target.least_memory; }
 
 oxl_split oxl_split_work(const oxl_lowering *l, int64_t count, int64_t cost) {
   int64_t threads = l->target.threads;

@@ -276,3 +276,42 @@ def test_refusals_name_the_cause(tmp_path, op, inputs, attrs, message):
     model, feeds = one_node(op, inputs, **attrs)
     write_tensors(tmp_path / "in", "input", feeds)
     assert message in refusal("run", saved(model, tmp_path), "--inputs", tmp_path / "in")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_power_that_can_be_exact_is(dtype):
+    """Models work out sizes with Pow, and truncate them."""
+    n = np.arange(1, 64, dtype=dtype)
+    cases = [
+        (n**2, 0.5, n),
+        (n**4, 0.25, n),
+        (n**2, 1.5, n**3),
+        (2.0**n, -1, 0.5**n),
+        (n[:27], 5, n[:27] ** 2 * n[:27] ** 3),
+    ]
+    x, y, want = (
+        np.concatenate([np.broadcast_to(c[k], c[0].shape) for c in cases]).astype(dtype)
+        for k in range(3)
+    )
+    for isa in instruction_sets():
+        np.testing.assert_array_equal(run("Pow", x, y, isa=isa)[0], want)
+
+
+def test_pow_is_rounded_once():
+    x = np.exp(RNG.uniform(-100, 85, 4000)).astype("f")
+    y = (RNG.uniform(-120, 100, 4000) / np.log(x)).astype("f")
+    with np.errstate(over="ignore"):
+        want = (x.astype("d") ** y.astype("d")).astype("f")
+    for isa in instruction_sets():
+        got = run("Pow", x, y, isa=isa)[0]
+        np.testing.assert_array_max_ulp(got, want, 1)
+        assert (got != want).mean() < 0.01
+
+
+def test_the_weak_frequencies_of_a_steady_signal_do_not_cancel_to_zero():
+    """Vocoders take the phase as atan(imaginary / real)."""
+    window = np.hanning(21)[:20].astype("f")
+    signal = np.repeat(RNG.uniform(0.001, 0.01, (50, 1, 1)).astype("f"), 20, 1)
+    got = run("STFT", signal, np.int64(5), window)[0][:, 0] @ [1, 1j]
+    want = np.fft.rfft(signal[..., 0].astype("d") * window)
+    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-15)

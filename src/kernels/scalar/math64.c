@@ -42,11 +42,28 @@ static double whole_power(double x, uint64_t n) {
   return result;
 }
 
+/* For y a multiple of 1/16, up to 64. It is exact where the power and the roots are. */
+static double power_by_roots(double x, double y) {
+  unsigned sixteenths = (unsigned)(__builtin_fabs(y) * 16);
+  double result = whole_power(x, sixteenths / 16);
+  for (unsigned rest = sixteenths % 16; rest; rest = rest * 2 % 16) {
+    x = __builtin_sqrt(x);
+    if (rest & 8) result *= x;
+  }
+  return y < 0 ? 1 / result : result;
+}
+
 double oxl_pow64(double x, double y) {
   bool whole = oxl_round64(y) == y, odd = whole && oxl_round64(y / 2) != y / 2;
   if (whole && y >= 0 && y <= 64) return whole_power(x, (uint64_t)y);
   if (x < 0 && x > -__builtin_inf() && !whole) return __builtin_nan("");
-  double size = __builtin_fabs(x) == 1 ? 1 : oxl_exp64(y * oxl_log64(__builtin_fabs(x)));
+  double size = __builtin_fabs(x);
+  bool has_roots = __builtin_fabs(y) <= 64 && oxl_round64(y * 16) == y * 16;
+  double power = has_roots ? power_by_roots(size, y) : 0;
+  if (power >= 0x1p-1000 && power <= 0x1p1000)
+    size = power;
+  else if (size != 1)
+    size = oxl_exp64(y * oxl_log64(size));
   return odd ? __builtin_copysign(size, x) : size;
 }
 

@@ -2,6 +2,7 @@
 #include "kernels/fourier.h"
 #include "ops/indices.h"
 #include "ops/kit.h"
+#include "ops/target.h"
 
 /* ---- Transforms ---- */
 
@@ -135,9 +136,16 @@ OXL_INFER(infer_stft) {
   return oxl_set_shape(c, 0, &OXL_SHAPE(x->dims[0], oxl_dim_add(c->symbols, steps, 1), bins, 2));
 }
 
+/* In float32, the weak frequencies of a steady signal cancel to exactly 0. Exports have no atan2,
+ * so they take the phase as atan(imaginary / real), and that would be NaN. */
+static oxl_view precise_input(oxl_lowering *l, int slot) {
+  oxl_view x = oxl_wide_input(l, slot);
+  return oxl_is_present(&x) && oxl_has_cheap_doubles(l) ? oxl_cast(l, x, OXL_F64) : x;
+}
+
 OXL_LOWER(lower_stft) {
   const fourier_attrs *a = attrs;
-  oxl_view x = oxl_wide_input(l, 0), window = oxl_wide_input(l, 2);
+  oxl_view x = precise_input(l, 0), window = precise_input(l, 2);
   if (x.shape.rank == 2) x = oxl_insert_axis(l, x, 2);
   /* The frames are overlapping windows on the signal's own memory. */
   oxl_view frames =
