@@ -31,10 +31,15 @@ static void list_peak(oxl_explorer *e, const oxl_binding *binding, const oxl_blo
                       size_t moment) {
   oxl_bundle *bundle = e->bundle;
   bundle->peak.count = 0;
-  for (const oxl_block *b = blocks->items; b < blocks->items + blocks->count; b++)
-    if (b->bytes && b->first_moment <= moment && moment <= b->last_moment)
-      OXL_ADD(e->assembly, &bundle->peak,
-              (oxl_peak_value){b->value ? kept_text(e, b->value->name) : NULL, b->bytes});
+  size_t unnamed = 0;
+  for (const oxl_block *b = blocks->items; b < blocks->items + blocks->count; b++) {
+    if (!b->bytes || b->first_moment > moment || moment > b->last_moment) continue;
+    if (b->value)
+      OXL_ADD(e->assembly, &bundle->peak, (oxl_peak_value){kept_text(e, b->value->name), b->bytes});
+    else
+      unnamed += b->bytes;
+  }
+  if (unnamed) OXL_ADD(e->assembly, &bundle->peak, (oxl_peak_value){NULL, unnamed});
   if (bundle->peak.count)
     qsort(bundle->peak.items, bundle->peak.count, sizeof(oxl_peak_value), largest_first);
   const oxl_node *node = node_at(binding, moment);

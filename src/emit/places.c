@@ -50,7 +50,11 @@ static int64_t place_of_constant(oxl_unit *u, const void *data, oxl_filled_regio
   int64_t key[] = {(int64_t)(uintptr_t)data, (int64_t)region.bytes, 0};
   const int64_t *found = oxl_map_get(&u->explorer->weights, key, 2 * sizeof *key);
   if (found && region.is_weight) return found[2];
+  size_t before = a->weights.size;
   key[2] = OXL_PLACE(OXL_WEIGHTS, oxl_add_weights(a, data, region.bytes, true));
+  /* Each case can have constants of its own, such as the taps of a Resize. */
+  if (!region.is_weight && u->binding->segments.count > 1)
+    a->table_bytes += a->weights.size - before;
   if (!region.is_weight) return key[2];
   void *kept = oxl_arena_copy(&a->arena, key, sizeof key);
   a->failed |= !kept || !oxl_map_put(&u->explorer->weights, kept, 2 * sizeof *key, kept);

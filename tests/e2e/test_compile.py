@@ -210,6 +210,18 @@ def test_independent_counts_add_up_and_do_not_multiply(tmp_path):
     assert report["flash_bytes"] < 200_000
 
 
+@pytest.mark.slow
+def test_the_constants_of_each_case_count_towards_the_limit(tmp_path):
+    """Each length has a table of its own, and all of them would take gigabytes."""
+    model = parsed("""g (float[1000] x) => (float[1,1,n] y)
+        <float[3] scales = {1, 1, 300}, int64[1] first = {0}> {
+        at = NonZero(x) floats = Cast<to=1>(at) row = Unsqueeze(floats, first)
+        y = Resize<mode="linear">(row, "", scales) }""")
+    printed = onnxlab("compile", saved(model, tmp_path), "-o", tmp_path / "out")
+    assert "'at' holds at most" in printed.stderr
+    assert (tmp_path / "out/model.weights.bin").stat().st_size < 100 << 20
+
+
 def test_thousands_of_branches_in_a_row(tmp_path):
     branches = """then_branch = a () => (float[] p) {{ p = Neg(v{0}) }},
       else_branch = b () => (float[] q) {{ q = Abs(v{0}) }}"""
