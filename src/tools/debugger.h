@@ -171,6 +171,9 @@ typedef struct {
   const char *condition_text;
   bool disabled, temporary;
   int64_t ignored; /* Hits that are still to be passed over. */
+  /* One that has this never stops the run, but is shown each value as it is made. */
+  void (*show)(void *context, const oxl_value *value, const oxl_datum *datum);
+  void *context;
   /* Set by the debugger. */
   int number;
   int64_t hits;

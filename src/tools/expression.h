@@ -23,6 +23,7 @@ const char *oxl_expression_function(size_t index); /* Lists their names; NULL af
 
 /* The value that it is, or that it is a slice of; else NULL. */
 const oxl_value *oxl_expression_target(const oxl_expression *expression, bool *is_sliced);
+bool oxl_expression_targets_subject(const oxl_expression *expression); /* `$`, or a slice of it. */
 bool oxl_expression_reads(const oxl_expression *expression, const oxl_value *value);
 bool oxl_expression_reads_subject(const oxl_expression *expression);
 bool oxl_expression_reads_results(const oxl_expression *expression); /* Of nodes. */

@@ -188,9 +188,21 @@ static oxl_status check_watch(const event *e, oxl_breakpoint *b, bool *hit) {
   return OXL_OK;
 }
 
+static oxl_status show_values(const event *e, const oxl_breakpoint *b) {
+  for (size_t i = 0; i < e->made_count; i++) {
+    oxl_datum datum;
+    if (!is_made(e, e->made[i])) continue;
+    OXL_TRY(oxl_fetch(e->d, e->frame, e->made[i], &datum));
+    b->show(b->context, e->made[i], &datum);
+    oxl_datum_release(&datum);
+  }
+  return OXL_OK;
+}
+
 static oxl_status check(const event *e, oxl_breakpoint *b, bool *hit) {
   *hit = false;
   e->d->halt.value = NULL;
+  if (b->show) return show_values(e, b);
   if (b->kind == OXL_BREAK_CONDITION) return check_condition(e, b, hit);
   if (b->kind == OXL_BREAK_NAN)
     OXL_TRY(check_nan(e, b, hit));

@@ -181,13 +181,32 @@ oxl_status oxl_run_alone(oxl_debugger *d, oxl_work *work, const oxl_graph_delega
   return oxl_lone_node_run(station->lone, work->data, work->results, delegate, d->err);
 }
 
+static bool overflows_float16(const oxl_tensor *tensor) {
+  oxl_statistics s = oxl_tensor_statistics(tensor);
+  return fmax(-s.min, s.max) >= OXL_FLOAT16_OVERFLOW;
+}
+
+/* A widened value may pass through a block that is float32 anyway, and be cast back after it. */
+static oxl_status skip_cast(oxl_debugger *d, const oxl_work *work, const oxl_node *node,
+                            oxl_datum *result, bool *stays_wide) {
+  const oxl_cell *cell = strcmp(node->op_type, "Cast") || result->tensor.dtype != OXL_F16
+                             ? NULL
+                             : oxl_find_cell(d, work->frame, oxl_node_input(node, 0));
+  if (!cell || !cell->kept || cell->datum.tensor.dtype != OXL_F32 ||
+      !overflows_float16(&cell->datum.tensor))
+    return OXL_OK;
+  *stays_wide = true;
+  oxl_datum_release(result);
+  OXL_TRY(oxl_datum_keep(result, &cell->datum, d->err));
+  return oxl_note_widening(d, node);
+}
+
 static oxl_status narrow(oxl_debugger *d, const oxl_node *node, int slot, oxl_datum *result,
                          bool *stays_wide) {
   bool has_own_type =
       !strcmp(node->op_type, "Cast") || (slot && !strcmp(node->op_type, "LayerNormalization"));
   if (result->tensor.dtype != OXL_F32 || has_own_type) return OXL_OK;
-  oxl_statistics s = oxl_tensor_statistics(&result->tensor);
-  *stays_wide = fmax(-s.min, s.max) >= OXL_FLOAT16_OVERFLOW;
+  *stays_wide = overflows_float16(&result->tensor);
   return *stays_wide ? OXL_OK : change_type(d, result, OXL_F16);
 }
 
@@ -204,6 +223,7 @@ static oxl_status keep_results(oxl_debugger *d, const oxl_work *work, int index,
       return oxl_fail(d->err, OXL_BAD_MODEL, "%s: it does not make its output %d",
                       oxl_node_label(stage->node).text, i);
     if (work->widened) OXL_TRY(narrow(d, stage->node, i, &results[i], &wide));
+    if (d->widened_nodes.count) OXL_TRY(skip_cast(d, work, stage->node, &results[i], &wide));
     oxl_cell_fill(d, cell, &results[i], stage->is_random && !work->frame->parent);
     cell->widened = wide;
     cell->recomputed = oxl_runs_whole(d);

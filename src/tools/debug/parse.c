@@ -418,6 +418,10 @@ const oxl_value *oxl_expression_target(const oxl_expression *e, bool *is_sliced)
   return *is_sliced ? e->parts[0]->value : e->value;
 }
 
+bool oxl_expression_targets_subject(const oxl_expression *e) {
+  return (e->kind == OXL_SYNTAX_SUBSCRIPT ? e->parts[0] : e)->kind == OXL_SYNTAX_SUBJECT;
+}
+
 static bool holds(tree e, bool (*test)(tree, const void *), const void *context) {
   if (!e) return false;
   for (int i = 0; i < e->count; i++)

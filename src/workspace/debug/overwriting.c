@@ -101,6 +101,7 @@ static oxl_status overwrite(oxl_request *call, oxl_debugger *d, oxl_evaluator_st
   OXL_TRY(split(call, &target_text, &source_text));
   OXL_TRY(oxl_read_expression(call, target_text, false, call->scratch, &target));
   const oxl_value *value = oxl_expression_target(target, &is_sliced);
+  if (oxl_expression_targets_subject(target)) value = oxl_debugger_scope(d).subject;
   if (!value) return oxl_refuse(call, "only a value, or a slice of one, can be overwritten");
   OXL_TRY(oxl_debugger_look(d, value, true, look, call->err));
   state->usual_name = value->name;

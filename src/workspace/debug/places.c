@@ -98,9 +98,10 @@ static oxl_status say_place(const oxl_request *call, const oxl_place *place, boo
   return OXL_OK;
 }
 
-static void append_first_not_finite(oxl_text *text, oxl_debugger *d, const oxl_value *value) {
+/* Gives whether that is -Inf in a type that it takes more than an overflow to reach. */
+static bool append_first_not_finite(oxl_text *text, oxl_debugger *d, const oxl_value *value) {
   oxl_look look;
-  if (oxl_debugger_look(d, value, true, &look, &(oxl_error){0}) != OXL_OK) return;
+  if (oxl_debugger_look(d, value, true, &look, &(oxl_error){0}) != OXL_OK) return false;
   const oxl_tensor *tensor = &look.datum.tensor;
   int64_t count = oxl_dtype_is_float(tensor->dtype) ? oxl_tensor_count(tensor) : 0, at = 0;
   while (at < count && isfinite(oxl_tensor_double(tensor, at))) at++;
@@ -111,7 +112,9 @@ static void append_first_not_finite(oxl_text *text, oxl_debugger *d, const oxl_v
                     tensor->shape.rank ? oxl_index_label(&tensor->shape, at).text : "");
     oxl_append_element(text, tensor, at);
   }
+  bool may_be_meant = at < count && oxl_tensor_double(tensor, at) < 0 && tensor->dtype != OXL_F16;
   oxl_datum_release(&look.datum);
+  return may_be_meant;
 }
 
 static void say_breakpoint_hit(const oxl_request *call, oxl_debugger *d, const oxl_halt *halt) {
@@ -120,12 +123,16 @@ static void say_breakpoint_hit(const oxl_request *call, oxl_debugger *d, const o
   oxl_text text = {0};
   oxl_text_printf(&text, "Breakpoint %d%s", halt->breakpoint, b ? ", " : "");
   if (b) oxl_append_breakpoint(&text, b);
+  bool may_be_meant = false;
   if (b && b->kind == OXL_BREAK_NAN && halt->value)
-    append_first_not_finite(&text, d, halt->value);
+    may_be_meant = append_first_not_finite(&text, d, halt->value);
   else if (b && b->kind == OXL_BREAK_CONDITION && halt->value &&
            oxl_expression_reads_subject(b->condition))
     oxl_text_printf(&text, ", for '%s'", halt->value->name);
   oxl_say_and_free(call, &text);
+  if (may_be_meant && b->hits == 1)
+    oxl_say(call,
+            "A mask, or a logarithm of 0, has -Inf by design: 'continue' goes on to the next");
   if (*halt->trouble.message)
     oxl_say(call, "The condition cannot be told: %s", halt->trouble.message);
   if (!halt->previous.kind) return;
