@@ -8,7 +8,8 @@
 typedef struct {
   oxl_patch *patch;
   const oxl_inlining *what;
-  oxl_map copies; /* By the id of a value. The copier itself stands for an input left out. */
+  oxl_map copies;      /* By the id of a value. The copier itself stands for an input left out. */
+  oxl_map other_names; /* With `keeps_names`: those outside the node. */
 } copier;
 
 static bool is_sound(const copier *c) { return c->patch->status == OXL_OK; }
@@ -18,9 +19,26 @@ static void map_value(copier *c, const oxl_value *from, oxl_value *to) {
                        oxl_map_put(&c->copies, &from->id, sizeof from->id, to ? (void *)to : c));
 }
 
+static void note_name(copier *c, const char *name) {
+  if (name) oxl_patch_has_memory(c->patch, oxl_map_put_name(&c->other_names, name, c));
+}
+
+static void note_other_names(copier *c, const oxl_graph *graph) {
+  for (size_t i = 0; i < graph->input_count; i++) note_name(c, graph->inputs[i]->name);
+  for (size_t i = 0; i < graph->initializer_count; i++) note_name(c, graph->initializers[i]->name);
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    for (int i = 0; i < node->output_count; i++)
+      if (node->outputs[i]) note_name(c, node->outputs[i]->name);
+    if (node == c->what->node) continue;
+    note_name(c, node->name);
+    OXL_EACH_SUBGRAPH(inner, node) note_other_names(c, inner);
+  }
+}
+
 /* What comes from a function is named after the call, as far as that stays short. */
 static const char *fresh_name(const copier *c, const char *name) {
   const oxl_node *call = c->what->node;
+  if (c->what->keeps_names && !oxl_map_get_name(&c->other_names, name)) return name;
   if (!c->what->function) return oxl_patch_fresh_name(c->patch, name);
   oxl_label hint;
   int size = snprintf(hint.text, sizeof hint.text, "%s/%s",
@@ -219,6 +237,7 @@ static void add_identities(copier *c) {
 void oxl_patch_inline(oxl_patch *patch, const oxl_inlining *what) {
   const oxl_node *node = what->node;
   copier c = {patch, what};
+  if (what->keeps_names) note_other_names(&c, oxl_graph_root(node->graph));
   oxl_patch_remove_node(patch, node);
   connect_ends(&c);
   for (const oxl_node *old = what->graph->first; old; old = old->next) {
@@ -229,4 +248,5 @@ void oxl_patch_inline(oxl_patch *patch, const oxl_inlining *what) {
   }
   add_identities(&c);
   oxl_map_free(&c.copies);
+  oxl_map_free(&c.other_names);
 }

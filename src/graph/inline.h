@@ -15,6 +15,7 @@ typedef struct {
   const oxl_function *function; /* Whose body the graph is, or NULL. */
   int identity_opset;           /* Of the Identity nodes that it adds; 0 for the imported one. */
   uint32_t node_limit;          /* Refused if model->node_count would pass this, unless it is 0. */
+  bool keeps_names;             /* Of a branch, but for those that the rest of the model has. */
 } oxl_inlining;
 
 /* The origin of each new node lists `node`, and then the node that it is a copy of. */

@@ -30,6 +30,21 @@ static bool defines_inside(const oxl_graph *graph, const char *name, const oxl_n
   return false;
 }
 
+/* Gives the node that has the name, if it meets one. */
+static const oxl_node *consider_values(const oxl_graph *graph, const char *name, oxl_guess *guess) {
+  for (size_t i = 0; i < graph->input_count; i++) oxl_consider(guess, graph->inputs[i]->name);
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    if (node->name && !strcmp(node->name, name) && oxl_node_output(node, 0)) return node;
+    for (int i = 0; i < node->output_count; i++)
+      if (node->outputs[i]) oxl_consider(guess, node->outputs[i]->name);
+    OXL_EACH_SUBGRAPH(inner, node) {
+      const oxl_node *named = consider_values(inner, name, guess);
+      if (named) return named;
+    }
+  }
+  return NULL;
+}
+
 oxl_status oxl_find_cut_value(const oxl_model *model, const char *name, const oxl_value **value,
                               oxl_error *err) {
   const oxl_graph *graph = model->graph;
@@ -40,14 +55,10 @@ oxl_status oxl_find_cut_value(const oxl_model *model, const char *name, const ox
                     "'%.200s' is inside %s, and only values of the main graph can be used here",
                     name, oxl_node_label(owner).text);
   oxl_guess guess = {name};
-  for (size_t i = 0; i < graph->input_count; i++) oxl_consider(&guess, graph->inputs[i]->name);
-  for (const oxl_node *node = graph->first; node; node = node->next) {
-    if (node->name && !strcmp(node->name, name) && oxl_node_output(node, 0))
-      return oxl_fail(err, OXL_BAD_USAGE, "'%.200s' is a node, not a value. It makes '%.200s'",
-                      name, node->outputs[0]->name);
-    for (int i = 0; i < node->output_count; i++)
-      if (node->outputs[i]) oxl_consider(&guess, node->outputs[i]->name);
-  }
+  const oxl_node *named = consider_values(graph, name, &guess);
+  if (named)
+    return oxl_fail(err, OXL_BAD_USAGE, "'%.200s' is a node, not a value. It makes '%.200s'", name,
+                    named->outputs[0]->name);
   if (!guess.best) return oxl_fail(err, OXL_BAD_USAGE, "there is no value '%.200s'", name);
   return oxl_fail(err, OXL_BAD_USAGE, "there is no value '%.200s'. Did you mean '%.200s'?", name,
                   guess.best);
@@ -168,12 +179,10 @@ static const oxl_node *where_inference_ends(const oxl_facts *facts, const oxl_va
   return node;
 }
 
-static void declare(const extraction *e, oxl_patch *patch, const oxl_facts *facts,
-                    const oxl_value *value) {
+static void declare(oxl_patch *patch, const oxl_facts *facts, const oxl_value *value) {
   const oxl_type *old = value->declared;
-  if (old && old->kind && (value->is_input || oxl_value_is_output(value)) &&
-      (old->kind != OXL_TENSOR || old->rank >= 0))
-    return;
+  bool is_port = value->is_input || oxl_value_is_output(value);
+  if (old && old->kind && is_port && (old->kind != OXL_TENSOR || old->rank >= 0)) return;
   const oxl_fact *fact = oxl_facts_of(facts, value);
   oxl_type_draft draft;
   const oxl_type *type = oxl_draft_type(&draft, oxl_facts_symbols(facts), fact);
@@ -185,12 +194,12 @@ static void declare(const extraction *e, oxl_patch *patch, const oxl_facts *fact
                      "'%.200s=float32[N,3]'",
                      value->name, culprit ? ", because nothing can be inferred past " : "",
                      culprit ? oxl_node_label(culprit).text : "", value->name);
-  if (type && type->kind == OXL_TENSOR && type->rank == OXL_UNKNOWN_RANK)
-    oxl_text_printf(
-        e->notes,
-        "Note: the number of axes of '%s' is not known, and onnx.checker will ask for it; "
-        "--type can declare it\n",
-        value->name);
+  /* ONNX asks for the rank of each input and output. One that the model lacks is not our doing. */
+  if (type && type->kind == OXL_TENSOR && type->rank == OXL_UNKNOWN_RANK && !is_port)
+    oxl_patch_refuse(patch, OXL_BAD_USAGE,
+                     "the number of axes of '%.200s' shows only in a run.\nDeclare it, as in "
+                     "--type '%.200s=[?,?,?]' for three",
+                     value->name, value->name);
   oxl_patch_set_type(patch, value, type);
 }
 
@@ -241,8 +250,8 @@ static oxl_status cut_model(extraction *e, const oxl_facts *facts, oxl_patch *pa
   const oxl_cut *cut = e->cut;
   OXL_TRY(mark_needed(e));
   OXL_TRY(choose_inputs(e));
-  for (size_t i = 0; i < cut->from_count; i++) declare(e, patch, facts, cut->from[i]);
-  for (size_t i = 0; i < cut->to_count; i++) declare(e, patch, facts, cut->to[i]);
+  for (size_t i = 0; i < cut->from_count; i++) declare(patch, facts, cut->from[i]);
+  for (size_t i = 0; i < cut->to_count; i++) declare(patch, facts, cut->to[i]);
   remove_unneeded(e, patch);
   oxl_patch_set_outputs(patch, e->model->graph, cut->to, cut->to_count);
   OXL_TRY(oxl_patch_apply(patch));

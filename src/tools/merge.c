@@ -72,14 +72,30 @@ static const oxl_type *type_of(merger *m, const oxl_value *value) {
   return type ? oxl_patch_type(&m->patch, type) : value->declared;
 }
 
+static oxl_status refuse_seam(merger *m, const oxl_value *value, const oxl_type *type,
+                              const oxl_value *input) {
+  const oxl_type *wanted = input->declared;
+  oxl_text advice = {0};
+  bool are_tensors = type->kind == OXL_TENSOR && wanted->kind == OXL_TENSOR;
+  for (int i = 0; are_tensors && type->rank == wanted->rank && i < type->rank; i++)
+    if (type->dims[i].size >= 0 && wanted->dims[i].size >= 0 &&
+        type->dims[i].size != wanted->dims[i].size)
+      oxl_text_printf(
+          &advice, "%s --dim '%.100s:%d=%lld'",
+          advice.size ? "" : ".\nTo change the second model first, try 'onnxlab convert' with",
+          input->name, i, (long long)type->dims[i].size);
+  oxl_error_set(m->err, "'%.200s' is %s, but the second model's input '%.200s' takes %s%s",
+                value->name, oxl_type_label(type).text, input->name, oxl_type_label(wanted).text,
+                oxl_text_string(&advice));
+  oxl_text_free(&advice);
+  return OXL_BAD_SHAPE;
+}
+
 static oxl_status connect(merger *m, const oxl_value *value, const oxl_value *input) {
   const oxl_type *type = type_of(m, value);
   if (m->joined[input->id])
     return oxl_fail(m->err, OXL_BAD_USAGE, "the input '%.200s' is connected twice", input->name);
-  if (types_conflict(type, input->declared))
-    return oxl_fail(m->err, OXL_BAD_SHAPE,
-                    "'%.200s' is %s, but the second model's input '%.200s' takes %s", value->name,
-                    oxl_type_label(type).text, input->name, oxl_type_label(input->declared).text);
+  if (types_conflict(type, input->declared)) return refuse_seam(m, value, type, input);
   m->joined[input->id] = value;
   m->connected[value->id] = true;
   m->connection_count++;

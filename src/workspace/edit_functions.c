@@ -3,7 +3,9 @@
 #include "graph/inline.h"
 #include "ops/calls.h"
 #include "passes/functions.h"
+#include "passes/rule.h"
 #include "tools/check.h"
+#include "workspace/branches.h"
 #include "workspace/editing.h"
 
 #define LOCAL_DOMAIN "local"
@@ -232,11 +234,14 @@ static oxl_status inline_calls(oxl_request *call, oxl_node_list *calls) {
   } else {
     const oxl_node *node;
     OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
+    if (oxl_node_is(node, "If"))
+      return oxl_inline_if(call, node, call->argument_count > 1 ? call->arguments[1].text : NULL);
     function = oxl_function_of(node);
     if (!function)
       return oxl_refuse(call, "%s calls no function of the model", oxl_node_label(node).text);
     if (!OXL_PUSH(calls, node)) return oxl_no_memory(call->err);
   }
+  if (call->argument_count > 1) return oxl_refuse(call, "only an If has a branch to choose");
   for (size_t i = calls->count; i-- > 0;) OXL_TRY(inline_call(call, calls->items[i]));
   oxl_say(call, "Inlined %zu call%s of '%s'", calls->count, oxl_plural(calls->count),
           function->name);

@@ -2,6 +2,7 @@
 #include "tools/extract.h"
 #include "tools/load.h"
 #include "tools/merge.h"
+#include "workspace/branches.h"
 #include "workspace/editing.h"
 
 static size_t count_nodes(const oxl_graph *graph) {
@@ -43,29 +44,46 @@ static oxl_status tell_of_result(const oxl_request *call, oxl_status status, oxl
   return OXL_OK;
 }
 
-static oxl_status find_end(const oxl_request *call, const oxl_word *word, const oxl_value **value) {
+static oxl_status find_end(const oxl_request *call, const oxl_word *word, const char *side,
+                           const oxl_value **value) {
   if (!word->quoted && *word->text == '#') return oxl_lookup_value(call, word, value, NULL);
-  return oxl_find_cut_value(call->workspace->model, word->text, value, call->err);
+  OXL_TRY(oxl_find_past_branches(call, word->text, side, value));
+  return *value ? OXL_OK : oxl_find_cut_value(call->workspace->model, word->text, value, call->err);
+}
+
+/* Adds to `ends` the values that follow each `option`. */
+static oxl_status find_ends(const oxl_request *call, const char *option, const oxl_value **ends,
+                            size_t *count) {
+  const oxl_word *first = call->arguments, *end = first + call->argument_count, *list = NULL;
+  const char *side = NULL;
+  for (const oxl_word *word = first; word + 1 < end; word++)
+    if (oxl_word_is(word, "--branch")) side = word[1].text;
+  for (const oxl_word *word = first; word < end; word++) {
+    if (oxl_word_is(word, "--keep-inputs")) continue;
+    if (oxl_word_is(word, "--branch")) {
+      if (++word == end) return oxl_refuse(call, "--branch needs 'then' or 'else'");
+    } else if (oxl_word_is(word, "--from") || oxl_word_is(word, "--to")) {
+      list = word;
+    } else if (!list) {
+      return oxl_refuse(call, "put --from or --to before '%.200s'", word->text);
+    } else if (oxl_word_is(list, option)) {
+      OXL_TRY(find_end(call, word, side, &ends[(*count)++]));
+    }
+  }
+  return OXL_OK;
 }
 
 oxl_status oxl_command_extract(oxl_request *call) {
-  const oxl_value **from = OXL_NEW(call->scratch, const oxl_value *, 2 * call->argument_count);
-  if (!from) return oxl_no_memory(call->err);
-  const oxl_value **to = from + call->argument_count;
-  oxl_cut cut = {from, to};
-  size_t *count = NULL;
-  for (const oxl_word *word = call->arguments; word < call->arguments + call->argument_count;
-       word++) {
-    if (oxl_word_is(word, "--keep-inputs"))
-      cut.keep_inputs = true;
-    else if (oxl_word_is(word, "--from") || oxl_word_is(word, "--to"))
-      count = oxl_word_is(word, "--to") ? &cut.to_count : &cut.from_count;
-    else if (count)
-      OXL_TRY(find_end(call, word, (count == &cut.to_count ? to : from) + (*count)++));
-    else
-      return oxl_refuse(call, "put --from or --to before '%.200s'", word->text);
-  }
+  const oxl_value **ends = OXL_NEW(call->scratch, const oxl_value *, call->argument_count);
+  if (!ends) return oxl_no_memory(call->err);
+  oxl_cut cut = {ends};
+  OXL_TRY(find_ends(call, "--from", ends, &cut.from_count));
+  cut.to = ends + cut.from_count;
+  OXL_TRY(find_ends(call, "--to", ends + cut.from_count, &cut.to_count));
   if (!cut.to_count) return oxl_refuse(call, "'extract' needs --to VALUE, where the part ends");
+  for (size_t i = 0; i < call->argument_count; i++)
+    cut.keep_inputs |= oxl_word_is(&call->arguments[i], "--keep-inputs");
+  OXL_TRY(oxl_lift_from_branches(call, ends, cut.from_count + cut.to_count));
   oxl_text notes = {0};
   return tell_of_result(
       call, oxl_extract(call->workspace->model, call->workspace->facts, &cut, &notes, call->err),

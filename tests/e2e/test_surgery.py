@@ -92,7 +92,7 @@ def test_cut_at_one_output_of_a_node_that_is_still_needed(tmp_path):
         ("--from y --to hidden", "'hidden' does not come after"),
         ("--to positve", "Did you mean 'positive'?"),
         ("--to first", "'first' is a node, not a value. It makes 'hidden'"),
-        ("--to a", "'a' is inside the If node"),
+        ("--to a b", "lie in both branches of the If node"),
         ("--to y --to y", "named twice"),
         ("--from x", "needs --to"),
     ],
@@ -111,6 +111,76 @@ def test_a_type_that_is_not_known_can_be_declared(tmp_path):
     assert "the Odd node" in message
     part = cut(tmp_path, model, *args, "--type", "b=float32[2]")
     assert ports(part.graph.input) == {"b": "FLOAT, 2"}
+
+
+def test_a_rank_that_is_not_known_has_to_be_declared(tmp_path):
+    model = parsed("m (float[N,M] x) => (float y) { a = Squeeze(x) y = ReduceSum<keepdims=0>(a) }")
+    assert "number of axes of 'a'" in refusal(
+        "extract", saved(model, tmp_path), "--to", "a", "-o", tmp_path / "part.onnx"
+    )
+    assert cut(tmp_path, model, "--to", "a", "--type", "a=[?,?]").graph.output[0].name == "a"
+
+
+# As decoders with and without a cache are merged: the branches use the same names.
+MERGED = """m (float[N,3] x, float[N,3] past, bool cached) => (float[N,3] y)
+  <float[3] w = {1, 2, 3}> {
+  y = If(cached) <
+    then_branch = t () => (float[N,3] out) <float[3] own = {4, 5, 6}> {
+      [first] a = Mul(x, w) [second] b = Add(a, past) [third] c = Mul(b, own) out = Neg(c) },
+    else_branch = e () => (float[N,3] out) {
+      [first] a = Div(x, w) [second] b = Relu(a) out = If(cached) <
+        then_branch = tt () => (float[N,3] r) { deep = Abs(b) r = Neg(deep) },
+        else_branch = ee () => (float[N,3] r) { r = Neg(b) }> }>
+}"""
+
+
+@pytest.mark.parametrize(
+    ("args", "feeds", "want"),
+    [
+        (
+            "--from a --to b c --keep-inputs --branch then",
+            "a past",
+            {"b": 2 * X, "c": 2 * X * [4, 5, 6]},
+        ),
+        ("--from b own --to out --branch then", "b own", {"y": -X * X[0]}),
+        ("--to b --branch else", "x", {"b": np.maximum(X / [1, 2, 3], 0)}),
+        ("--from x --to deep", "x", {"deep": np.maximum(X / [1, 2, 3], 0)}),
+    ],
+)
+def test_a_cut_inside_a_branch(tmp_path, args, feeds, want):
+    part = cut(tmp_path, parsed(MERGED), *args.split())
+    assert names(part.graph.input) == feeds.split()
+    got = run_ort(part, {name: X[0] if name == "own" else X for name in feeds.split()})
+    assert_close(got, {name: value.astype("f") for name, value in want.items()})
+
+
+def test_an_if_is_replaced_by_a_branch_that_keeps_its_names(tmp_path):
+    path, out = saved(parsed(MERGED), tmp_path), tmp_path / "out.onnx"
+    assert "choose one with --branch" in refusal("extract", path, "--to", "b", "-o", out)
+    assert "add 'then' or 'else'" in refusal("edit", path, "-e", "inline y")
+    for commands in (
+        ["inline y then"],
+        ["weight cached true", "inline y"],
+        ["enter y then", "extract --to out"],
+    ):
+        onnxlab("edit", path, *(f"--execute={command}" for command in commands), "-o", out)
+        assert names(sound(out).graph.node)[:3] == ["first", "second", "third"]
+        assert [node.output[0] for node in sound(out).graph.node] == ["a", "b", "c", "y"]
+    onnxlab(
+        "edit",
+        path,
+        "-e",
+        "inline y else",
+        "-e",
+        "undo",
+        "-e",
+        "rename x x2",
+        "-e",
+        "undo",
+        "-o",
+        out,
+    )
+    assert onnx.load(out) == onnx.load(path)
 
 
 def joined(folder, a, b, *args):
@@ -309,3 +379,11 @@ def test_search_and_trace(tmp_path):
     expected += [(4, "weight inner"), (2, "-> hidden"), (4, "input x"), (4, "weight w")]
     for (indent, line), (depth, words) in zip(steps, expected, strict=True):
         assert (indent, words in line) == (depth, True), line
+
+
+def test_sizes_that_differ_at_the_seam_come_with_the_remedy(tmp_path):
+    a = saved(parsed("m (float[1,2,8] x) => (float[1,2,8] h) { h = Neg(x) }"), tmp_path / "a")
+    b = saved(parsed("m (float[1,2,7] h) => (float[1,2,1] y) { y = GlobalMaxPool(h) }"), tmp_path)
+    assert "--dim 'h:2=8'" in refusal("merge", a, b, "-o", tmp_path / "both.onnx")
+    onnxlab("convert", b, "--dim", "h:2=8", "-o", b)
+    onnxlab("merge", a, b, "-o", tmp_path / "both.onnx")

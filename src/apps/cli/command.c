@@ -89,15 +89,21 @@ static oxl_status check_operands(const cli_command *command, const cli_call *cal
 oxl_status cli_parse(const cli_command *command, char *const *words, int count, cli_call *call,
                      oxl_error *err) {
   bool options_ended = false;
+  const cli_option *list = NULL; /* Once there is an operand, it takes all the words that follow. */
   for (int at = 0; at < count; at++) {
     const char *word = words[at];
-    if (options_ended || word[0] != '-' || !word[1]) {
+    if (list && !options_ended && word[0] != '-') {
+      if (!OXL_PUSH(&call->given, (cli_given){list, word})) return oxl_no_memory(err);
+    } else if (options_ended || word[0] != '-' || !word[1]) {
       if (!OXL_PUSH(&call->operands, word)) return oxl_no_memory(err);
       call->plain_operands += !options_ended;
     } else if (strcmp(word, "--") == 0) {
       options_ended = true;
     } else {
       OXL_TRY(take_option(command, words, count, &at, call, err));
+      const cli_option *taken = call->given.items[call->given.count - 1].option;
+      bool is_list = taken->value && !strcmp(taken->value, "VALUE...");
+      list = is_list && call->operands.count ? taken : NULL;
     }
   }
   return cli_has(call, &cli_help) ? OXL_OK : check_operands(command, call, err);

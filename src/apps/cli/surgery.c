@@ -7,8 +7,10 @@
 #include "workspace/workspace.h"
 
 static const cli_option output = {"--output", "OUT.onnx", "Where to save the result", "-o"};
-static const cli_option from = {"--from", "VALUE", "A value that becomes an input", NULL, true};
-static const cli_option to = {"--to", "VALUE", "A value that becomes an output", NULL, true};
+static const cli_option from = {"--from", "VALUE...", "Values that become inputs", NULL, true};
+static const cli_option to = {"--to", "VALUE...", "Values that become outputs", NULL, true};
+static const cli_option branch = {"--branch", "then|else",
+                                  "Of an If whose branches both have the values"};
 static const cli_option keep_inputs = {
     "--keep-inputs", NULL, "With --from, keep the model's inputs that are still needed"};
 static const cli_option type = {"--type", "VALUE=TYPE", "Declare a type, such as float32[N,3]",
@@ -123,7 +125,7 @@ const cli_command cli_extract = {
         "their inferred types, and only the weights and functions that the part needs come along.\n"
         "'onnxlab edit MODEL -e list' shows the names of the values.",
     .example = "onnxlab extract examples/digits/model.onnx --to shapes -o front.onnx",
-    .options = CLI_OPTIONS(&from, &to, &keep_inputs, &type, &output, &cli_json),
+    .options = CLI_OPTIONS(&from, &to, &keep_inputs, &branch, &type, &output, &cli_json),
     .run = extract};
 
 const cli_command cli_merge = {
