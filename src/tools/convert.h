@@ -3,6 +3,7 @@
 #ifndef OXL_TOOLS_CONVERT_H
 #define OXL_TOOLS_CONVERT_H
 
+#include "formats/data_set.h"
 #include "graph/graph.h"
 
 typedef OXL_ARRAY(const char *) oxl_lines;
@@ -27,6 +28,10 @@ typedef struct {
       *kept; /* Names of nodes or operators that stay in float32; `*` is a wildcard. */
   size_t kept_count;
   bool convert_ends; /* The model's inputs and outputs become float16 too. */
+  /* Unless `unchecked`, the model is run before and after. Inputs that are not given are made up.
+   */
+  bool unchecked;
+  const oxl_data_set *inputs;
 } oxl_float16_options;
 
 oxl_status oxl_convert_to_float16(oxl_model *model, oxl_float16_options options,

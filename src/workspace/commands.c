@@ -97,8 +97,8 @@ static const oxl_workspace_command commands[] = {
      "Sets name, producer, producer_version, domain, version or ir_version"},
     {"group", "FUNCTION NODE...", 2, ANY, oxl_command_group, EDITS,
      "Moves nodes into a new function, and calls it in their place"},
-    {"inline", "NODE | FUNCTION", 1, 1, oxl_command_inline, EDITS,
-     "Replaces one call, or all the calls of a function, by its nodes"},
+    {"inline", "NODE [then|else] | FUNCTION", 1, 2, oxl_command_inline, EDITS,
+     "Replaces one call, or all the calls of a function, by its nodes; or an If by one branch"},
 
     /* Building. */
     {"catalog", "", 0, 0, oxl_command_catalog, LOOKS, "Lists the layers and operators that can be added"},
@@ -144,7 +144,7 @@ static const oxl_workspace_command commands[] = {
      "Sets the inputs' first axis to a number, or to a name for any size"},
     {"dimension", "NAME|INPUT:AXIS... SIZE", 2, ANY, oxl_command_dimension, EDITS,
      "Makes a dimension fixed or symbolic throughout the model"},
-    {"float16", "[all] [keep NAME...]", 0, ANY, oxl_command_float16, EDITS,
+    {"float16", "[all] [no-check] [keep NAME...]", 0, ANY, oxl_command_float16, EDITS,
      "Converts to float16; 'all' includes the inputs and outputs"},
     {"opset", "NUMBER", 1, 1, oxl_command_opset, EDITS, "Changes the opset, keeping the meaning"},
     {"storage", "internal|external", 1, 1, oxl_command_storage, EDITS,
@@ -232,7 +232,7 @@ static const oxl_workspace_command commands[] = {
     {"targets", "", 0, 0, oxl_command_targets, LOOKS, "Lists what it can be compiled for"},
 
     /* Cutting and joining. */
-    {"extract", "[--from VALUE...] --to VALUE... [--keep-inputs]", 2, ANY, oxl_command_extract, EDITS,
+    {"extract", "[--from VALUE...] --to VALUE... [--keep-inputs] [--branch then|else]", 2, ANY, oxl_command_extract, EDITS,
      "Keeps only the part between some values"},
     {"merge", "FILE [--connect OUT=IN... | --side-by-side] [--keep-outputs] [--separate-inputs] [--prefix TEXT]",
      1, ANY, oxl_command_merge, EDITS, "Joins another model to this one"},

@@ -34,10 +34,12 @@ oxl_status oxl_command_float16(oxl_request *call) {
   const char **texts = texts_of(call);
   if (!texts) return oxl_no_memory(call->err);
   bool all = *texts && !strcmp(*texts, "all");
-  size_t at = all;
+  bool unchecked = texts[all] && !strcmp(texts[all], "no-check");
+  size_t at = (size_t)all + unchecked;
   if (texts[at] && (strcmp(texts[at], "keep") != 0 || !texts[++at]))
-    return oxl_fail(call->err, OXL_BAD_USAGE, "write it as: float16 [all] [keep NAME...]");
-  oxl_float16_options options = {texts + at, call->argument_count - at, all};
+    return oxl_fail(call->err, OXL_BAD_USAGE,
+                    "write it as: float16 [all] [no-check] [keep NAME...]");
+  oxl_float16_options options = {texts + at, call->argument_count - at, all, unchecked};
   oxl_conversion_report report = {0};
   return tell(call, &report,
               oxl_convert_to_float16(call->workspace->model, options, &report, call->err));

@@ -44,7 +44,7 @@ ATTENDED = {"x": np.linspace(-1, 1, 8, dtype=np.float32)[None]}
 
 def make_overflowing_model():
     onnx.save(parsed(ATTENDER), "full.onnx")
-    onnxlab("edit", "full.onnx", "-e", "float16", "-o", "half.onnx")
+    onnxlab("edit", "full.onnx", "-e", "float16 no-check", "-o", "half.onnx")
     np.save("x.npy", ATTENDED["x"])
 
 

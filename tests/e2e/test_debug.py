@@ -451,7 +451,7 @@ def save_overflowing_model(folder):
     feeds = {"x": np.linspace(-1, 1, 8, dtype=np.float32)[None]}
     onnx.save(full, folder / "full.onnx")
     np.savez(folder / "case.npz", **feeds)
-    onnxlab("edit", "full.onnx", "-e", "float16", "-o", "half.onnx", cwd=folder)
+    onnxlab("edit", "full.onnx", "-e", "float16 no-check", "-o", "half.onnx", cwd=folder)
     return full, feeds
 
 
@@ -467,3 +467,28 @@ def test_finding_a_nan(tmp_path):
     want = run_ort(full, feeds)["y"]
     np.testing.assert_allclose(run_ort(tmp_path / "fixed.onnx", feeds)["y"], want, atol=0.01)
     np.testing.assert_allclose(run_onnxlab(tmp_path / "fixed.onnx", feeds)["y"], want, atol=0.01)
+
+
+def test_an_overflow_is_followed_past_a_mask_and_through_a_float32_block(tmp_path):
+    model = parsed("""g (float16[2] x) => (float16[2] y, float[1] mask) <float[1] zero = {0}> {
+        mask = Log(zero) [square] a = Mul(x, x) [up] b = Cast<to=1>(a) c = Neg(b)
+        [down] d = Cast<to=10>(c) [shrink] y = Div(d, x) }""")
+    onnx.save(model, tmp_path / "m.onnx")
+    script = [
+        "break nan",
+        "run",
+        "continue",
+        "overwrite $ = [90000, 4]",
+        "continue",
+        "assert finished",
+        "assert y[0] == -300",
+    ]
+    said = onnxlab(
+        "debug",
+        tmp_path / "m.onnx",
+        "-i",
+        "300,2",
+        "--batch",
+        *(word for line in script for word in ("-ex", line)),
+    ).stdout
+    assert said.count("-Inf by design") == 1 and "float32 square up down shrink" in said

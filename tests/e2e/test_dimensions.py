@@ -105,6 +105,16 @@ def test_indices_that_were_folded_for_one_sample(y, indices, body, rng):
     assert_close(run_ort(converted(model, "--batch", "N")[0], feeds), in_pieces(model, feeds, 1))
 
 
+@pytest.mark.parametrize("target", ["N", 3])
+def test_learned_queries_whose_heads_are_merged_with_the_batch(target, rng):
+    constants = [shape("s", 2, 4, 3), shape("t", 1, 8), "float[2,3,1] w = {1, 2, 3, 4, 5, 6}"]
+    body = "keys = Reshape(x, s) queries = Sin(w) a = MatMul(keys, queries) y = Reshape(a, t)"
+    model = model_of(graph([1, 2, 4, 3], [1, 8], constants, body))
+    feeds = {"x": rng.random([3, 2, 4, 3], np.float32)}
+    result, _ = converted(model, "--batch", target)
+    assert_close(run_ort(result, feeds), in_pieces(model, feeds, 1))
+
+
 def test_a_shape_that_is_partly_computed(rng):
     model = model_of("""g (float[1,T,6] x) => (float[1,T,2,3] y)
         <int64[1] one = {1}, int64[2] rest = {-1, 3}> {

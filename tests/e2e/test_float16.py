@@ -79,7 +79,7 @@ def test_a_mask_of_the_lowest_float_gives_no_nan(masked, feeds):
     model = model_of(f"""g (float[2,3] x, bool[2,3] hide) => (float[2,3] y) <float k = {{-3.4e38}}>
         {{ a = Tanh(x) off = Cast<to=1>(hide) {masked} p = Softmax(s) y = Mul(p, a) }}""")
     result, printed = halved(model, feeds | {"hide": np.array([[0, 0, 1], [1, 1, 1]], bool)})
-    assert "'k' holds a number of size 3.4e+38" in printed
+    assert "stay in float32: 'k' (3.4e+38)" in printed
     assert types_of(result)["Tanh"] == types_of(result)["Mul"] == TensorProto.FLOAT16
 
 
@@ -118,3 +118,54 @@ def test_a_scatter_that_sums_stays_in_float32(feeds):
         b = ScatterElements <reduction = "add"> (a, i, u) y = Neg(b) }"""
     result, _ = halved(model_of(SAME + text), feeds)
     assert types_of(result)["ScatterElements"] == TensorProto.FLOAT
+
+
+def test_the_squares_of_a_normalization_stay_in_float32(rng):
+    model = model_of(
+        SAME
+        + """<float two = {2}> { s = Pow(x, two) m = ReduceMean<axes=[1]>(s)
+        r = Sqrt(m) a = Div(x, r) y = Tanh(a) }"""
+    )
+    result, _ = halved(model, {"x": rng.uniform(300, 900, [2, 3]).astype("f")}, "--no-check")
+    assert types_of(result)["Tanh"] == TensorProto.FLOAT16
+
+
+GROWING = {
+    "plain": "{ a = Mul(x, k) b = Mul(a, a) c = Sqrt(b) d = Div(c, k) y = Tanh(d) }",
+    "loop": """{ d = Loop(n, "", x) <body = b (int64 i, bool c, float[2,3] v)
+        => (bool c, float[2,3] w)
+        { a = Mul(v, k) b = Mul(a, a) e = Sqrt(b) w = Div(e, k) }> y = Tanh(d) }""",
+    "function": """{ d = local.F(x, k) y = Tanh(d) } <domain: "local", opset_import: ["": 17]>
+        F(v, k) => (w) { a = Mul(v, k) b = Mul(a, a) e = Sqrt(b) w = Div(e, k) }""",
+}
+
+
+@pytest.mark.parametrize("name", GROWING)
+def test_what_overflows_in_a_trial_run_stays_in_float32(name, rng):
+    model = model_of(SAME + "<float k = {1000}, int64 n = {2}>" + GROWING[name])
+    feeds = {"x": rng.uniform(0.5, 1, [2, 3]).astype("f")}
+    result, printed = halved(model, feeds)
+    assert "2 nodes met numbers too large" in printed and "On made-up inputs" in printed
+    assert types_of(result)["Tanh"] == TensorProto.FLOAT16
+    unchecked, _ = converted(model, "--float16", "--no-check")
+    assert (run_onnxlab(unchecked, feeds, "--no-optimize")["y"] == 1).all()
+
+
+@pytest.mark.parametrize("ends", [[], ["--float16-io"]])
+def test_the_trial_run_takes_given_inputs(ends, tmp_path):
+    model = model_of(SAME + "{ a = Exp(x) y = Log(a) }")
+    np.save(tmp_path / "x.npy", np.full([2, 3], 20, "f"))
+    assert "too large" not in converted(model, "--float16", *ends)[1]
+    _, printed = converted(model, "--float16", *ends, "-i", tmp_path / "x.npy")
+    assert "too large" in printed and "On the given inputs" in printed and "by 0.00%" in printed
+
+
+def test_a_result_that_is_far_off_or_unchecked_says_so():
+    cancelling = model_of(SAME + "<float k = {4096}> { a = Add(x, k) y = Sub(a, k) }")
+    assert "'y' is far from float32's" in converted(cancelling, "--float16")[1]
+    endless = model_of(
+        SAME
+        + """<bool go = {1}> { y = Loop("", go, x)
+        <body = b (int64 i, bool c, float[2,3] v) => (bool c, float[2,3] w) { w = Neg(v) }> }"""
+    )
+    assert "unchecked" in converted(endless, "--float16")[1]

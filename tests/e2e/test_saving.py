@@ -194,7 +194,7 @@ def test_three_gigabytes_are_described_and_changed_without_being_read(tmp_path):
 def test_weights_pass_through_little_memory(tmp_path):
     path, out = hollow_model(tmp_path / "a", 2), tmp_path / "m.onnx"
     assert peak_megabytes("convert", path, *INTERNAL, "-o", out) < 64
-    assert peak_megabytes("convert", out, "--float16", *EXTERNAL, "-o", out) < 64
+    assert peak_megabytes("convert", out, "--float16", "--no-check", *EXTERNAL, "-o", out) < 64
     assert (tmp_path / "m.onnx.data").stat().st_size == 64 << 20
     (tmp_path / "m.onnx.data").unlink()
 

@@ -17,6 +17,7 @@ static const cli_option keep = {"--keep-float32", "NAME",
                                 true};
 static const cli_option float16_ends = {"--float16-io", NULL,
                                         "As --float16, and convert the inputs and outputs too"};
+static const cli_option no_check = {"--no-check", NULL, "Do not run the model to check the result"};
 static const cli_option storage = {"--weights", "PLACE",
                                    "'external' for a side file, 'internal' for one file"};
 
@@ -36,23 +37,29 @@ static oxl_status set_dimension(oxl_model *model, const char *given, oxl_convers
   return oxl_set_dimension(model, which, count, sign + 1, report, err);
 }
 
-static oxl_status to_float16(const cli_call *call, oxl_model *model, oxl_conversion_report *report,
-                             oxl_error *err) {
+static oxl_status to_float16(const cli_call *call, cli_runner *runner,
+                             oxl_conversion_report *report, oxl_error *err) {
   const char **kept = OXL_NEW(&report->arena, const char *, call->given.count + 1);
   if (!kept) return oxl_no_memory(err);
-  oxl_float16_options options = {kept, 0, cli_has(call, &float16_ends)};
+  oxl_float16_options options = {kept, 0, cli_has(call, &float16_ends), cli_has(call, &no_check)};
   for (size_t i = 0; i < call->given.count; i++)
     if (call->given.items[i].option == &keep)
       kept[options.kept_count++] = call->given.items[i].value;
-  if (options.convert_ends || cli_has(call, &float16))
-    return oxl_convert_to_float16(model, options, report, err);
-  return options.kept_count ? oxl_fail(err, OXL_BAD_USAGE, "--keep-float32 needs --float16")
-                            : OXL_OK;
+  bool has_inputs = cli_has(call, &cli_input) || cli_has(call, &cli_inputs);
+  if (!options.convert_ends && !cli_has(call, &float16)) {
+    if (options.kept_count) return oxl_fail(err, OXL_BAD_USAGE, "--keep-float32 needs --float16");
+    return has_inputs ? oxl_fail(err, OXL_BAD_USAGE, "inputs serve only to check --float16")
+                      : OXL_OK;
+  }
+  if (has_inputs) OXL_TRY(cli_runner_gather(runner, call, false, err));
+  options.inputs = has_inputs ? &runner->inputs : NULL;
+  return oxl_convert_to_float16(runner->model, options, report, err);
 }
 
 /* Mending and float16 both gain from a new opset, and an old one from fixed sizes. */
-static oxl_status change(const cli_call *call, oxl_model *model, oxl_conversion_report *report,
+static oxl_status change(const cli_call *call, cli_runner *runner, oxl_conversion_report *report,
                          oxl_error *err) {
+  oxl_model *model = runner->model;
   int64_t target = 0;
   OXL_TRY(cli_integer(call, &opset, 1, INT32_MAX, &target, err));
   bool up = target >= oxl_graph_opset(model->graph, "");
@@ -64,7 +71,7 @@ static oxl_status change(const cli_call *call, oxl_model *model, oxl_conversion_
     if (given->option == &dimension) OXL_TRY(set_dimension(model, given->value, report, err));
   }
   if (target && !up) OXL_TRY(oxl_convert_opset(model, target, report, err));
-  OXL_TRY(to_float16(call, model, report, err));
+  OXL_TRY(to_float16(call, runner, report, err));
   return cli_has(call, &storage) ? oxl_set_storage(model, cli_value(call, &storage), err) : OXL_OK;
 }
 
@@ -102,7 +109,7 @@ static oxl_status convert(cli_call *call, oxl_error *err) {
   cli_runner runner = {0};
   oxl_conversion_report report = {0};
   oxl_status status = cli_runner_load(&runner, call->operands.items[0], err);
-  if (status == OXL_OK) status = change(call, runner.model, &report, err);
+  if (status == OXL_OK) status = change(call, &runner, &report, err);
   if (status == OXL_OK) status = oxl_save_model(runner.model, path, err);
   if (status == OXL_OK) status = print_result(call, &report, path, err);
   if (status != OXL_OK && report.obstacles.count) {
@@ -120,8 +127,11 @@ const cli_command cli_convert = {
     .name = "convert",
     .operands = "MODEL",
     .summary = "Save a model as ONNX, or change its batch size, opset or precision",
-    .details = "With no options an ONNX model comes out equal to what went in.",
+    .details =
+        "With no options an ONNX model comes out equal to what went in. --float16 runs it first, "
+        "on\n"
+        "the inputs given or on made-up ones, and leaves in float32 the nodes that would overflow.",
     .example = "onnxlab convert examples/digits/model.onnx --batch 1 --float16 -o small.onnx",
     .options = CLI_OPTIONS(&output, &batch, &dimension, &opset, &float16, &keep, &float16_ends,
-                           &storage, &cli_json),
+                           &cli_input, &cli_inputs, &no_check, &storage, &cli_json),
     .run = convert};

@@ -1,6 +1,7 @@
 /* Converting to float16, as precision.c has planned. A value gets at most one Cast, which all its
  * readers of the other type share. */
 #include "ops/op.h"
+#include "tools/convert/float16_trial.h"
 #include "tools/convert/precision.h"
 
 enum { FIRST_WITH_NUMBERED_CAST = 6 };
@@ -123,6 +124,45 @@ static void list_value(void *context, const oxl_value *value) {
     oxl_patch_has_memory(&v->plan.c.patch, OXL_PUSH(&v->values, value));
 }
 
+static void tell_misfits(oxl_converter *c, const oxl_misfits *misfits, const char *how) {
+  if (misfits->count)
+    oxl_tell(c, &c->report->notes, NULL,
+             "%zu constant%s too %s for float16, so the nodes that work with %s stay in float32: "
+             "'%s' (%.3g)%s",
+             misfits->count, misfits->count == 1 ? " is" : "s are", how,
+             misfits->count == 1 ? "it" : "them", misfits->first->name, misfits->size,
+             misfits->count == 1 ? "" : " and others");
+}
+
+/* Those that only the run has shown, and not the constants that they read. */
+static void count_overflows(const oxl_precision *p, const oxl_graph *graph, size_t *count,
+                            const oxl_node **first) {
+  for (const oxl_node *node = graph->first; node; node = node->next) {
+    OXL_EACH_SUBGRAPH(inner, node) count_overflows(p, inner, count, first);
+    if (!p->overflows[node->id]) continue;
+    unsigned marks = 0;
+    for (int i = 0; i < node->input_count; i++)
+      if (node->inputs[i].value) marks |= p->marks[node->inputs[i].value->id];
+    if (oxl_node_output(node, 0)) marks |= p->marks[node->outputs[0]->id];
+    if (!(marks & OXL_HUGE) && !(*count)++) *first = node;
+  }
+}
+
+static void tell_overflows(oxl_precision *p) {
+  const oxl_model *model = p->c.patch.model;
+  const oxl_node *first = NULL;
+  size_t count = 0;
+  count_overflows(p, model->graph, &count, &first);
+  for (size_t i = 0; i < model->function_count; i++)
+    count_overflows(p, model->functions[i].body, &count, &first);
+  if (count)
+    oxl_tell(
+        &p->c, &p->c.report->notes, NULL,
+        "in a trial run, %zu node%s met numbers too large for float16, and %s in float32: %s%s",
+        count, oxl_plural(count), count == 1 ? "stays" : "stay", oxl_node_label(first).text,
+        count == 1 ? "" : " and others");
+}
+
 static void tell_result(conversion *v) {
   oxl_precision *p = &v->plan;
   oxl_converter *c = &p->c;
@@ -131,9 +171,8 @@ static void tell_result(conversion *v) {
            "float32",
            p->half_nodes, oxl_plural(p->half_nodes), v->weights, oxl_plural(v->weights), v->casts,
            oxl_plural(v->casts), p->full_nodes, p->full_nodes == 1 ? " stays" : "s stay");
-  if (p->huge > OXL_MOST_TOLD || p->tiny > OXL_MOST_TOLD)
-    oxl_tell(c, &c->report->notes, NULL, "constants that are too large: %zu in all; too small: %zu",
-             p->huge, p->tiny);
+  tell_misfits(c, &p->huge, "large");
+  tell_misfits(c, &p->tiny, "small");
   if (p->zeroed)
     oxl_tell(c, &c->report->notes, NULL,
              "float16 rounds numbers below 3e-8 to 0; the constants have %zu, among larger ones",
@@ -148,7 +187,10 @@ static void tell_result(conversion *v) {
 static void convert(conversion *v) {
   oxl_precision *p = &v->plan;
   oxl_converter *c = &p->c;
+  oxl_float16_trial trial = {p->options.inputs};
+  if (!p->options.unchecked) oxl_find_overflows(c, &trial, p->overflows);
   oxl_plan_precision(p);
+  tell_overflows(p);
   for (size_t i = 0; i < p->options.kept_count; i++)
     if (!p->matched[i] && !oxl_signature_find(&(oxl_node){
                               .op_type = p->options.kept[i], .domain = "", .opset = INT32_MAX}))
@@ -162,6 +204,8 @@ static void convert(conversion *v) {
     convert_value(v, v->values.items[i]);
   oxl_tell_new_problems(c, (oxl_infer_options){0});
   tell_result(v);
+  oxl_judge_float16(c, &trial);
+  oxl_float16_trial_free(&trial);
 }
 
 /* Whether the caller decides a constant, a type or a subgraph. */
@@ -223,11 +267,13 @@ static oxl_status attempt(void *context, oxl_model *model, bool *in_the_way,
   p->functions = oxl_converter_table(&p->c, model->function_count, sizeof *p->functions);
   p->matched = oxl_converter_table(&p->c, options.kept_count, sizeof *p->matched);
   p->is_half = oxl_converter_table(&p->c, model->node_count, sizeof *p->is_half);
+  p->overflows = oxl_converter_table(&p->c, model->node_count, sizeof *p->overflows);
   p->marks = oxl_converter_table(&p->c, model->value_count, sizeof *p->marks);
   if (oxl_going_well(&p->c)) convert(&v);
   oxl_free(p->functions);
   oxl_free(p->matched);
   oxl_free(p->is_half);
+  oxl_free(p->overflows);
   oxl_free(p->marks);
   oxl_free((void *)v.values.items);
   return oxl_converter_end(&p->c, "the model cannot be converted to float16");

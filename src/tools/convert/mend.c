@@ -245,6 +245,29 @@ static const oxl_value *narrow(oxl_probe *p, axis_of axis) {
                             oxl_attr_find(maker, "value", OXL_ATTR_TENSOR), OXL_INPUTS(sizes));
 }
 
+/* Repeats for each sample what was made for one, where the batch shares an axis with others: the
+ * queries of a decoder, say, whose heads are merged with the batch. Else NULL. */
+static const oxl_value *repeat_for_samples(oxl_probe *p, axis_of axis, axis_of like) {
+  oxl_converter *c = &p->c;
+  oxl_shape shape = *oxl_shape_before(p, axis.value), split = {shape.rank + 2};
+  oxl_merged_axis merged = oxl_merged_of(p, like.value, like.axis);
+  if (p->axis || p->old_size != 1 || merged.own != 1 || !oxl_dim_is_number(merged.inner) ||
+      !oxl_shape_is_numeric(&shape) || !oxl_shape_count(&shape) || split.rank > OXL_MAX_RANK ||
+      !has_opset(p, FIRST_WITH_EXPAND))
+    return NULL;
+  for (int i = 0; i < shape.rank; i++) split.dims[i > axis.axis ? i + 2 : i] = shape.dims[i];
+  split.dims[axis.axis] /= merged.inner;
+  split.dims[axis.axis + 1] = 1;
+  split.dims[axis.axis + 2] = merged.inner;
+  const oxl_value *sizes = oxl_emit_ints(c, split.dims, split.rank);
+  const oxl_value *value = oxl_emit(c, "Reshape", NULL, OXL_INPUTS(axis.value, sizes));
+  sizes = emit_ones_with(p, split.rank, axis.axis + 1, (axis_of){p->input, p->axis});
+  value = oxl_emit(c, "Expand", NULL, OXL_INPUTS(value, sizes));
+  shape.dims[axis.axis] = -1;
+  sizes = oxl_emit_ints(c, shape.dims, shape.rank);
+  return oxl_emit(c, "Reshape", NULL, OXL_INPUTS(value, sizes));
+}
+
 /* Makes an axis of an input, which had the size of `like`, follow it. */
 static void stretch(oxl_probe *p, int slot, int axis, axis_of like, bool broadcasts) {
   const oxl_value *value = oxl_node_input(p->c.at, slot);
@@ -255,6 +278,8 @@ static void stretch(oxl_probe *p, int slot, int axis, axis_of like, bool broadca
   oxl_dim size = size_before(p, (axis_of){value, axis});
   if (size != size_before(p, like) || (broadcasts && size == 1)) return;
   const oxl_value *slice = narrow(p, (axis_of){value, axis});
+  const oxl_value *repeated = slice ? NULL : repeat_for_samples(p, (axis_of){value, axis}, like);
+  if (repeated) replace_input(p, slot, repeated);
   if (!slice || (!broadcasts && !has_opset(p, FIRST_WITH_EXPAND))) return;
   const oxl_value *sizes = broadcasts ? NULL : emit_ones_with(p, rank, axis, like);
   replace_input(p, slot, sizes ? oxl_emit(&p->c, "Expand", NULL, OXL_INPUTS(slice, sizes)) : slice);

@@ -22,6 +22,7 @@
 #define EXACT                                                                                      \
   "Range CumSum OneHot RoiAlign MaxRoiPool QuantizeLinear DequantizeLinear QLinearMatMul BitCast " \
   "MeanVarianceNormalization"
+#define SUMMING "ReduceMean ReduceSum"
 #define CONTROL "If Loop Scan"
 
 enum { RISKY = OXL_HUGE | OXL_TINY };
@@ -53,11 +54,8 @@ static void inspect(oxl_precision *p, const oxl_value *value, const oxl_tensor *
   bool huge = largest >= OVERFLOWS, tiny = largest > 0 && largest < LOSES_DIGITS;
   *marks_of(p, value) |= (huge ? OXL_HUGE : 0) | (tiny ? OXL_TINY : 0) | (zeroed ? OXL_ZEROING : 0);
   if (!huge && !tiny) p->zeroed += zeroed;
-  if ((huge && p->huge++ < OXL_MOST_TOLD) || (tiny && p->tiny++ < OXL_MOST_TOLD))
-    oxl_tell(&p->c, &p->c.report->notes, NULL,
-             "'%s' holds a number of size %.3g, too %s for float16, so the nodes that work with it "
-             "stay in float32",
-             value->name, largest, huge ? "large" : "small");
+  oxl_misfits *misfits = huge ? &p->huge : tiny ? &p->tiny : NULL;
+  if (misfits && !misfits->count++) *misfits = (oxl_misfits){1, value, largest};
 }
 
 static void plan_constant(oxl_precision *p, const oxl_value *value, const oxl_weight *weight) {
@@ -139,6 +137,16 @@ static bool is_constant(const oxl_precision *p, const oxl_value *value) {
   return fact->weight || fact->tensor || oxl_node_is(value->producer, "Constant");
 }
 
+/* As in a normalization that is written out. A square overflows from 256 on. */
+static bool squares_for_a_sum(const oxl_node *node) {
+  const oxl_value *output = oxl_node_output(node, 0);
+  bool squares = oxl_node_is(node, "Pow") ||
+                 (oxl_node_is(node, "Mul") && oxl_node_input(node, 0) == oxl_node_input(node, 1));
+  for (const oxl_use *use = squares && output ? output->uses : NULL; use; use = use->next)
+    if (oxl_is_one_of(use->node, SUMMING)) return true;
+  return false;
+}
+
 /* What the node's results inherit. */
 static unsigned passed_marks(const oxl_precision *p, const oxl_node *node) {
   unsigned risks = 0, first = marks_or_none(p, oxl_node_input(node, 0));
@@ -151,8 +159,9 @@ static unsigned passed_marks(const oxl_precision *p, const oxl_node *node) {
   }
   if (oxl_is_one_of(node, "Shape Size")) return OXL_FROM_SIZES;
   unsigned passed = (counted && !reads_data) || oxl_node_is(node, "Range") ? OXL_FROM_SIZES : 0;
+  if (squares_for_a_sum(node)) passed |= OXL_HUGE;
   if (!risks || oxl_is_one_of(node, PASSING)) return passed | risks;
-  if (oxl_is_one_of(node, "Mul")) return passed | (risks & OXL_HUGE);
+  if (oxl_is_one_of(node, "Mul " SUMMING)) return passed | (risks & OXL_HUGE);
   if (oxl_is_one_of(node, "Div")) return passed | (first & OXL_HUGE);
   return passed | (oxl_is_one_of(node, "Clip Sqrt Pow Reciprocal") ? risks & OXL_TINY : 0);
 }
@@ -244,8 +253,8 @@ static void plan_node(oxl_precision *p, const oxl_node *node, bool kept) {
     const oxl_value *output = oxl_node_output(node, 0);
     if (kept && output) *marks_of(p, output) &= ~OXL_EITHER;
   } else if (!oxl_is_one_of(node, "Shape Size")) {
-    p->is_half[node->id] = can_be_half(p, node) && safe && !kept && !(passed & OXL_FROM_SIZES) &&
-                           !reads_risks(p, node);
+    p->is_half[node->id] = can_be_half(p, node) && safe && !kept && !p->overflows[node->id] &&
+                           !(passed & (OXL_FROM_SIZES | OXL_HUGE)) && !reads_risks(p, node);
   }
 }
 

@@ -17,7 +17,13 @@ enum {
 
 /* A constant with fewer elements is copied rather than cast, and no reason to convert a node. */
 enum { OXL_SMALLEST_WEIGHT = 1024 };
-enum { OXL_MOST_TOLD = 3 }; /* Of the huge constants, and of the tiny ones. */
+
+/* Constants that float16 cannot hold. */
+typedef struct {
+  size_t count;
+  const oxl_value *first;
+  double size; /* Of the first. */
+} oxl_misfits;
 
 typedef struct {
   bool planned, kept, settled;
@@ -26,12 +32,14 @@ typedef struct {
 typedef struct {
   oxl_converter c;
   oxl_float16_options options;
-  bool *matched;  /* For each of options.kept. */
-  bool *is_half;  /* By node id. */
-  uint8_t *marks; /* By value id. */
+  bool *matched;   /* For each of options.kept. */
+  bool *is_half;   /* By node id. */
+  bool *overflows; /* By node id: a run has shown it to work with large numbers. */
+  uint8_t *marks;  /* By value id. */
   oxl_planned_function *functions;
   bool replanning; /* A body that an earlier call has led to. */
-  size_t half_nodes, full_nodes, unknown_nodes, zeroed, huge, tiny;
+  size_t half_nodes, full_nodes, unknown_nodes, zeroed;
+  oxl_misfits huge, tiny;
 } oxl_precision;
 
 void oxl_plan_precision(oxl_precision *p);

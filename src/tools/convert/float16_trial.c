@@ -1,0 +1,155 @@
+/* The debugger does the runs: it shows each value, in loops and functions too, and holds only one
+ * node's weights at a time. */
+#include "tools/convert/float16_trial.h"
+
+#include <math.h>
+
+#include "tools/debugger.h"
+#include "tools/inputs.h"
+#include "tools/value_error.h"
+
+#define NEAR_OVERFLOW 32768.0F /* Half the range, since other inputs give other numbers. */
+#define NOTABLE_ERROR 0.05
+enum { MOST_REPEATS = 200000 }; /* Of values. Made-up inputs can keep a loop from ending. */
+enum { KEPT_BYTES = 16 << 20 };
+
+typedef struct {
+  oxl_converter *c;
+  oxl_debugger *debugger;
+  bool *overflows; /* By node id; or NULL. */
+  int64_t values_made;
+  oxl_error why;
+} run;
+
+static bool is_too_long(const run *r) {
+  return r->values_made > (int64_t)r->c->patch.model->value_count + MOST_REPEATS;
+}
+
+static bool must_stop(void *context) {
+  const run *r = context;
+  const oxl_change *change = r->c->patch.model->change;
+  while (change && !change->stop) change = change->outer;
+  return (change && *change->stop) || is_too_long(r);
+}
+
+static bool is_near_overflow(const oxl_tensor *tensor) {
+  int found = 0;
+  for (int64_t i = 0, count = oxl_tensor_count(tensor); i < count; i++) {
+    float size = fabsf(((const float *)tensor->data)[i]);
+    found |= (size >= NEAR_OVERFLOW) & (size < INFINITY);
+  }
+  return found;
+}
+
+static void examine(void *context, const oxl_value *value, const oxl_datum *datum) {
+  run *r = context;
+  r->values_made++;
+  if (!r->overflows || datum->kind != OXL_TENSOR || datum->tensor.dtype != OXL_F32 ||
+      !is_near_overflow(&datum->tensor))
+    return;
+  if (value->producer) r->overflows[value->producer->id] = true;
+  for (const oxl_use *use = value->uses; use; use = use->next) {
+    const oxl_node *reader = use->node ? use->node : use->graph->owner;
+    if (reader) r->overflows[reader->id] = true;
+  }
+}
+
+static oxl_status run_to_end(run *r) {
+  if (!oxl_debugger_add_breakpoint(r->debugger, (oxl_breakpoint){.show = examine, .context = r}))
+    return oxl_no_memory(&r->why);
+  OXL_TRY(oxl_debugger_move(r->debugger, (oxl_move){OXL_CONTINUE, 1}, &r->why));
+  const oxl_halt *halt = oxl_debugger_halt(r->debugger);
+  if (halt->reason == OXL_FINISHED) return OXL_OK;
+  if (halt->reason == OXL_AT_FAILURE)
+    return oxl_fail(&r->why, OXL_BAD_INPUT, "%s", halt->trouble.message);
+  return oxl_fail(&r->why, OXL_STOPPED, "it was stopped");
+}
+
+static oxl_status run_model(run *r, oxl_data_set *inputs, oxl_data_set *outputs) {
+  oxl_model *model = r->c->patch.model;
+  for (size_t i = 0; i < inputs->count; i++)
+    OXL_TRY(oxl_fit_input(oxl_input_named(model, inputs->items[i].name), &inputs->items[i].datum,
+                          &r->why));
+  OXL_TRY(oxl_debugger_create(model, must_stop, r, &r->debugger, &r->why));
+  oxl_debugger_set_budget(r->debugger, KEPT_BYTES);
+  OXL_TRY(oxl_debugger_start(r->debugger, inputs->items, inputs->count, &r->why));
+  OXL_TRY(run_to_end(r));
+  for (size_t i = 0; i < model->graph->output_count; i++) {
+    const oxl_value *value = model->graph->outputs[i].value;
+    oxl_look look;
+    oxl_datum kept;
+    OXL_TRY(oxl_debugger_look(r->debugger, value, true, &look, &r->why));
+    oxl_status status = oxl_datum_keep(&kept, &look.datum, &r->why);
+    oxl_datum_release(&look.datum);
+    OXL_TRY(status);
+    OXL_TRY(oxl_data_set_add(outputs, value->name, &kept, &r->why));
+  }
+  return OXL_OK;
+}
+
+/* Gives whether the run has come to its end. */
+static bool end_run(run *r, oxl_status status, const char *note) {
+  if (status == OXL_STOPPED && is_too_long(r))
+    status = oxl_fail(&r->why, OXL_OVER_LIMIT, "its loops go on for too long");
+  oxl_debugger_free(r->debugger);
+  if (status == OXL_STOPPED || status == OXL_NO_MEMORY)
+    oxl_patch_refuse(&r->c->patch, status, "%s", r->why.message);
+  else if (status != OXL_OK)
+    oxl_tell(r->c, &r->c->report->notes, NULL, "%s: %s", note, r->why.message);
+  return status == OXL_OK;
+}
+
+static oxl_status gather_inputs(run *r, oxl_float16_trial *trial) {
+  for (size_t i = 0; trial->given && i < trial->given->count; i++) {
+    oxl_datum kept;
+    OXL_TRY(oxl_datum_keep(&kept, &trial->given->items[i].datum, &r->why));
+    OXL_TRY(oxl_data_set_add(&trial->inputs, trial->given->items[i].name, &kept, &r->why));
+  }
+  return oxl_make_up_inputs(r->c->patch.model, &(oxl_made_up_options){0}, &trial->inputs, NULL,
+                            &r->why);
+}
+
+void oxl_find_overflows(oxl_converter *c, oxl_float16_trial *trial, bool *overflows) {
+  run r = {c};
+  r.overflows = overflows;
+  oxl_status status = gather_inputs(&r, trial);
+  if (status == OXL_OK) status = run_model(&r, &trial->inputs, &trial->outputs);
+  trial->has_run = end_run(&r, status, "the result is unchecked, since the model did not run");
+}
+
+static void tell_error(oxl_converter *c, const oxl_float16_trial *trial, const oxl_data_set *got) {
+  const char *worst = NULL;
+  double most = 0;
+  for (size_t i = 0; i < got->count; i++) {
+    oxl_value_error error = oxl_measure_error(&got->items[i].datum, &trial->outputs.items[i].datum);
+    if (error.relative <= most) continue;
+    most = error.relative;
+    worst = got->items[i].name;
+  }
+  const char *inputs = trial->given ? "the given inputs" : "made-up inputs";
+  if (most < INFINITY)
+    oxl_tell(c, &c->report->done, NULL, "On %s, the outputs differ from float32's by %.*f%%",
+             inputs, most < 0.01 ? 2 : 1, 100 * most);
+  if (!trial->given && trial->inputs.count)
+    oxl_tell(c, &c->report->notes, NULL,
+             "real inputs can overflow where made-up ones do not; 'onnxlab convert --inputs FILE' "
+             "tries them");
+  if (most > NOTABLE_ERROR)
+    oxl_tell(c, &c->report->notes, NULL,
+             "on %s, output '%s' is %s; 'compare' shows at which node the two models part", inputs,
+             worst, most < INFINITY ? "far from float32's" : "of another shape, or not finite");
+}
+
+void oxl_judge_float16(oxl_converter *c, oxl_float16_trial *trial) {
+  run r = {c};
+  oxl_data_set got = {0};
+  if (trial->has_run && oxl_going_well(c) && !c->report->obstacles.count &&
+      end_run(&r, run_model(&r, &trial->inputs, &got), "the result did not run"))
+    tell_error(c, trial, &got);
+  oxl_data_set_free(&got);
+}
+
+void oxl_float16_trial_free(oxl_float16_trial *trial) {
+  oxl_data_set_free(&trial->inputs);
+  oxl_data_set_free(&trial->outputs);
+}
