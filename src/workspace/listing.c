@@ -24,13 +24,21 @@ void oxl_say_and_free(const oxl_request *call, oxl_text *text) {
   oxl_text_free(text);
 }
 
-void oxl_append_node(const oxl_request *call, oxl_text *text, const oxl_node *node) {
+static bool names_a_type(const oxl_node *node, const oxl_attr *attr) {
+  return !*node->domain && attr->type == OXL_ATTR_INT && attr->count && attr->ints[0] > 0 &&
+         attr->ints[0] < OXL_DTYPE_COUNT &&
+         (!strcmp(attr->name, "to") || !strcmp(attr->name, "dtype"));
+}
+
+/* With at most so many inputs, and outputs. */
+static void append_node(const oxl_request *call, oxl_text *text, const oxl_node *node, int most) {
   oxl_text_printf(text, "#%u ", node->id);
   if (node->name && *node->name) oxl_append_name(text, node->name);
   oxl_text_printf(text, "%s%s%s%s", node->name && *node->name ? " = " : "", node->domain,
                   *node->domain ? "." : "", node->op_type);
-  for (int i = 0; i < node->input_count; i++)
+  for (int i = 0; i < node->input_count && i < most; i++)
     append_value(call, text, node->inputs[i].value, false);
+  if (node->input_count > most) oxl_text_printf(text, " and %d more", node->input_count - most);
   for (int i = 0; i < node->attr_count; i++) {
     const oxl_attr *attr = &node->attrs[i];
     bool is_list = attr->type >= OXL_ATTR_FLOATS && attr->type <= OXL_ATTR_GRAPHS;
@@ -38,12 +46,21 @@ void oxl_append_node(const oxl_request *call, oxl_text *text, const oxl_node *no
     oxl_text_printf(text, " %s=%s", attr->name, attr->reference ? "@" : is_list ? "[" : "");
     if (attr->reference)
       oxl_text_printf(text, "%s", attr->reference);
+    else if (names_a_type(node, attr))
+      oxl_text_printf(text, "%s", oxl_dtype_name((oxl_dtype)attr->ints[0]));
     else
       oxl_attribute_text(text, attr);
     if (is_list && !attr->reference) oxl_text_printf(text, "]");
   }
   oxl_text_printf(text, " ->");
-  for (int i = 0; i < node->output_count; i++) append_value(call, text, node->outputs[i], true);
+  for (int i = 0; i < node->output_count && i < most; i++)
+    append_value(call, text, node->outputs[i], true);
+  if (node->output_count > most) oxl_text_printf(text, " and %d more", node->output_count - most);
+}
+
+void oxl_append_node(const oxl_request *call, oxl_text *text, const oxl_node *node) {
+  enum { MANY = 12, FEW = 3 };
+  append_node(call, text, node, oxl_max(node->input_count, node->output_count) > MANY ? FEW : MANY);
 }
 
 oxl_status oxl_tell_of_node(const oxl_request *call, const char *verb, const oxl_node *node) {
@@ -63,7 +80,7 @@ static void list_graph(const oxl_request *call, const oxl_graph *graph, int inde
 static void list_node(const oxl_request *call, const oxl_node *node, int indent) {
   oxl_text text = {0};
   oxl_text_printf(&text, "%*s", indent, "");
-  oxl_append_node(call, &text, node);
+  append_node(call, &text, node, INT32_MAX);
   oxl_say_and_free(call, &text);
   const char *problem = oxl_facts_problem(call->workspace->facts, node);
   if (problem) oxl_say(call, "%*s  ! %s", indent, "", problem);

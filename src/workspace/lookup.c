@@ -149,7 +149,8 @@ static oxl_status find_named(const oxl_request *call, search *s, bool nodes) {
     for (const oxl_graph *g = call->workspace->model->last_graph; g; g = g->made_before) look(s, g);
   if (s->count < 2) return OXL_OK;
   return oxl_fail(call->err, OXL_BAD_USAGE,
-                  "several %s are called '%.200s'; name one by number, such as #%u or #%u",
+                  "several %s are called '%.200s'; name one by number, such as #%u or #%u, or "
+                  "'enter' its subgraph first",
                   nodes ? "nodes" : "values", s->name, (uint32_t)oxl_min(s->ids[0], s->ids[1]),
                   (uint32_t)oxl_max(s->ids[0], s->ids[1]));
 }
@@ -211,6 +212,13 @@ oxl_status oxl_lookup_value(const oxl_request *call, const oxl_word *word, const
   }
   if (path) *path = rest ? rest : "";
   if (*value) return OXL_OK;
+  search s = {word->text, .nodes = oxl_map_get_name(&call->workspace->node_names, word->text)};
+  search_nodes(&s, oxl_scope(call->workspace));
+  const oxl_value *made = s.count ? oxl_node_output(s.found[0], 0) : NULL;
+  if (made)
+    return oxl_fail(call->err, OXL_BAD_USAGE,
+                    "there is no value '%.200s'. The node of that name makes '%.200s'", word->text,
+                    made->name);
   return oxl_fail(call->err, OXL_BAD_USAGE, "there is no value '%.200s'", word->text);
 }
 

@@ -90,6 +90,15 @@ def test_info_of_the_example():
         assert words in text
 
 
+def test_the_caches_of_many_layers_take_few_lines(tmp_path):
+    names = [f"past.{k}.{kind}" for k in range(12) for kind in ("key", "value")]
+    inputs = {name: ("f", [2]) for name in ["ids", *names, "past.13.key"]}
+    path = saved(identity_model(inputs), tmp_path)
+    listed = onnxlab("info", path).stdout.split("Inputs\n")[1].split("\n\n")[0].split()[::2]
+    assert listed == ["ids", "past.{0..11}.key", "past.{0..11}.value", "past.13.key"]
+    assert "and 22 more. Use -i" in refusal("run", path)
+
+
 def test_info_infers_shapes_and_shows_faults(tmp_path):
     nodes = [
         helper.make_node("Relu", ["joined"], ["y"]),

@@ -268,3 +268,15 @@ def test_printed_report(tmp_path):
     assert printed.endswith("2 changes: 1 added, 0 removed, 1 changed\n")
     assert onnxlab("diff", paths[0], paths[0]).stdout == "The models are the same\n"
     assert "missing.onnx" in refusal("diff", paths[0], tmp_path / "missing.onnx")
+
+
+def test_many_like_changes_do_not_hide_an_unlike_one(tmp_path):
+    def chain(size, last):
+        nodes = [helper.make_node("Add", [f"v{k}", f"w{k}"], [f"v{k + 1}"]) for k in range(150)]
+        weights = {f"w{k}": np.float32([k + size]) for k in range(150)}
+        nodes.append(helper.make_node("LeakyRelu", ["v150"], ["y"], alpha=last))
+        return make_model(nodes, {"v0": ("f", [1])}, ["y"], weights)
+
+    printed = onnxlab("diff", *both(tmp_path, chain(0, 0.5), chain(0.5, 0.25)), status=1).stdout
+    assert "alpha: 0.5 -> 0.25" in printed and "~ 146 more weights" in printed
+    assert printed.count("\n") < 20

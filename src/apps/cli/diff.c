@@ -5,7 +5,8 @@
 #include "tools/check.h"
 #include "tools/statistics.h"
 
-enum { MOST_CHANGES_SHOWN = 100, MOST_OTHERS_SHOWN = 10, LONGEST_TEXT = 300 };
+enum { MOST_CHANGES_SHOWN = 100, MOST_OTHERS_SHOWN = 10, MOST_ALIKE_SHOWN = 4, LONGEST_TEXT = 300 };
+#define MARKS "+-~= " /* By kind. */
 
 static const cli_option all = {"--all", NULL, "List everything, however long the list"};
 static const cli_option strict = {"--strict", NULL,
@@ -96,7 +97,7 @@ static void print_difference(const oxl_difference *d) {
     append_shortened(&line, ": ", detail->text[side]);
     detail = NULL;
   }
-  cli_line("  %c %s", "+-~= "[d->kind], oxl_text_string(&line));
+  cli_line("  %c %s", MARKS[d->kind], oxl_text_string(&line));
   for (; detail; detail = detail->next) {
     line.size = 0;
     append_shortened(&line, ": ", detail->text[0]);
@@ -110,15 +111,58 @@ static void print_difference(const oxl_difference *d) {
   oxl_text_free(&where);
 }
 
+/* Differences of one kind, subject and operator. */
+typedef struct {
+  const oxl_difference *first;
+  size_t count;
+} group;
+
+static const char *operator_of(const oxl_difference *d) {
+  const oxl_node *node = d->node[d->kind != OXL_REMOVED];
+  return node ? node->op_type : "";
+}
+
+/* NULL for a new one when there is no room. */
+static group *group_of(group *groups, size_t room, const oxl_difference *d) {
+  for (group *g = groups; g < groups + room; g++) {
+    if (!g->first) g->first = d;
+    if (g->first->kind == d->kind && !strcmp(g->first->subject, d->subject) &&
+        !strcmp(operator_of(g->first), operator_of(d)))
+      return g;
+  }
+  return NULL;
+}
+
+/* A few of each group, so that hundreds of like changes do not hide the one that is unlike. */
+static size_t print_some(const oxl_differences *list, size_t most) {
+  group groups[MOST_CHANGES_SHOWN] = {0};
+  size_t shown = 0;
+  for (size_t i = 0; i < list->count; i++) {
+    group *g = group_of(groups, most, &list->items[i]);
+    if (!g || ++g->count > MOST_ALIKE_SHOWN) continue;
+    print_difference(&list->items[i]);
+    shown++;
+  }
+  for (const group *g = groups; g < groups + most; g++) {
+    const char *op_type = g->first ? operator_of(g->first) : "";
+    if (g->count <= MOST_ALIKE_SHOWN) continue;
+    size_t rest = g->count - MOST_ALIKE_SHOWN;
+    cli_line("  %c %s more %s%s%s%s", MARKS[g->first->kind], cli_count_label((int64_t)rest).text,
+             op_type, *op_type ? " " : "", g->first->subject,
+             strcmp(g->first->subject, "metadata") ? oxl_plural(rest) : "");
+  }
+  return shown;
+}
+
 static void print_list(const cli_call *call, const char *heading, const oxl_differences *list,
                        size_t most) {
   if (!list->count) return;
-  if (cli_has(call, &all) || list->count < most) most = list->count;
   cli_line("%s", heading);
-  for (size_t i = 0; i < most; i++) print_difference(&list->items[i]);
-  if (most < list->count)
-    cli_line("  ... and %s more; --all lists them",
-             cli_count_label((int64_t)(list->count - most)).text);
+  bool is_whole = cli_has(call, &all) || list->count <= most;
+  for (size_t i = 0; is_whole && i < list->count; i++) print_difference(&list->items[i]);
+  size_t shown = is_whole ? list->count : print_some(list, most);
+  if (shown < list->count)
+    cli_line("  --all lists the %s left out", cli_count_label((int64_t)(list->count - shown)).text);
   printf("\n");
 }
 

@@ -50,7 +50,8 @@ static oxl_status edit_with(cli_script *e, const cli_call *call, oxl_error *err)
 static oxl_status edit(cli_call *call, oxl_error *err) {
   if (!cli_has(call, &command) && !cli_has(call, &script))
     return oxl_fail(err, OXL_BAD_USAGE,
-                    "'edit' needs -e COMMAND or -f SCRIPT; -e help lists the commands");
+                    "'edit' needs -e COMMAND or -f SCRIPT; -e help lists the commands, and "
+                    "'onnxlab debug MODEL' has a prompt for them");
   cli_script e = {.keeps_going = cli_has(call, &keep_going)};
   oxl_status status = edit_with(&e, call, err);
   if (e.failures) call->exit_status = CLI_FAILED;

@@ -1,4 +1,5 @@
 /* The text is a view of the JSON summary, so the two cannot disagree. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "apps/cli/command.h"
@@ -8,6 +9,8 @@
 #include "base/utf8.h"
 
 enum { MOST_LISTED = 20, WIDEST_COLUMN = 40, LONGEST_TEXT = 200, LINE_WIDTH = 96 };
+enum { LONGEST_PERIOD = 6, FEWEST_FOLDED = 4 };
+#define DIGITS "0123456789"
 
 static const char *text_at(const json_t *object, const char *key) {
   const char *text = json_string_value(json_object_get(object, key));
@@ -40,7 +43,57 @@ static int name_width(const json_t *value) {
   return (int)oxl_min((int64_t)width, WIDEST_COLUMN);
 }
 
-static void print_values(const char *heading, const json_t *values) {
+/* Whether the two differ only in the first number of their names, which is 1 more in `b`. */
+static bool is_next(const json_t *a, const json_t *b) {
+  const char *first = text_at(a, "name"), *second = text_at(b, "name");
+  size_t at = strcspn(first, DIGITS), digits = strspn(first + at, DIGITS);
+  if (!digits || digits > 6 || (first[at] == '0' && digits > 1)) return false;
+  oxl_label wanted;
+  int size = snprintf(wanted.text, sizeof wanted.text, "%.*s%ld%s", (int)at, first,
+                      strtol(first + at, NULL, 10) + 1, first + at + digits);
+  return (size_t)size < sizeof wanted.text && !strcmp(wanted.text, second) &&
+         !strcmp(text_at(a, "type"), text_at(b, "type"));
+}
+
+/* How many items from `first` on repeat the first `period` of them, with rising numbers. */
+static size_t count_repeating(const json_t *values, size_t first, size_t period) {
+  size_t end = first + period;
+  while (end < json_array_size(values) &&
+         is_next(json_array_get(values, end - period), json_array_get(values, end)))
+    end++;
+  return (end - first) / period * period;
+}
+
+/* The caches of a decoder's layers become a line for each kind, as in past.{0..31}.key. */
+static json_t *fold_numbered(const json_t *values) {
+  json_t *rows = json_array();
+  for (size_t i = 0; i < json_array_size(values);) {
+    size_t period = 1;
+    while (period <= LONGEST_PERIOD && count_repeating(values, i, period) < FEWEST_FOLDED * period)
+      period++;
+    if (period > LONGEST_PERIOD) {
+      oxl_json_append(&rows, json_incref(json_array_get(values, i++)));
+      continue;
+    }
+    size_t count = count_repeating(values, i, period);
+    for (size_t k = i; k < i + period; k++) {
+      const json_t *value = json_array_get(values, k);
+      const char *name = text_at(value, "name");
+      char *rest;
+      int at = (int)strcspn(name, DIGITS);
+      long number = strtol(name + at, &rest, 10);
+      json_t *folded = json_sprintf("%.*s{%ld..%ld}%s", at, name, number,
+                                    number + (long)(count / period) - 1, rest);
+      oxl_json_append(&rows, json_pack("{soss}", "name", folded, "type", text_at(value, "type")));
+    }
+    i += count;
+  }
+  return rows;
+}
+
+static void print_values(const char *heading, const json_t *all) {
+  json_t *folded = json_array_size(all) > MOST_LISTED ? fold_numbered(all) : NULL;
+  const json_t *values = folded ? folded : all;
   size_t count = json_array_size(values);
   int column = 0;
   for (size_t i = 0; i < count; i++)
@@ -51,6 +104,7 @@ static void print_values(const char *heading, const json_t *values) {
     cli_line("  %s%*s  %s", text_at(value, "name"), column - name_width(value), "",
              text_at(value, "type"));
   }
+  json_decref(folded);
 }
 
 static void print_strings(const char *heading, const json_t *strings) {

@@ -143,18 +143,21 @@ static oxl_status make_up_rest(cli_runner *runner, const cli_call *call,
 /* An input of the optional type that is not given is empty. Any other is missing. */
 static oxl_status require_the_rest(cli_runner *runner, oxl_error *err) {
   const oxl_graph *graph = runner->model->graph;
+  enum { MOST_NAMED = 4 };
   oxl_text missing = {0};
+  size_t count = 0;
   oxl_status status = OXL_OK;
   for (size_t i = 0; status == OXL_OK && i < graph->input_count; i++) {
     const oxl_value *input = graph->inputs[i];
     if (input->initializer || oxl_data_set_find(&runner->inputs, input->name)) continue;
     if (input->declared && input->declared->kind == OXL_OPTIONAL) {
       status = oxl_data_set_add(&runner->inputs, input->name, &(oxl_datum){OXL_OPTIONAL}, err);
-    } else {
+    } else if (++count <= MOST_NAMED) {
       oxl_text_printf(&missing, "%s'%s' (%s)", missing.size ? ", " : "", input->name,
                       oxl_type_label(input->declared).text);
     }
   }
+  if (count > MOST_NAMED) oxl_text_printf(&missing, " and %zu more", count - MOST_NAMED);
   if (status == OXL_OK && missing.size)
     status = oxl_fail(err, OXL_BAD_INPUT,
                       "no data was given for input %.1500s. Use -i NAME=FILE, --inputs PATH or "

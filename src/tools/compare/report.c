@@ -182,7 +182,10 @@ void oxl_describe_comparison(const oxl_comparison *result, const char *const tit
   }
   oxl_text_printf(text, "The runs match: %zu value%s compared, and no node is at fault.", count,
                   oxl_plural(count));
-  if (largest > 0 && isfinite(largest))
+  if (largest > 0.05 && isfinite(largest))
+    oxl_text_printf(text, " Yet rounding adds up, and the outputs differ by %.0f%%.",
+                    100 * largest);
+  else if (largest > 0 && isfinite(largest))
     oxl_text_printf(text, " The outputs are within %.2g.", largest);
   end_line(text);
 }

@@ -227,9 +227,12 @@ static void say_totals(const oxl_quantizer *q, json_t **lines) {
     tuned += wire->tuned && wire->needed;
   if (q->first_score.samples && !oxl_meets_budget(q, &q->first_score)) {
     say_score(lines, "At first", &q->first_score);
-    if (q->settings.mode == OXL_STATIC)
-      say(lines, "Tuning    chose the %s method, and changed %zu range%s",
-          oxl_method_names[q->settings.method], tuned, oxl_plural(tuned));
+    const char *method = oxl_method_names[q->settings.method];
+    if (q->settings.mode == OXL_STATIC && tuned)
+      say(lines, "Tuning    chose the %s method, and changed %zu range%s", method, tuned,
+          oxl_plural(tuned));
+    else if (q->settings.mode == OXL_STATIC)
+      say(lines, "Tuning    chose the %s method", method);
   }
   say_score(lines, "Result", &q->score);
   if (oxl_has_budget(&q->settings)) say(lines, "Budget    met");
