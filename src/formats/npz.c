@@ -124,7 +124,7 @@ static bool is_separator(char c) { return !c || c == '/' || c == '\\'; }
 
 /* No name may lead out of the folder that someone unzips the archive in. */
 static void append_safe_name(oxl_text *out, const char *name) {
-  for (oxl_bytes rest = {(const uint8_t *)name, strlen(name)}; rest.size;) {
+  for (oxl_bytes rest = oxl_bytes_of(name); rest.size;) {
     const char *at = (const char *)rest.data;
     int32_t c = oxl_utf8_next(&rest);
     if ((at == name || is_separator(at[-1])) && c == '.' && at[1] == '.' && is_separator(at[2])) {

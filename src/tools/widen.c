@@ -32,20 +32,24 @@ static bool will_widen(const widener *w, const oxl_node *node) {
   return oxl_node_is(node, "Cast") && has_type(w, oxl_node_output(node, 0), OXL_F16);
 }
 
-static oxl_attr cast_to(widener *w, oxl_dtype dtype) {
-  int64_t *number = oxl_patch_alloc(&w->patch, 1, sizeof *number);
+static oxl_attr cast_to(oxl_patch *patch, oxl_dtype dtype) {
+  int64_t *number = oxl_patch_alloc(patch, 1, sizeof *number);
   if (number) *number = dtype;
   return (oxl_attr){"to", OXL_ATTR_INT, 1, .ints = number};
 }
 
-static void add_cast(widener *w, const oxl_value *from, const oxl_value *to, oxl_dtype dtype) {
-  oxl_attr attr = cast_to(w, dtype);
-  if (w->patch.status != OXL_OK) return;
+void oxl_patch_add_cast(oxl_patch *patch, const oxl_value *from, const oxl_value *to,
+                        oxl_dtype dtype) {
+  oxl_attr attr = cast_to(patch, dtype);
+  if (patch->status != OXL_OK) return;
   const oxl_node *before = from->producer ? from->producer->next : from->graph->first;
-  oxl_patch_add_node(
-      &w->patch, &(oxl_node_spec){"Cast", .graph = from->graph, .before = before, .inputs = &from,
-                                  .outputs = &to, .attrs = &attr, .input_count = 1,
-                                  .output_count = 1, .attr_count = 1});
+  oxl_patch_add_node(patch, &(oxl_node_spec){"Cast", .graph = from->graph, .before = before,
+                                             .inputs = &from, .outputs = &to, .attrs = &attr,
+                                             .input_count = 1, .output_count = 1, .attr_count = 1});
+}
+
+static void add_cast(widener *w, const oxl_value *from, const oxl_value *to, oxl_dtype dtype) {
+  oxl_patch_add_cast(&w->patch, from, to, dtype);
   w->done->casts++;
   apply(w);
 }
@@ -90,7 +94,7 @@ static void widen_graph(widener *w, const oxl_graph *graph) {
     for (int i = 0; i < node->input_count; i++)
       if (has_type(w, node->inputs[i].value, OXL_F16)) widen_input(w, &node->inputs[i]);
     if (oxl_node_is(node, "Cast") && has_type(w, node->outputs[0], OXL_F16)) {
-      oxl_attr attr = cast_to(w, OXL_F32);
+      oxl_attr attr = cast_to(&w->patch, OXL_F32);
       oxl_patch_set_attr(&w->patch, node, &attr);
     }
     for (int i = 0; i < node->output_count; i++)

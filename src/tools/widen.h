@@ -5,6 +5,10 @@
 #include "graph/patch.h"
 #include "ops/facts.h"
 
+/* Adds a Cast that makes `to` of `from`, as early as it can stand. */
+void oxl_patch_add_cast(oxl_patch *patch, const oxl_value *from, const oxl_value *to,
+                        oxl_dtype dtype);
+
 typedef struct {
   size_t nodes, casts;
 } oxl_widening;

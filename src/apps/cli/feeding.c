@@ -46,7 +46,7 @@ static oxl_status add_pairs(cli_feeding *feeding, const cli_runner *runner, cons
   const char *equals = strchr(text, '=');
   if (!equals) return oxl_fail(err, OXL_BAD_INPUT, "it must be OUTPUT=INPUT");
   oxl_bytes from = {(const uint8_t *)text, (size_t)(equals - text)};
-  oxl_bytes to = {(const uint8_t *)equals + 1, strlen(equals + 1)}, middle;
+  oxl_bytes to = oxl_bytes_of(equals + 1), middle;
   const oxl_graph *graph = runner->model->graph;
   size_t before = feeding->pairs.count;
   for (int i = 0; i < (int)graph->output_count; i++) {

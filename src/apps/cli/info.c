@@ -23,7 +23,7 @@ static int64_t number_at(const json_t *object, const char *key) {
 
 /* A long text, such as a list of labels, is cut short. */
 static void print_text(const char *before, const char *between, const char *text) {
-  oxl_bytes rest = {(const uint8_t *)text, strlen(text)};
+  oxl_bytes rest = oxl_bytes_of(text);
   for (int i = 0; i < LONGEST_TEXT && rest.size; i++) oxl_utf8_next(&rest);
   cli_line("  %s%s%.*s%s", before, between, (int)((const char *)rest.data - text), text,
            rest.size ? "..." : "");

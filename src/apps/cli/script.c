@@ -108,7 +108,7 @@ static int quoted_size(oxl_bytes line) {
 }
 
 static oxl_status take_command(cli_script *script, const char *line, oxl_error *err) {
-  oxl_bytes text = {(const uint8_t *)line, strlen(line)};
+  oxl_bytes text = oxl_bytes_of(line);
   oxl_status status = take(script, text, err);
   script->count++;
   if (status == OXL_OK) return status;

@@ -24,7 +24,7 @@ static const char *name_of(const oxl_onnx_writer *w, const oxl_value *value) {
   if (oxl_value_is_defined(value) || !is_training_algorithm(w->model, value->graph))
     return value->name;
   bool gone = false;
-  oxl_bytes name = {(const uint8_t *)value->name, strlen(value->name)};
+  oxl_bytes name = oxl_bytes_of(value->name);
   const char *now = present_name(w->model->graph, name, &gone);
   return now ? now : value->name;
 }

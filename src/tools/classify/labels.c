@@ -73,7 +73,7 @@ static bool index_labels(oxl_labels *labels) {
 }
 
 bool oxl_is_class_number(const char *text, int64_t *number) {
-  oxl_bytes cell = {(const uint8_t *)text, strlen(text)};
+  oxl_bytes cell = oxl_bytes_of(text);
   oxl_number read;
   bool is_number = isdigit((unsigned char)text[*text == '-' || *text == '+']) &&
                    !oxl_cell_number(cell, strchr(text, ',') ? ',' : '.', &read);

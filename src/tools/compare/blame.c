@@ -4,6 +4,7 @@
 #include "passes/passes.h"
 #include "tools/compare/comparer.h"
 #include "tools/compare/inside.h"
+#include "tools/node_handle.h"
 #include "tools/outline.h"
 
 /* ---- The node ---- */
@@ -58,15 +59,11 @@ static const oxl_node *choose_node(const oxl_comparer *c, const oxl_divergence *
 
 /* ---- The pass ---- */
 
-static void add_pass(oxl_text *passes, const char *pass) {
-  if (pass && *pass && !strstr(oxl_text_string(passes), pass))
-    oxl_text_printf(passes, "%s%s", passes->size ? ", " : "", pass);
-}
-
 static void add_origins(oxl_text *passes, const oxl_node *node, int depth) {
   for (size_t i = 0; node->origin && depth < 8 && i < node->origin->source_count; i++)
     add_origins(passes, node->origin->sources[i], depth + 1);
-  if (node->origin && strcmp(node->origin->pass, "cut") != 0) add_pass(passes, node->origin->pass);
+  if (node->origin && strcmp(node->origin->pass, "cut") != 0)
+    oxl_list_pass(passes, node->origin->pass);
 }
 
 /* Of the operators, in any order, without those that make constants. */
@@ -94,7 +91,7 @@ static oxl_status infer_pass(oxl_comparer *c, oxl_divergence *fault, oxl_text *p
       add_origins(passes, node, 0);
     for (int i = 0, none = !passes->size; none && i < OXL_PASS_COUNT; i++)
       if (tally.counts[i] && strcmp(oxl_passes[i].name, "dead-code") != 0)
-        add_pass(passes, oxl_passes[i].name);
+        oxl_list_pass(passes, oxl_passes[i].name);
   }
   fault->pass_inferred = passes->size;
   oxl_model_free(clone);
@@ -139,7 +136,7 @@ static oxl_status name_native_passes(const self_check *k, int side, oxl_text *pa
   const oxl_model *rewritten = oxl_program_model(oxl_prepared_program(k->part->prepared));
   for (const oxl_node *node = rewritten->graph->first; node; node = node->next)
     add_origins(passes, node, 0);
-  if (!passes->size) add_pass(passes, "fusion");
+  if (!passes->size) oxl_list_pass(passes, "fusion");
   oxl_prepared_free(k->part->prepared);
   k->part->prepared = NULL;
   return OXL_OK;

@@ -13,7 +13,7 @@ static bool is(const oxl_node *node, const char *choices) {
 const char *oxl_float_operator(const oxl_node *node) {
   static const char prefix[] = "QLinear";
   if (is(node, "QGemm")) return "Gemm";
-  return node->op_type + (strncmp(node->op_type, prefix, strlen(prefix)) ? 0 : strlen(prefix));
+  return node->op_type + (oxl_starts_with(node->op_type, prefix) ? strlen(prefix) : 0);
 }
 
 static bool works_on_levels(const oxl_node *node) {

@@ -175,7 +175,7 @@ static oxl_status judge(trial *t, oxl_conversion_report *report, oxl_error *err)
                     2 * (long long)t->size, t->why.message);
   if (status == OXL_OK) return OXL_OK;
   oxl_error_prefix(&t->why, "the new batch was not tried in a run");
-  const char *note = oxl_arena_string(&report->arena, t->why.message, strlen(t->why.message));
+  const char *note = oxl_arena_text(&report->arena, t->why.message);
   return note && OXL_PUSH(&report->notes, note) ? OXL_OK : oxl_no_memory(err);
 }
 

@@ -3,6 +3,7 @@
 #include "ops/op.h"
 #include "tools/convert/float16_trial.h"
 #include "tools/convert/precision.h"
+#include "tools/widen.h"
 
 enum { FIRST_WITH_NUMBERED_CAST = 6 };
 
@@ -55,18 +56,6 @@ static void make_half(conversion *v, const oxl_value *value) {
   oxl_put_attr(c, (oxl_attr){"value", OXL_ATTR_TENSOR, 1, .weights = weight});
 }
 
-static void add_cast(conversion *v, const oxl_value *from, const oxl_value *to, oxl_dtype dtype) {
-  oxl_converter *c = &v->plan.c;
-  oxl_attr attr = oxl_make_int(&c->rewrite, "to", dtype);
-  if (!oxl_going_well(c)) return;
-  const oxl_node *before = from->producer ? from->producer->next : from->graph->first;
-  oxl_patch_add_node(
-      &c->patch, &(oxl_node_spec){"Cast", .graph = from->graph, .before = before, .inputs = &from,
-                                  .outputs = &to, .attrs = &attr, .input_count = 1,
-                                  .output_count = 1, .attr_count = 1});
-  v->casts++;
-}
-
 static bool is_output_wanting(const oxl_precision *p, const oxl_value *value, unsigned wanted) {
   for (const oxl_use *use = value->uses; use; use = use->next)
     if (!use->node && use->graph == value->graph && oxl_wanted_by(p, use) == wanted) return true;
@@ -100,10 +89,12 @@ static void provide_other(conversion *v, const oxl_value *value, bool half) {
     if (read != value && !use->node) declare(c, read, declared, dtype);
   }
   if (!half && other != value && weight && !value->is_input && !oxl_is_in_function(value->graph) &&
-      oxl_shape_count(&weight->shape) < OXL_SMALLEST_WEIGHT)
+      oxl_shape_count(&weight->shape) < OXL_SMALLEST_WEIGHT) {
     oxl_patch_set_initializer(&c->patch, other, halve(c, weight));
-  else
-    add_cast(v, made, other, other_type);
+    return;
+  }
+  oxl_patch_add_cast(&c->patch, made, other, other_type);
+  v->casts++;
 }
 
 static void convert_value(conversion *v, const oxl_value *value) {

@@ -50,7 +50,7 @@ void oxl_build_begin(oxl_builder *b, const char *format, oxl_error *err) {
 static const char *clean_text(oxl_builder *b, const char *format, va_list args) {
   char text[LONGEST_TEXT];
   vsnprintf(text, sizeof text, format, args);
-  for (oxl_bytes rest = {(const uint8_t *)text, strlen(text)}; rest.size;)
+  for (oxl_bytes rest = oxl_bytes_of(text); rest.size;)
     if (oxl_utf8_next(&rest) < 0) text[(const char *)rest.data - text - 1] = '_';
   const char *kept = oxl_patch_text(&b->patch, text);
   return kept ? kept : "";

@@ -6,6 +6,7 @@
 #include "graph/inline.h"
 #include "ops/annotations.h"
 #include "ops/op.h"
+#include "tools/node_handle.h"
 #include "tools/profile/survey.h"
 
 enum { LEAST_RUNS = 5, MOST_DEFAULT_RUNS = 100000 };
@@ -118,11 +119,6 @@ oxl_gauge *oxl_survey_add_gauge(oxl_survey *s) {
   return gauge;
 }
 
-static void name_pass(oxl_text *passes, const char *pass) {
-  if (passes && !strstr(oxl_text_string(passes), pass))
-    oxl_text_printf(passes, "%s%s", passes->size ? ", " : "", pass);
-}
-
 /* Origins can chain as far as the graph is long, so the walk has a stack of its own. */
 oxl_status oxl_survey_sources(oxl_survey *s, oxl_node_span nodes, uint32_t known,
                               oxl_node_list *sources, oxl_text *passes) {
@@ -136,7 +132,7 @@ oxl_status oxl_survey_sources(oxl_survey *s, oxl_node_span nodes, uint32_t known
     s->visits[node->id] = s->visit;
     if (node->id < known) fits = OXL_PUSH(sources, node);
     if (node->id < known || !node->origin) continue;
-    name_pass(passes, node->origin->pass);
+    if (passes) oxl_list_pass(passes, node->origin->pass);
     for (size_t i = node->origin->source_count; i-- > 0;)
       fits &= OXL_PUSH(&s->stack, node->origin->sources[i]);
   }

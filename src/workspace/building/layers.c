@@ -333,7 +333,7 @@ oxl_status oxl_fit_layers(oxl_request *call) {
   bool has_layers = may_have_layers(call->workspace), misfits = false;
   for (const oxl_node *node; (node = oxl_take_reinferred(call->workspace->facts));)
     if (has_layers && !misfits && !node->removed)
-      misfits = oxl_next_subgraph(&(oxl_subgraph_cursor){node}) || oxl_layer_misfits(call, node);
+      misfits = oxl_has_subgraphs(node) || oxl_layer_misfits(call, node);
   return misfits ? fit_graph(call, call->workspace->model->graph) : OXL_OK;
 }
 

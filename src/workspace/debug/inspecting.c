@@ -139,7 +139,7 @@ oxl_status oxl_command_undisplay(oxl_request *call) {
     for (size_t i = (size_t)number; i < *count; i++) items[i - 1] = items[i];
   }
   *count = call->argument_count ? *count - 1 : 0;
-  oxl_say(call, "Each stop will show %zu expression%s", *count, *count == 1 ? "" : "s");
+  oxl_say(call, "Each stop will show %zu expression%s", *count, oxl_plural(*count));
   return OXL_OK;
 }
 

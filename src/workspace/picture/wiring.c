@@ -17,7 +17,7 @@ static oxl_status erase_ends(oxl_request *call, const oxl_choice *choice, bool o
   if (kept == total) return OXL_OK;
   (outputs ? oxl_patch_set_outputs : oxl_patch_set_inputs)(&call->patch, graph, values, kept);
   oxl_say(call, "Removed %zu %s%s", total - kept, outputs ? "output" : "input",
-          total - kept == 1 ? "" : "s");
+          oxl_plural(total - kept));
   return oxl_apply(call);
 }
 
