@@ -8,7 +8,7 @@ from onnx import TensorProto
 
 import small_models
 from converting import converted, halved, model_of, operators, refused
-from harness import run_ort
+from harness import run_onnxlab, run_ort
 
 SAME = "g (float[2,3] x) => (float[2,3] y) "
 W = "<float[3] w = {0.5, 1, 2}, float zero = {0}, int64 n = {3}> "

@@ -189,7 +189,7 @@ static bool overflows_float16(const oxl_tensor *tensor) {
 /* A widened value may pass through a block that is float32 anyway, and be cast back after it. */
 static oxl_status skip_cast(oxl_debugger *d, const oxl_work *work, const oxl_node *node,
                             oxl_datum *result, bool *stays_wide) {
-  const oxl_cell *cell = strcmp(node->op_type, "Cast") || result->tensor.dtype != OXL_F16
+  const oxl_cell *cell = strcmp(node->op_type, "Cast") != 0 || result->tensor.dtype != OXL_F16
                              ? NULL
                              : oxl_find_cell(d, work->frame, oxl_node_input(node, 0));
   if (!cell || !cell->kept || cell->datum.tensor.dtype != OXL_F32 ||
