@@ -1,5 +1,6 @@
 /* The door to a run: checks what the caller gives against what the model declares. */
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "engine/feedback.h"
@@ -9,12 +10,18 @@
 #include "engine/trace.h"
 #include "graph/fit.h"
 
+typedef struct {
+  uintptr_t start, end;
+} span;
+
 struct oxl_session {
   oxl_program *program;
   oxl_machine machine;
   oxl_runner *runner;
   const oxl_datum **given;           /* One for each of the program's inputs. */
   OXL_ARRAY(oxl_named_datum) inputs; /* A run's own, and then those that are fed back. */
+  /* The memory of a run's own, by address. An end is the furthest of those so far. */
+  OXL_ARRAY(span) spans;
   /* One of each for each output. */
   oxl_named_datum *outputs;
   oxl_destination *destinations;
@@ -61,6 +68,7 @@ void oxl_session_free(oxl_session *session) {
   oxl_program_free(session->program);
   oxl_free((void *)session->given);
   oxl_free(session->inputs.items);
+  oxl_free(session->spans.items);
   oxl_free(session->outputs);
   oxl_free(session->destinations);
   oxl_free(session->lent);
@@ -160,32 +168,56 @@ static oxl_status list_inputs(oxl_session *s, const oxl_named_datum *given, size
   return OXL_OK;
 }
 
-static bool overlaps(const oxl_datum *datum, oxl_bytes memory) {
+static bool add_spans(oxl_session *s, const oxl_datum *datum) {
   if (datum->kind == OXL_TENSOR) {
-    uintptr_t data = (uintptr_t)datum->tensor.data, start = (uintptr_t)memory.data;
-    return data < start + memory.size &&
-           (data >= start || start - data < oxl_tensor_bytes(&datum->tensor));
+    uintptr_t start = (uintptr_t)datum->tensor.data;
+    size_t size = oxl_tensor_bytes(&datum->tensor);
+    return OXL_PUSH(&s->spans, (span){start, start + (size ? size : 1)});
   }
   for (size_t i = 0; i < datum->count; i++)
-    if (overlaps(&datum->items[i], memory)) return true;
-  return false;
+    if (!add_spans(s, &datum->items[i])) return false;
+  return true;
 }
 
-static bool is_read(const oxl_named_datum *inputs, size_t count, oxl_bytes memory) {
+static int by_start(const void *a, const void *b) {
+  uintptr_t first = ((const span *)a)->start, second = ((const span *)b)->start;
+  return (first > second) - (first < second);
+}
+
+static oxl_status list_spans(oxl_session *s, const oxl_named_datum *inputs, size_t count,
+                             oxl_error *err) {
+  s->spans.count = 0;
   for (size_t i = 0; i < count; i++)
-    if (overlaps(&inputs[i].datum, memory)) return true;
-  return false;
+    if (!add_spans(s, &inputs[i].datum)) return oxl_no_memory(err);
+  span *spans = s->spans.items;
+  if (s->spans.count > 1) qsort(spans, s->spans.count, sizeof *spans, by_start);
+  for (size_t i = 1; i < s->spans.count; i++)
+    if (spans[i].end < spans[i - 1].end) spans[i].end = spans[i - 1].end;
+  return OXL_OK;
 }
 
-static oxl_status assign_buffers(oxl_session *s, const oxl_named_datum *inputs, size_t input_count,
-                                 const oxl_output_buffer *buffers, size_t count, oxl_error *err) {
+static bool is_read(const oxl_session *s, oxl_bytes memory) {
+  uintptr_t start = (uintptr_t)memory.data;
+  size_t before = 0; /* How many start before the memory ends. */
+  for (size_t end = s->spans.count; before < end;) {
+    size_t middle = (before + end) / 2;
+    if (s->spans.items[middle].start < start + memory.size)
+      before = middle + 1;
+    else
+      end = middle;
+  }
+  return before && s->spans.items[before - 1].end > start;
+}
+
+static oxl_status assign_buffers(oxl_session *s, const oxl_output_buffer *buffers, size_t count,
+                                 oxl_error *err) {
   memset(s->destinations, 0, s->program->outputs.count * sizeof *s->destinations);
   for (size_t i = 0, index = 0; i < count; i++, index++) {
     OXL_TRY(find_output(s, buffers[i].name, index, &index, err));
     if (s->destinations[index].buffer)
       return oxl_fail(err, OXL_BAD_INPUT, "output '%s' is given two buffers", buffers[i].name);
     oxl_bytes memory = {buffers[i].data, buffers[i].size};
-    s->destinations[index] = (oxl_destination){&buffers[i], is_read(inputs, input_count, memory)};
+    s->destinations[index] = (oxl_destination){&buffers[i], is_read(s, memory)};
   }
   const oxl_binding *binding = oxl_runner_binding(s->runner);
   for (size_t i = 0; i < binding->caches.count; i++) {
@@ -198,14 +230,12 @@ static oxl_status assign_buffers(oxl_session *s, const oxl_named_datum *inputs, 
 }
 
 /* A result that comes back as an input must not be written or freed while it is read. */
-static oxl_status hold_results(oxl_session *s, const oxl_named_datum *inputs, size_t count,
-                               oxl_error *err) {
+static oxl_status hold_results(oxl_session *s, oxl_error *err) {
   for (size_t i = 0; i < s->program->outputs.count; i++) {
     const oxl_datum *result = oxl_runner_output(s->runner, (int)i);
     const oxl_tensor *tensor = &result->tensor;
     if (result->shared ||
-        (tensor->storage &&
-         is_read(inputs, count, (oxl_bytes){tensor->data, oxl_tensor_bytes(tensor)})))
+        (tensor->storage && is_read(s, (oxl_bytes){tensor->data, oxl_tensor_bytes(tensor)})))
       OXL_TRY(oxl_datum_keep(&s->lent[i], result, err));
   }
   return OXL_OK;
@@ -217,9 +247,10 @@ static oxl_status run(oxl_session *s, const oxl_named_datum *inputs, size_t inpu
   OXL_TRY(list_inputs(s, inputs, input_count, err));
   OXL_TRY(oxl_match_inputs(&program->inputs, &program->inputs_by_name, s->inputs.items,
                            s->inputs.count, s->given, err));
-  if (buffer_count) OXL_TRY(assign_buffers(s, inputs, input_count, buffers, buffer_count, err));
+  OXL_TRY(list_spans(s, inputs, input_count, err));
+  if (buffer_count) OXL_TRY(assign_buffers(s, buffers, buffer_count, err));
   oxl_runner_deliver_to(s->runner, buffer_count ? s->destinations : NULL);
-  OXL_TRY(hold_results(s, inputs, input_count, err));
+  OXL_TRY(hold_results(s, err));
   for (size_t i = 0; i < program->inputs.count; i++)
     OXL_TRY(oxl_runner_set_input(s->runner, (int)i, s->given[i], err));
   return oxl_runner_run(s->runner, err);
