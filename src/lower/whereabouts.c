@@ -7,9 +7,11 @@
 void oxl_note_value(oxl_lowering *l, int slot) {
   if (!l->binding->tells_whereabouts || slot == OXL_NO_SLOT || !l->node) return;
   const oxl_slot_state *state = &l->slots[slot];
-  int index = 0;
-  while (index < l->node->node->output_count && l->node->outputs[index] != slot) index++;
-  if (index == l->node->node->output_count) return;
+  int count = l->node->node->output_count, index = count ? slot - l->node->outputs[0] : 0;
+  /* A node's outputs mostly have slots in a row, and there may be thousands. */
+  if (index < 0 || index >= count || l->node->outputs[index] != slot) index = 0;
+  while (index < count && l->node->outputs[index] != slot) index++;
+  if (index == count) return;
   oxl_whereabouts noted = {l->node->node->outputs[index], l->binding->steps.count,
                            l->binding->whereabouts.count, state->given};
   if (state->view) {

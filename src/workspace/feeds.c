@@ -144,14 +144,19 @@ oxl_status oxl_workspace_add_sample(oxl_workspace *workspace, const char *input,
   return feed->sample_name ? OXL_OK : oxl_no_memory(err);
 }
 
-oxl_status oxl_workspace_give_input(oxl_workspace *workspace, const oxl_named_datum *input,
-                                    const char *detail, oxl_error *err) {
-  oxl_feed *feed;
-  oxl_datum kept;
-  if (find_feed(workspace, input->name, &feed, err) == OXL_OK)
-    return choose(feed, OXL_FROM_FILE, &input->datum, detail, err);
-  OXL_TRY(oxl_datum_keep(&kept, &input->datum, err));
-  return oxl_data_set_add(&workspace->given_defaults, input->name, &kept, err);
+oxl_status oxl_workspace_give_inputs(oxl_workspace *workspace, const oxl_data_set *inputs,
+                                     const char *detail, oxl_error *err) {
+  for (size_t i = 0; i < workspace->feed_count; i++) {
+    oxl_feed *feed = &workspace->feeds[i];
+    const oxl_named_datum *given = oxl_data_set_find(inputs, feed->input->name);
+    if (given) OXL_TRY(choose(feed, OXL_FROM_FILE, &given->datum, detail, err));
+  }
+  for (size_t i = 0; i < inputs->count; i++) {
+    const oxl_value *input = oxl_input_named(workspace->model, inputs->items[i].name);
+    if (input && input->initializer)
+      OXL_TRY(oxl_data_set_keep(&workspace->given_defaults, &inputs->items[i], 1, err));
+  }
+  return OXL_OK;
 }
 
 static oxl_status choose_file(const oxl_request *call, oxl_feed *feed, const char *path,

@@ -4,6 +4,7 @@
 #define OXL_WORKSPACE_WORKSPACE_H
 
 #include "backends/backend.h"
+#include "formats/data_set.h"
 #include "onnxlab/edit.h"
 #include "workspace/reply.h"
 
@@ -13,9 +14,9 @@ bool oxl_workspace_has_unsaved_edits(const oxl_workspace *workspace);
 oxl_status oxl_workspace_add_sample(oxl_workspace *workspace, const char *input,
                                     const char *file_name, oxl_bytes contents, oxl_error *err);
 
-/* For the runs that follow. The datum fits the input; `detail` tells a person where it is from. */
-oxl_status oxl_workspace_give_input(oxl_workspace *workspace, const oxl_named_datum *input,
-                                    const char *detail, oxl_error *err);
+/* For the runs that follow. The data fit the inputs; `detail` tells where they are from. */
+oxl_status oxl_workspace_give_inputs(oxl_workspace *workspace, const oxl_data_set *inputs,
+                                     const char *detail, oxl_error *err);
 oxl_status oxl_workspace_choose_backend(oxl_workspace *workspace,
                                         const oxl_backend_options *options, oxl_error *err);
 

@@ -160,9 +160,7 @@ static oxl_status open_session(session *s, const cli_call *call, cli_runner *run
   runner->model = NULL;
   OXL_TRY(oxl_workspace_open(model, runner->path, &s->script.workspace, err));
   oxl_workspace_allow_files(s->script.workspace);
-  for (size_t i = 0; i < runner->inputs.count; i++)
-    OXL_TRY(oxl_workspace_give_input(s->script.workspace, &runner->inputs.items[i],
-                                     "the command line", err));
+  OXL_TRY(oxl_workspace_give_inputs(s->script.workspace, &runner->inputs, "the command line", err));
   OXL_TRY(oxl_workspace_choose_backend(s->script.workspace, &backend, err));
   if (cli_has(call, &optimized)) OXL_TRY(apply_setting(s, "plan", "optimized", err));
   return cli_has(call, &budget) ? apply_setting(s, "budget", cli_value(call, &budget), err)

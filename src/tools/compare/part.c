@@ -47,17 +47,50 @@ static void enter(part_maker *m, oxl_map *map, const oxl_value *value, const voi
   oxl_patch_has_memory(&m->patch, oxl_map_put(map, &value->id, sizeof value->id, (void *)item));
 }
 
+typedef struct {
+  oxl_map copied; /* From a function's body. */
+  OXL_ARRAY(const oxl_graph *) unsearched;
+} callees;
+
+static bool add_subgraphs(callees *c, const oxl_node *node) {
+  OXL_EACH_SUBGRAPH(inner, node) {
+    if (!OXL_PUSH(&c->unsearched, inner)) return false;
+  }
+  return true;
+}
+
+static bool copy_callee(part_maker *m, callees *c, const oxl_node *node) {
+  if (!add_subgraphs(c, node)) return false;
+  const oxl_function *function = oxl_function_of(node);
+  const void *key = function ? (const void *)&function->body : NULL;
+  if (!key || oxl_map_get(&c->copied, key, sizeof key)) return true;
+  oxl_copy_function(&m->patch, function);
+  oxl_node defaults = {.attrs = function->defaults, .attr_count = (int)function->default_count};
+  return oxl_map_put(&c->copied, key, sizeof key, c) && add_subgraphs(c, &defaults) &&
+         OXL_PUSH(&c->unsearched, function->body);
+}
+
+static void copy_called_functions(part_maker *m) {
+  callees c = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < m->cone->nodes.count; i++)
+    ok = copy_callee(m, &c, m->cone->nodes.items[i]);
+  while (ok && c.unsearched.count)
+    for (const oxl_node *node = c.unsearched.items[--c.unsearched.count]->first; ok && node;
+         node = node->next)
+      ok = copy_callee(m, &c, node);
+  oxl_patch_has_memory(&m->patch, ok);
+  oxl_map_free(&c.copied);
+  oxl_free((void *)c.unsearched.items);
+}
+
 static void copy_surroundings(part_maker *m) {
   const oxl_model *from = m->subject->model;
   oxl_patch_import(&m->patch, m->part->model->graph, "", 0);
   for (size_t i = 0; i < from->opset_count; i++)
     oxl_patch_import(&m->patch, m->part->model->graph, from->opsets[i].domain,
                      from->opsets[i].version);
-  bool calls = false;
-  for (size_t i = 0; from->function_count && i < m->cone->nodes.count; i++)
-    calls |= oxl_function_of(m->cone->nodes.items[i]) || oxl_has_subgraphs(m->cone->nodes.items[i]);
-  for (size_t i = 0; calls && i < from->function_count; i++)
-    oxl_copy_function(&m->patch, &from->functions[i]);
+  if (from->function_count) copy_called_functions(m);
 }
 
 static const oxl_levels *levels_of(const part_maker *m, const oxl_value *value) {
