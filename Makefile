@@ -217,6 +217,7 @@ wheel: ## Make build/onnxlab-VERSION-*.whl, with all the libraries that it needs
 bench: python ## Time models beside ONNX Runtime, OpenVINO and LiteRT; ARGS=--help tells more
 	$(PIP) -r scripts/requirements-models.txt
 	$(PIP) --no-deps -r scripts/requirements-bench.txt
+	$(if $(findstring growth,$(ARGS)),@cmake --build build/release --target onnxlab_shared)
 	$(if $(findstring browser,$(ARGS)),@$(MAKE) --no-print-directory site)
 	$(if $(findstring page,$(ARGS))$(findstring browser,$(ARGS)),$(PIP) --upgrade -r scripts/requirements-page.txt)
 	$(PYTHON) bench/run.py $(ARGS)

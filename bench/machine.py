@@ -21,11 +21,16 @@ def processor() -> str:
 
 
 @cache
+def built(name: str, *flags: str) -> Path:
+    """The program of a C file in this folder."""
+    STORE.mkdir(parents=True, exist_ok=True)
+    compiler, source = shlex.split(os.environ.get("CC", "cc")), Path(__file__).with_stem(name)
+    subprocess.run([*compiler, source.with_suffix(".c"), *flags, "-o", STORE / name], check=True)
+    return STORE / name
+
+
+@cache
 def peak_gflops() -> float:
     """Of one core, in float32."""
-    STORE.mkdir(parents=True, exist_ok=True)
     native = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
-    command = [*shlex.split(os.environ.get("CC", "cc")), "-O3", "-ffp-contract=fast", native]
-    source = Path(__file__).with_name("peak.c")
-    subprocess.run([*command, source, "-o", STORE / "peak"], check=True)
-    return float(subprocess.check_output([STORE / "peak"]))
+    return float(subprocess.check_output([built("peak", "-O3", "-ffp-contract=fast", native)]))

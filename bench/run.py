@@ -24,6 +24,7 @@ from contenders import Onnxlab
 from debugger import time_changes, time_scale
 from decoding import time_decoding
 from devices import time_devices
+from growth import time_growth
 from latency import Bench
 from machine import processor
 from models import ROOT, STORE, choose, inputs_of
@@ -82,6 +83,7 @@ USUAL: dict[str, Part] = {
 ON_REQUEST: dict[str, Part] = {
     "operators": (sweep, "each operator alone, or the named ones"),
     "edits": (startup.time_editing, "opening and editing large graphs"),
+    "growth": (time_growth, "every command at three sizes; names pick inputs and jobs"),
     "optimize": (partial(beside_tools, compare_simplifiers), "installs onnxslim and onnxsim"),
     "bundles": (time_bundles, "`compile` beside the engine; installs emx-onnx-cgen"),
     "runtimes": (measure_runtimes, "the size and speed of each model's reduced runtime"),
