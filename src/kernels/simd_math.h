@@ -126,16 +126,23 @@ OXL_INLINE vf32 vf32_log(vf32 x) {
 OXL_INLINE vf32 vf32_positive_pow(vf32 x, vf32 y) {
   typedef double wide __attribute__((vector_size(VF32_LANES * 8)));
   const double ln2 = 0.69314718055994530942;
-  vf32 e;
-  wide m = __builtin_convertvector(vf32_split_log(x, &e), wide), s = (m - 1) / (m + 1), sum = {0};
+#define WIDE(floats) __builtin_convertvector(floats, wide)
+  vf32 e, m = vf32_split_log(x, &e), inverse = 1 / (m + 1);
   e = vf32_select(x == 0, -VF32_INFINITY, vf32_select(x < VF32_INFINITY, e, x));
-  OXL_UNROLL for (int odd = 13; odd > 0; odd -= 2) sum = sum * (s * s) + 2 / ln2 / odd;
-  wide bits = __builtin_convertvector(y, wide) * (__builtin_convertvector(e, wide) + s * sum);
+  /* The small terms of both series need only float32. */
+  vf32 near = (m - 1) * inverse, square = near * near;
+  vf32 tail = square * VF32_POLYNOMIAL(square, 1.0F / 13, 1.0F / 11, 1.0F / 9, 1.0F / 7, 0.2F);
+  wide s = WIDE(m - 1) * WIDE(inverse) * (2 - (WIDE(m) + 1) * WIDE(inverse));
+  wide bits = WIDE(y) * (WIDE(e) + s * (2 / ln2) * (1 + s * s * (WIDE(tail) + 1.0 / 3)));
   vf32 rough = __builtin_convertvector(bits, vf32);
   vi32 in_range = vf32_abs(rough) < 200;
   vf32 n = vf32_round(vf32_select(in_range, rough, vf32_splat(0)));
-  wide r = (bits - __builtin_convertvector(n, wide)) * ln2, power = r * (1.0 / 9) + 1;
-  OXL_UNROLL for (int k = 8; k > 0; k--) power = power * (r * (1.0 / k)) + 1;
+  wide r = (bits - WIDE(n)) * ln2;
+  near = __builtin_convertvector(r, vf32);
+  tail = near * VF32_POLYNOMIAL(near, 1.0F / 40320, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
+                                1.0F / 6);
+  wide power = 1 + r + r * r * (WIDE(tail) + 0.5);
+#undef WIDE
   return vf32_select(in_range, vf32_scale(__builtin_convertvector(power, vf32), n),
                      vf32_select(rough < 0, vf32_splat(0), rough * VF32_INFINITY));
 }
