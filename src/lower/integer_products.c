@@ -193,6 +193,7 @@ oxl_view oxl_integer_matmul(oxl_lowering *l, oxl_view a, oxl_view b, oxl_integer
 static oxl_view split_channels(oxl_lowering *l, oxl_view x, int64_t groups) {
   int last = x.shape.rank;
   x = oxl_insert_axis(l, oxl_move_axis(x, 1, last - 1), last - 1);
+  if (l->status != OXL_OK) return x;
   x.shape.dims[last - 1] = groups;
   x.shape.dims[last] /= groups;
   x.strides[last - 1] = x.strides[last] * x.shape.dims[last];
@@ -294,6 +295,7 @@ oxl_view oxl_integer_convolve(oxl_lowering *l, oxl_view x, oxl_view weights, int
     w.size[1] = oxl_round_up(w.size[1], QUAD);
   else if (!is_picture)
     x = fit_channels(l, x, groups, filters, p->depthwise, terms.a_zero);
+  if (l->status != OXL_OK) return result;
   x = add_border(l, x, &w, terms.a_zero, is_picture);
   if (by_rows && x.strides[3] != 1) x = oxl_dense(l, x);
   int64_t pixels = p->depthwise ? pixels_per_row(l, &x, &w) : 1;

@@ -111,12 +111,15 @@ oxl_view oxl_reshape(oxl_lowering *l, oxl_view x, oxl_shape shape) {
   return x;
 }
 
-oxl_view oxl_insert_axis(oxl_lowering *l, oxl_view x, int axis) {
-  if (x.shape.rank == OXL_MAX_RANK) {
+static bool allows_rank(oxl_lowering *l, int rank) {
+  if (rank > OXL_MAX_RANK)
     oxl_refuse(l, OXL_OVER_LIMIT, "needs a tensor of more than %d axes, which is the limit",
                OXL_MAX_RANK);
-    return x;
-  }
+  return rank <= OXL_MAX_RANK;
+}
+
+oxl_view oxl_insert_axis(oxl_lowering *l, oxl_view x, int axis) {
+  if (!allows_rank(l, x.shape.rank + 1)) return x;
   int last = x.shape.rank++;
   x.shape.dims[last] = 1;
   x.strides[last] = 0;
@@ -183,9 +186,10 @@ oxl_view oxl_gather(oxl_lowering *l, oxl_view x, int axis, oxl_view indices) {
       index < (double)size)
     return oxl_select(x, axis, index < 0 ? (int64_t)index + size : (int64_t)index);
 
+  if (!allows_rank(l, x.shape.rank - 1 + indices.shape.rank)) return x;
   oxl_shape shape = {0};
   for (int i = 0; i < x.shape.rank; i++)
-    for (int j = 0; j < (i == axis ? indices.shape.rank : 1) && shape.rank < OXL_MAX_RANK; j++)
+    for (int j = 0; j < (i == axis ? indices.shape.rank : 1); j++)
       shape.dims[shape.rank++] = i == axis ? indices.shape.dims[j] : x.shape.dims[i];
   oxl_view operands[] = {oxl_allocate(l, x.dtype, shape), oxl_dense(l, x),
                          oxl_checked_indices(l, indices, size)};

@@ -2,9 +2,10 @@
 
 import numpy as np
 import onnx
+import pytest
 
 from graph_text import parsed, refused
-from harness import onnxlab, run_onnxlab, saved
+from harness import make_model, onnxlab, run_onnxlab, saved
 from test_functions import calling, chain
 
 
@@ -45,3 +46,53 @@ def test_a_region_of_a_vast_axis_is_found_without_walking_along_it():
         y = Slice(all, zero, two)
     }}""")
     assert run_onnxlab(model, {"x": np.float32(1)})["y"].tolist() == [7, 7]
+
+
+def with_domain(domain, text):
+    model = parsed(text)
+    model.opset_import.add(domain=domain, version=1)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("v", "message"),
+    [
+        (np.ones((1, 2, 1, 2, 3, 3), "f4"), "must have at most 4 axes"),
+        (np.ones(3, "f4"), "must have at least 2 axes"),
+        (np.ones((3, 3), "f8"), "must be float32"),
+    ],
+)
+def test_a_file_names_an_operator_that_only_a_pass_should_make(v, message):
+    feeds = {"q": np.ones((3, 3), "f4"), "v": v}
+    node = onnx.helper.make_node("ExportedAttention", "qqv", "y", domain="onnxlab")
+    model = make_model([node], feeds, "y")
+    model.opset_import.add(domain="onnxlab", version=1)
+    assert message in refused(model, feeds)
+
+
+def test_a_mask_leaves_attention_no_keys():
+    model = parsed("""g (float[2,3] q, float[3,1] k, float[2,0] m, float[0,4] v) => (y) {
+        s = MatMul(q, k)  t = Add(s, m)  p = Softmax(t)  y = MatMul(p, v)
+    }""")
+    shapes = {"q": (2, 3), "k": (3, 1), "m": (2, 0), "v": (0, 4)}
+    got = run_onnxlab(model, {name: np.ones(shape, "f4") for name, shape in shapes.items()})
+    assert got["y"].tolist() == [[0] * 4] * 2
+
+
+def test_an_empty_tensor_with_a_vast_axis_is_observed_at_once():
+    text = f"g (float[{2**39},0] x) => (bins) {{ y, bins = onnxlab.Observe<axis=1>(x) }}"
+    got = run_onnxlab(with_domain("onnxlab", text), {"x": np.ones((2**39, 0), "f4")})
+    assert not got["bins"].any()
+
+
+def test_features_are_picked_from_ten_axes_by_a_matrix_of_indices():
+    text = "g (float[1,1,1,1,1,1,1,1,1,4] x, int64[2,2] i) => (y) {"
+    model = with_domain("ai.onnx.ml", text + "y = ai.onnx.ml.ArrayFeatureExtractor(x, i) }")
+    feeds = {"x": np.float32([5, 6, 7, 8]).reshape([1] * 9 + [4]), "i": np.int64([[3, 0], [1, 1]])}
+    assert run_onnxlab(model, feeds)["y"].ravel().tolist() == [8, 5, 6, 6]
+
+
+def test_a_convolution_of_bytes_with_ten_axes():
+    x = np.ones([2, 3] + [1] * 8, "u1")
+    model = make_model([onnx.helper.make_node("ConvInteger", "xx", "y")], {"x": x}, "y")
+    assert "more than 10 axes" in refused(model, {"x": x})

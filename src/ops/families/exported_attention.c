@@ -7,6 +7,7 @@
 enum { Q, TURNED_K, V, MASK };
 
 OXL_INFER(infer_exported) {
+  for (int i = Q; i <= MASK; i++) OXL_TRY(oxl_expect_rank(c, i, i == MASK ? 0 : 2, 4));
   OXL_TRY(oxl_infer_matmul(c, TURNED_K));
   oxl_fact scores = c->outputs[0];
   if (oxl_has_input(c, MASK))
@@ -27,6 +28,10 @@ static int64_t size_from_end(const oxl_view *x, int from_end) {
   return x->shape.rank < from_end ? 1 : x->shape.dims[x->shape.rank - from_end];
 }
 
+static bool stretches(const oxl_view *mask, const oxl_view *x, int from_end) {
+  return size_from_end(mask, from_end) != 1 && size_from_end(x, from_end) == 1;
+}
+
 OXL_LOWER(lower_exported) {
   const oxl_inference *c = oxl_inferred(l);
   oxl_view q = oxl_input(l, Q), k = oxl_input(l, TURNED_K), v = oxl_input(l, V);
@@ -35,9 +40,7 @@ OXL_LOWER(lower_exported) {
       .biases = {oxl_input(l, MASK)},
       .void_rows = oxl_get_int(c, "nan_is_zero") ? OXL_NAN_IS_ZERO : OXL_VOID_IS_NAN};
   const oxl_view *mask = &a.biases[0];
-  bool stretched = size_from_end(mask, 1) > size_from_end(&k, 1) ||
-                   size_from_end(mask, 2) > size_from_end(&q, 2);
-  if (stretched || !oxl_shape_count(&k.shape)) {
+  if (stretches(mask, &k, 1) || stretches(mask, &q, 2) || !oxl_shape_count(&k.shape)) {
     oxl_view x = oxl_times(l, oxl_matmul(l, q, k), a.scale);
     if (oxl_is_present(mask)) x = oxl_add(l, x, *mask);
     x = oxl_softmax(l, x, x.shape.rank - 1, x.shape.rank, false);
@@ -59,8 +62,9 @@ OXL_LOWER(lower_exported) {
 
 static const oxl_signature exported = {
     .since = 1,
-    .inputs = OXL_PARAMS(OXL_REAL("Q"), OXL_REAL("K"), OXL_REAL("V"), OXL_MAYBE_REAL("mask")),
-    .outputs = OXL_PARAMS(OXL_REAL("Y")),
+    .inputs = OXL_PARAMS({"Q", &oxl_single_only}, {"K", &oxl_single_only}, {"V", &oxl_single_only},
+                         OXL_MAYBE_FLOAT32("mask")),
+    .outputs = OXL_PARAMS({"Y", &oxl_single_only}),
     .attrs = OXL_ATTR_SPECS(OXL_FLOAT_ATTR("scale", 1), OXL_INT_ATTR("nan_is_zero", 0))};
 
 static const oxl_op ops[] = {

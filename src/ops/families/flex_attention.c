@@ -26,10 +26,12 @@ OXL_INFER(infer_flex) {
   oxl_attention_sizes s;
   oxl_fact scores;
   OXL_TRY(infer_sizes(c, &s, &scores));
-  for (size_t i = 0; c->facts && i < OXL_COUNT(modifiers); i++)
-    if (oxl_has_attr(c, modifiers[i]))
-      OXL_TRY(oxl_infer_subgraph(c->facts, oxl_subgraph_named(c->node, modifiers[i]), &scores,
-                                 (oxl_carried){0}, c->err));
+  for (size_t i = 0; c->facts && i < OXL_COUNT(modifiers); i++) {
+    if (!oxl_has_attr(c, modifiers[i])) continue;
+    if (oxl_shape_is_numeric(&scores.shape)) OXL_TRY(oxl_shape_check(&scores.shape, c->err));
+    OXL_TRY(oxl_infer_subgraph(c->facts, oxl_subgraph_named(c->node, modifiers[i]), &scores,
+                               (oxl_carried){0}, c->err));
+  }
   OXL_TRY(oxl_expect_shape(c, PROBABILITIES, scores.shape));
   return oxl_set_attention_shapes(c, &s, 4, s.keys);
 }

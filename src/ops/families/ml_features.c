@@ -18,8 +18,10 @@ OXL_INFER(infer_extractor) {
 }
 
 OXL_LOWER(lower_extractor) {
-  oxl_view x = oxl_input(l, 0);
-  return oxl_set_reshaped(l, 0, oxl_gather(l, x, x.shape.rank - 1, oxl_input(l, 1)));
+  oxl_view x = oxl_input(l, 0), indices = oxl_input(l, 1);
+  if (indices.shape.rank > 1)
+    indices = oxl_reshape(l, indices, OXL_SHAPE(oxl_shape_count(&indices.shape)));
+  return oxl_set_reshaped(l, 0, oxl_gather(l, x, x.shape.rank - 1, indices));
 }
 
 /* The first input in a type that holds both its values and a float32. */

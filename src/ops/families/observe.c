@@ -24,6 +24,7 @@ OXL_LOWER(lower_observe) {
     if (order[i] == axis)
       p = (oxl_observe_params){oxl_shape_span(&x.shape, 0, i), x.shape.dims[i],
                                oxl_shape_span(&x.shape, i + 1, x.shape.rank)};
+  if (!oxl_shape_count(&x.shape)) p.outer = 0; /* Its other axes may be vast. */
   oxl_view operands[] = {oxl_allocate(l, OXL_F32, OXL_SHAPE(OXL_SEEN_KINDS, p.channels)),
                          oxl_allocate(l, OXL_I32, OXL_SHAPE(OXL_BINS)), x};
   oxl_call_kernel(l, &(oxl_call){&oxl_kernel_observe, &p, sizeof p, operands, 3, 1});
