@@ -21,6 +21,8 @@ from pathlib import Path
 import onnx
 import pytest
 from google.protobuf.message import DecodeError
+from onnx import external_data_helper
+from shapes import odd_hints, odd_models
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests/e2e"))
@@ -222,6 +224,36 @@ class Seeds:
             fields, hints = net(ops, outputs), "\n".join(case.hints())
             self.add("caffe2", hints, as_binary(fields, packed=number % 2))
             self.add("caffe2-text", hints, as_text(fields))
+        for case, ops, outputs in by_type.values():
+            data = as_binary(net(ops, outputs))
+            read = {x: case.feeds[x] for op in ops for x in op.inputs if x in case.feeds}
+            for hints in odd_hints(read):
+                self.add("caffe2", hints, data)
+
+    def add_odd_tflite(self):
+        from test_tflite_operators import CASES, built
+        from tflite_models import packed
+
+        for net in map(built, CASES):
+            for tensor in net.inputs:
+                tensor.shape, tensor.signature = (), None  # The options may then give any rank.
+            data = packed(net)
+            for hints in odd_hints(net.named_feeds()):
+                self.add("tflite", hints, data)
+
+    def add_odd_onnx(self):
+        """Of the small seeds so far, a few for each set of operators."""
+        seen = collections.Counter()
+        for path in sorted((self.folder / "run").iterdir()):
+            with contextlib.suppress(DecodeError, ValueError):
+                model = onnx.ModelProto.FromString(path.read_bytes())
+                nodes = model.graph.node
+                operators = frozenset(node.op_type for node in nodes) - {"Shape", "Transpose"}
+                form = (operators, *((len(n.input), *(a.name for a in n.attribute)) for n in nodes))
+                if len(nodes) <= 4 and seen[operators] < 6 and not seen[form]:
+                    seen.update([operators, form])
+                    for data in odd_models(model):
+                        self.add("run", data)
 
     def add_operators(self):
         """A node of each version of each operator. Those that need more are refused."""
@@ -241,6 +273,13 @@ class Seeds:
         )
         for text in GRAPHS:
             self.add_model(onnx.parser.parse_model(header + text).SerializeToString())
+
+    def add_side_file(self):
+        """The only file that there is to name is the model's own."""
+        model = harness.make_model([], {}, ["w"], {"w": [1, 2]})
+        external_data_helper.set_external_data(model.graph.initializer[0], "model.onnx", 8, 16, "0")
+        model.graph.initializer[0].ClearField("raw_data")
+        self.add("onnx", model.SerializeToString())
 
     def add_orders(self):
         model = identity(("f4", [2]))
@@ -315,12 +354,16 @@ class Seeds:
         self.add_caffe2()
         self.add_operators()
         self.add_orders()
+        self.add_side_file()
         harness.instruction_sets = lambda: ["portable"]
         harness.assert_close = lambda *_, **__: None
         harness.run_onnxlab = going_on(harness.run_onnxlab)
         files = [str(ROOT / f"tests/e2e/test_{name}.py") for name in MODULES]
         quick = ["-qq", "-rE", "--tb=no", "--assert=plain", "-p", "no:cacheprovider"]
-        return pytest.main([*quick, f"--basetemp={self.scratch / 'tests'}", *files], [self])
+        status = pytest.main([*quick, f"--basetemp={self.scratch / 'tests'}", *files], [self])
+        self.add_odd_onnx()
+        self.add_odd_tflite()
+        return status
 
 
 def going_on(function):
