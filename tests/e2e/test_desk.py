@@ -1,6 +1,8 @@
 """The files behind the workbench: what it may reach, saving, recovery, and two tabs."""
 
 import os
+import resource
+import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -107,6 +109,98 @@ def test_a_folder_of_samples_cannot_lead_out(tmp_path, path):
     with serving(path) as server:
         assert "not within" in server.ask("damage --calibrate samples")["error"]
         assert not do(server, "status")["feeds"][0]["sample"]
+
+
+SIDE_FILE = {"location": "w.bin", "size_threshold": 0}
+TOOLS = [
+    "input x file {}/x.npy",
+    "overwrite h from {}/x.npy",
+    "dump h {}/h.npy",
+    "draw {}/graph.svg",
+    "show-diff {}/other.onnx",
+    "classify {}/x.npy",
+    "compare --other {}/other.onnx",
+    "compare --against {}",
+    "reduce -o {}/case",
+    "compile -o {}",
+    "compile -o {}/bundle",
+    "compile -o {}/bundle.zip",
+    "damage --calibrate {}",
+    "damage --calibrate samples --save-profile {}/profile.json",
+]
+
+
+def test_no_tool_reads_or_writes_outside(tmp_path, path):
+    outside, folder = tmp_path / "outside", path.parent
+    (folder / "samples/a/b").mkdir(parents=True)
+    outside.mkdir()
+    np.save(outside / "x.npy", np.ones(3, "f"))
+    np.save(folder / "samples/a/b/in.npy", np.ones(3, "f"))
+    onnx.save(scaling(3), outside / "other.onnx", save_as_external_data=True, **SIDE_FILE)
+    (folder / "door").symlink_to(outside)
+    (folder / "w.bin").symlink_to(outside / "w.bin")
+    places = {"up": "../outside/w.bin", "whole": str(outside / "w.bin"), "link": "w.bin"}
+    for name, place in (places | {"door": "door/w.bin"}).items():
+        model = onnx.load(outside / "other.onnx", load_external_data=False)
+        model.graph.initializer[0].external_data[0].value = place
+        (folder / f"{name}.onnx").write_bytes(model.SerializeToString())
+    before = sorted(outside.iterdir())
+    with serving(path) as server:
+        do(server, "run")
+        for line in TOOLS:
+            for way in "door", "../outside":
+                assert "workbench was opened on" in server.ask(line.format(way))["error"], line
+        assert "there already" in server.ask("reduce -o door")["error"]
+        for name in *places, "door":
+            sent = upload(server, "model", f"{name}.onnx", (folder / f"{name}.onnx").read_bytes())
+            for line in "open {}", "merge {}", "show-diff {}", "compare --other {}":
+                assert "side file" in server.ask(line.format(f"{name}.onnx"))["error"], line
+            assert "side file" in server.ask(f"open '{sent}'")["error"]
+    assert sorted(outside.iterdir()) == before
+
+
+def test_a_dropped_connection_loses_nothing(path):
+    def send_and_drop(line, missing):
+        head = f"POST /command HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.token}"
+        with socket.create_connection((server.url.hostname, server.url.port)) as connection:
+            request = f"{head}\r\nContent-Length: {len(line) + missing}\r\n\r\n{line}"
+            connection.sendall(request.encode())
+            if missing:
+                connection.shutdown(socket.SHUT_WR)
+            connection.recv(1)  # The rest of the answer is never read.
+
+    with serving(path) as server:
+        send_and_drop("insert Tanh h", 0)
+        send_and_drop("insert Sin h", 1)  # Cut short, as from "insert Sin h2".
+        do(server, "save")
+    assert operators_in(path) == ["Mul", "Tanh", "Relu"]
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_on_a_full_disk_nothing_is_lost_and_the_draft_catches_up(path, state):
+    def leave_room(size):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    onnx.save(scaling(3), path.with_name("other.onnx"))
+    old = path.read_bytes()
+    with serving(path, killed=True) as server:
+        do(server, "insert Tanh h")
+        recent = (state / "recent.json").read_bytes()
+        leave_room(20)
+        do(server, "insert Sin y")
+        assert "too large" in do(server, "desk")["notSafe"]
+        for line in "save", "save new.onnx", "export w.npz", "draw g.svg", "open other.onnx":
+            assert "too large" in server.ask(line)["error"], line
+        assert "too large" in server.ask("upload part 1 x.npy 0", bytes(100))["error"]
+        assert (path.read_bytes(), (state / "recent.json").read_bytes()) == (old, recent)
+        assert sorted(os.listdir()) == ["model.onnx", "other.onnx"]
+        leave_room(resource.RLIM_INFINITY)
+        do(server, "insert Cos x")
+        assert not do(server, "desk")["notSafe"]
+    with serving() as server:
+        recover(server)
+        do(server, "save")
+    assert sorted(operators_in(path)) == ["Cos", "Mul", "Relu", "Sin", "Tanh"]
 
 
 def test_elsewhere_a_model_can_be_added_but_nothing_read_or_replaced(tmp_path, path):

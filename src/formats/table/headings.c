@@ -3,45 +3,52 @@
 #include <ctype.h>
 
 #include "base/random.h"
+#include "formats/accents.h"
 
 typedef struct oxl_name_entry {
   uint64_t letters; /* Their hash. */
   const struct oxl_name_entry *next;
 } name_entry;
 
-static bool is_letter(char c) { return c & 0x80 || isalnum((unsigned char)c); }
+/* In lower case; 0 for a space or punctuation. */
+static int32_t take_letter(const char **at) {
+  int32_t c = oxl_take_letter(at);
+  return c < 0 || c > 0x7f ? c : isalnum(c) ? tolower(c) : 0;
+}
 
-static const char *next_letter(const char *at) {
-  while (*at && !is_letter(*at)) at++;
-  return at;
+/* 0 at the end. */
+static int32_t next_letter(const char **at) {
+  int32_t letter = 0;
+  while (**at && !letter) letter = take_letter(at);
+  return letter;
 }
 
 oxl_name_match oxl_match_heading(const char *heading, const char *name) {
   size_t size = strlen(name);
-  if (!*next_letter(heading))
+  if (!next_letter(&(const char *){heading}))
     return size && !strcmp(heading, name) ? OXL_SAME_NAME : OXL_OTHER_NAME;
   if (strncmp(heading, name, size) == 0 && !heading[size]) return OXL_SAME_NAME;
   if (size && strncmp(heading, name, size) == 0 && heading[size] == '[' &&
       isdigit((unsigned char)heading[size + 1]))
     return OXL_PART_NAME;
-  for (;; heading++, name++) {
-    heading = next_letter(heading);
-    name = next_letter(name);
-    if (tolower((unsigned char)*heading) != tolower((unsigned char)*name)) return OXL_OTHER_NAME;
-    if (!*name) return OXL_LIKE_NAME;
+  for (;;) {
+    int32_t letter = next_letter(&name);
+    if (next_letter(&heading) != letter) return OXL_OTHER_NAME;
+    if (!letter) return OXL_LIKE_NAME;
   }
 }
 
-static uint64_t add_letter(uint64_t letters, char c) {
-  return is_letter(c) ? oxl_hash_mix(letters, (uint64_t)tolower((unsigned char)c)) : letters;
+static uint64_t add_letter(uint64_t letters, const char **at) {
+  int32_t letter = take_letter(at);
+  return letter ? oxl_hash_mix(letters, (uint64_t)letter) : letters;
 }
 
 bool oxl_index_names(oxl_name_index *index, const oxl_reading *reading) {
   *index = (oxl_name_index){reading, oxl_alloc(reading->wanted_count, sizeof(name_entry))};
   for (size_t i = 0; index->entries && i < reading->wanted_count; i++) {
     name_entry *entry = &index->entries[i];
-    for (const char *at = reading->wanted[i].name; *at; at++)
-      entry->letters = add_letter(entry->letters, *at);
+    for (const char *at = reading->wanted[i].name; *at;)
+      entry->letters = add_letter(entry->letters, &at);
     entry->next = oxl_map_get(&index->by_letters, &entry->letters, sizeof entry->letters);
     if (!oxl_map_put(&index->by_letters, &entry->letters, sizeof entry->letters, entry))
       return false;
@@ -59,7 +66,7 @@ static bool next_stem(oxl_name_cursor *at) {
   const char *end = at->heading + at->stem_size;
   if (!*end) return false;
   do {
-    at->letters = add_letter(at->letters, *end++);
+    at->letters = add_letter(at->letters, &end);
   } while (*end && (*end != '[' || !isdigit((unsigned char)end[1])));
   at->stem_size = (size_t)(end - at->heading);
   at->next = oxl_map_get(&at->index->by_letters, &at->letters, sizeof at->letters);

@@ -5,6 +5,7 @@
 
 #include "base/folder.h"
 #include "base/path.h"
+#include "formats/accents.h"
 #include "formats/encoding.h"
 #include "formats/table/grid.h"
 #include "tools/classify/classify.h"
@@ -111,18 +112,29 @@ static char *cell_at(list *l, const oxl_row *row, size_t column) {
   return trimmed(l, (const char *)cell.data, (const char *)cell.data + cell.size);
 }
 
-/* Beside the list, or else from the current folder. Windows puts backslashes between folders. */
-static entry locate(list *l, char *name) {
+/* Beside the list, or else from the current folder. */
+static entry look_for(list *l, const char *name) {
   const char *path = name;
-  for (int turn = 0; turn < 2; turn++) {
-    for (char *at = name; turn && (at = strchr(at, '\\'));) *at = '/';
-    if (*name != '/' && strcmp(l->folder, ".") != 0)
-      path = oxl_path_join(&l->scratch, l->folder, name);
-    l->failed |= !path;
-    if (path && !access(path, F_OK)) return (entry){path, .exists = true};
-    if (!access(name, F_OK)) return (entry){name, .exists = true};
+  if (name && *name != '/' && strcmp(l->folder, ".") != 0)
+    path = oxl_path_join(&l->scratch, l->folder, name);
+  l->failed |= !path;
+  if (path && !access(path, F_OK)) return (entry){path, .exists = true};
+  return name && !access(name, F_OK) ? (entry){name, .exists = true} : (entry){path};
+}
+
+/* Windows puts backslashes between folders, and macOS parts accents from their letters. */
+static entry locate(list *l, char *name) {
+  entry found = look_for(l, name);
+  if (!found.exists && strchr(name, '\\')) {
+    for (char *at = name; (at = strchr(at, '\\'));) *at = '/';
+    found = look_for(l, name);
   }
-  return (entry){path};
+  for (int turn = 0; !found.exists && turn < 2; turn++) {
+    const char *respelt = (turn ? oxl_part_accents : oxl_join_accents)(&l->scratch, name);
+    entry other = respelt && !strcmp(respelt, name) ? found : look_for(l, respelt);
+    if (other.exists) return other;
+  }
+  return found;
 }
 
 static bool is_file_name(const list *l, const char *start, const char *end) {
@@ -239,11 +251,15 @@ static const char *without_dot(const char *path) {
 
 /* A row is for the picture whose path ends as its own does; of several, the longest counts. Failing
  * that, it is for one of the same name, unless two rows have that. */
-static oxl_status expect_by_name(oxl_images *images, const oxl_images *rows, oxl_error *err) {
+static oxl_status expect_by_name(oxl_images *images, oxl_images *rows, oxl_error *err) {
   oxl_map by_path = {0}, by_name = {0};
   oxl_image ambiguous = {0};
   oxl_status status = OXL_OK;
   for (oxl_image *row = rows->items; status == OXL_OK && row < rows->items + rows->count; row++) {
+    if (!(row->path = oxl_join_accents(&rows->arena, row->path))) {
+      status = oxl_no_memory(err);
+      break;
+    }
     const oxl_image *twin = oxl_map_get_name(&by_path, without_dot(row->path));
     if (twin && twin->expected && row->expected && strcmp(twin->expected, row->expected) != 0)
       status = oxl_fail(err, OXL_BAD_INPUT, "it gives '%s' two classes", row->path);
@@ -255,13 +271,14 @@ static oxl_status expect_by_name(oxl_images *images, const oxl_images *rows, oxl
   }
   for (size_t i = 0; status == OXL_OK && i < images->count; i++) {
     oxl_image *image = &images->items[i];
-    const oxl_image *row = oxl_map_get_name(&by_path, image->path);
-    for (const char *at = image->path; !row && (at = strchr(at, '/'));)
+    const char *path = oxl_join_accents(&rows->arena, image->path);
+    const oxl_image *row = path ? oxl_map_get_name(&by_path, path) : NULL;
+    for (const char *at = path; at && !row && (at = strchr(at, '/'));)
       row = oxl_map_get_name(&by_path, ++at);
-    if (!row) row = oxl_map_get_name(&by_name, oxl_path_name(image->path));
-    if (!row || !row->expected)
+    if (path && !row) row = oxl_map_get_name(&by_name, oxl_path_name(path));
+    if (path && (!row || !row->expected))
       status = oxl_fail(err, OXL_BAD_INPUT, "it has no class for '%s'", image->path);
-    else if (!(image->expected = kept(images, row->expected)))
+    else if (!path || !(image->expected = kept(images, row->expected)))
       status = oxl_no_memory(err);
   }
   oxl_map_free(&by_path);
@@ -301,7 +318,10 @@ oxl_status oxl_images_expect(oxl_images *images, const char *text, oxl_error *er
   for (size_t i = 0; has_memory && images->are_samples && i < images->count; i++) {
     const char *name = oxl_path_name(images->items[i].path);
     /* A folder that is called as a number could not be told from a class. */
-    if (name[strspn(name, "0123456789")]) has_memory = oxl_map_put_name(&known, name, images);
+    if (!name[strspn(name, "0123456789")]) continue;
+    const char *typed = oxl_join_accents(&rows.arena, name);
+    has_memory =
+        typed && oxl_map_put_name(&known, name, images) && oxl_map_put_name(&known, typed, images);
   }
   oxl_status status = has_memory ? read_list(&rows, text, ".", &known, err) : oxl_no_memory(err);
   oxl_map_free(&known);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "formats/accents.h"
 #include "formats/table/grid.h"
 #include "tools/classify/classifier.h"
 
@@ -33,9 +34,10 @@ const char *oxl_label_of(const oxl_labels *labels, int64_t number) {
   return label && *label ? label : NULL;
 }
 
-/* Without regard to letter case, and with a space for each underscore. */
+/* Without regard to letter case or how accents are spelt, and with a space for each underscore. */
 static char *key_of(oxl_arena *arena, const char *text, size_t size) {
   char *key = oxl_arena_string(arena, text, size);
+  if (key) key = oxl_join_accents(arena, key);
   for (char *at = key; key && *at; at++)
     *at = (char)(*at == '_' ? ' ' : tolower((unsigned char)*at));
   return key;
