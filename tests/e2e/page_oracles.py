@@ -121,13 +121,13 @@ def fill_shared_graph(name):
     return True
 
 
-def make_endless_loop():
-    text = """g (float x) => (float y) <int64 many = {1000000000}> {
+def make_endless_loop(trips=10**9):
+    text = """g (float x) => (float y) <int64 many = {%d}> {
         [loop] y = Loop(many, "", x) <body = b (int64 i, bool go, float a) => (bool go, float b) {
             [negate] b = Neg(a)
         }>
     }"""
-    onnx.save(parsed(text), "endless.onnx")
+    onnx.save(parsed(text % trips), "endless.onnx")
 
 
 def make_large_product(external=False):

@@ -20,6 +20,24 @@ interface AppProps {
   notice?: Promise<string>;
 }
 
+const patienceMilliseconds = 2000;
+
+/** A `core` that outlives pages may be busy with an edit that began before this one, for ever. */
+function Opening({ core }: { core: Core | undefined }): JSX.Element {
+  const [isLate, setLate] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setLate(true), patienceMilliseconds);
+    return () => clearTimeout(timer);
+  }, []);
+  if (!core || !isLate) return <>Opening…</>;
+  return (
+    <div class="row">
+      Waiting for onnxlab, which may be busy with an earlier edit or export.
+      <button onClick={() => void core.send("cancel").catch(() => undefined)}>Cancel that</button>
+    </div>
+  );
+}
+
 export function App({ core, files, notice }: AppProps): JSX.Element {
   const [theme, toggleTheme] = useTheme();
   const [toast, notify, dismiss] = useToast();
@@ -41,7 +59,11 @@ export function App({ core, files, notice }: AppProps): JSX.Element {
   useEffect(() => closeDialog, [closeDialog, serial]);
 
   if (!shown)
-    return <div class="splash muted">{offline ? <Problem text={offline} /> : "Opening…"}</div>;
+    return (
+      <div class="splash muted">
+        {offline ? <Problem text={offline} /> : <Opening core={files.awaitChange && core} />}
+      </div>
+    );
 
   const complain = (error: unknown): undefined => void notify(messageOf(error), "problem");
   const desk: Desk = {

@@ -2,7 +2,7 @@
 import { expect } from "@playwright/test";
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { test } from "./fixtures";
+import { oracle, test } from "./fixtures";
 import { scalingModel } from "./onnx";
 import { button, command, menu, type } from "./steps";
 
@@ -66,4 +66,17 @@ test("the peak's values are shown, and what cannot be compiled is named", async 
   await menu(page, "File", `${title}…`);
   await expect(dialog).toContainText("'speller' (Cast)");
   await expect(button(dialog, "Download as a zip")).toBeDisabled();
+});
+
+test("closing the dialog stops the self-test of an endless loop", async ({ page, show }, info) => {
+  oracle("make_endless_loop", 1e18);
+  await show("endless.onnx");
+  await menu(page, "File", `${title}…`);
+  const dialog = page.getByRole("dialog", { name: title });
+  await expect(dialog.getByRole("status", { name: "Sizes" })).toContainText("endless_run");
+  await button(dialog, "Save").click();
+  await expect(button(dialog, "Working…")).toBeVisible();
+  await button(dialog, "Cancel").click();
+  await expect(await command(page, "rename-node loop stopped")).toContainText("stopped");
+  expect(existsSync(info.outputPath("endless-bundle"))).toBe(false);
 });

@@ -103,3 +103,16 @@ test("a model from the browser's computer opens, and downloads as it came", asyn
   expect(download.suggestedFilename()).toBe("my modèl.onnx");
   expect(readFileSync(await download.path())).toEqual(Buffer.from(original));
 });
+
+test("a page that loads during an endless edit can cancel it @program", async ({ page, open }) => {
+  await open(original);
+  // As the server does during an edit: all but `cancel` wait for their turn.
+  const cancelled = page.waitForRequest((request) => / cancel\n/.test(request.postData() ?? ""), {
+    timeout: 0,
+  });
+  await page.route("**/command", (route) => cancelled.then(() => route.continue()));
+  await page.reload();
+  await button(page, "Cancel that").click();
+  await expect(operators(page)).toContainText("Relu");
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+});

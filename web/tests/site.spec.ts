@@ -281,3 +281,16 @@ test("no file of the module comes from the cache unasked", async ({ page, open }
   await expect.poll(() => served).toEqual(expect.arrayContaining(files));
   expect(served).not.toContain("index.html");
 });
+
+test("a duplicate of a tab leaves the edits to the first", async ({ page, open }) => {
+  await open(scalingModel("scale", [1, 2, 3]));
+  await addTanh(page);
+  // A tab that a page opens gets a copy of its session, as a duplicate does.
+  const opening = page.waitForEvent("popup");
+  await page.evaluate(() => void window.open(location.href));
+  const duplicate = await opening;
+  await expect(duplicate.getByRole("alert")).toContainText("open in another tab");
+  await duplicate.close();
+  await page.reload();
+  await expectTanh(page);
+});

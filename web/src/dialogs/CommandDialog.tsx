@@ -8,6 +8,7 @@ import { Field } from "../ui/fields";
 import { useAnswer, useWorkbench } from "../workbench";
 
 const mostToastLines = 4;
+const insistMilliseconds = 500;
 
 interface Props {
   title: string;
@@ -19,6 +20,23 @@ interface Props {
   children?: ComponentChildren;
 }
 
+/** Sends a dialog’s command. Closing the dialog while it works cancels the work. */
+export function useAttempt(): (line: string) => Promise<EditReply> {
+  const { attempt, cancel } = useWorkbench();
+  const own = useRef({ isWorking: false }).current;
+  // One request might overtake the command that it is meant for.
+  const insist: () => void = useRef((): void => {
+    if (!own.isWorking) return;
+    cancel();
+    setTimeout(insist, insistMilliseconds);
+  }).current;
+  useLayoutEffect(() => insist, [insist]);
+  return (line) => {
+    own.isWorking = true;
+    return attempt(line).finally(() => (own.isWorking = false));
+  };
+}
+
 /** A form for one command. It shows the line too, for whoever wants to put it in a script. */
 export function CommandDialog({
   title,
@@ -28,14 +46,11 @@ export function CommandDialog({
   onDone,
   children,
 }: Props): JSX.Element {
-  const { attempt, cancel, notify, dismiss, openDialog } = useWorkbench();
-  // Closing the dialog while it works cancels the work.
-  const abandon = useRef<() => void>();
-  useLayoutEffect(() => () => abandon.current?.(), []);
+  const { notify, dismiss, openDialog } = useWorkbench();
+  const attempt = useAttempt();
   const submit = async (): Promise<void> => {
     if (!line) return;
-    abandon.current = cancel;
-    const reply = await attempt(line).finally(() => (abandon.current = undefined));
+    const reply = await attempt(line);
     const said = reply.said ?? [];
     onDone?.(reply);
     if (said.length <= mostToastLines) notify(said.join("\n") || "Done");

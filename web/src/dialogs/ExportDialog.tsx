@@ -9,7 +9,7 @@ import { CloseContext, Dialog } from "../ui/Dialog";
 import { Check, Field, Select } from "../ui/fields";
 import { formatBytes, formatCount, sentence } from "../ui/format";
 import { useAnswer, useWorkbench } from "../workbench";
-import { words } from "./CommandDialog";
+import { useAttempt, words } from "./CommandDialog";
 import "./export.css";
 
 const typingMilliseconds = 250;
@@ -86,7 +86,8 @@ function Report({ bundle }: { bundle: Bundle }): JSX.Element {
 }
 
 export function ExportDialog(): JSX.Element {
-  const { core, desk, files, status, revision, attempt, notify } = useWorkbench();
+  const { core, desk, files, status, revision, notify } = useWorkbench();
+  const attempt = useAttempt();
   const close = useContext(CloseContext);
   const [name, setName] = useState(desk.title.replace(/\.\w+$/, ""));
   const [target, setTarget] = useState("host");

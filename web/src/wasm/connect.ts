@@ -11,7 +11,7 @@ import { startWorker } from "./start";
 
 /** WebAssembly has 4 GiB of addresses, and running a model takes room for its weights twice. */
 const largestUpload = 2 ** 31 - 1;
-const stopPatienceMilliseconds = 1500;
+const stopPatienceMilliseconds = { unpaused: 1500, pausing: 15_000 };
 const stops = /^(interrupt|stop|cancel)\b/;
 
 function limited(upload: Files["upload"]): Files["upload"] {
@@ -48,11 +48,13 @@ export function connectInBrowser(): { core: Core; files: Files; notice: Promise<
     if (keeping.trouble) event.preventDefault();
   });
 
-  /** A core that cannot pause does not hear a request to stop. */
+  /** A core hears a request to stop only in a pause, and some work, or browser, makes none. */
   const stopAnyway = async (reply: Promise<unknown>): Promise<void> => {
-    if ((await worker.started).canPause || keeping.trouble) return;
-    const why = "This browser can stop long work only by starting onnxlab again.";
-    const timer = setTimeout(() => restart(why), stopPatienceMilliseconds);
+    const { canPause } = await worker.started;
+    if (keeping.trouble) return;
+    const why = `This browser can stop ${canPause ? "that" : "long"} work only by starting onnxlab again.`;
+    const patience = stopPatienceMilliseconds[canPause ? "pausing" : "unpaused"];
+    const timer = setTimeout(() => restart(why), patience);
     await reply.finally(() => clearTimeout(timer));
   };
   const watched: Transport = async (request) => {

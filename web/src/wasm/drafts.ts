@@ -3,6 +3,7 @@
  * are open stay in memory. Each tab has a core of its own, and holds a Web Lock on its draft.
  */
 import { messageOf } from "../core/core";
+import { heldLocks, lockOf, locks, takenMessage } from "./draftLocks";
 import { filesBelow, lockedPaths, pathsIn, removeTree, type FileSystem } from "./fileSystem";
 import { Store, type Piece } from "./store";
 
@@ -10,8 +11,6 @@ import { Store, type Piece } from "./store";
 const stateFolder = "/state";
 /** The worker of a page that is being reloaded can take seconds to end, if it is busy. */
 const lockPatienceMilliseconds = 8000;
-/** Pages that are not secure have none. */
-const locks = navigator.locks as LockManager | undefined;
 
 const troubles: Partial<Record<string, string>> = {
   QuotaExceededError: "the browser’s storage is full",
@@ -99,12 +98,13 @@ export class Drafts {
   }
 
   private async lock(draft: string): Promise<boolean> {
-    if (!locks || this.releases.has(draft)) return true;
+    const manager = locks;
+    if (!manager || this.releases.has(draft)) return true;
     const held = new Promise<void>((release) => this.releases.set(draft, release));
     const signal = AbortSignal.timeout(lockPatienceMilliseconds);
     return new Promise((answer) => {
       const hold = (): Promise<void> => (answer(true), held);
-      locks.request(`onnxlab-${draft}`, { signal }, hold).catch(() => {
+      manager.request(lockOf(draft), { signal }, hold).catch(() => {
         // Where storage is forbidden, so are locks, and no other tab can have the draft.
         this.releases.delete(draft);
         answer(!signal.aborted);
@@ -113,14 +113,13 @@ export class Drafts {
   }
 
   private async bringIn(only: string | undefined): Promise<void> {
-    if (only && !(await this.lock(only))) throw new Error("those edits are open in another tab");
-    const state = only ? undefined : await locks?.query().catch(() => undefined);
-    const taken = (state?.held ?? []).map(({ name }) => name);
+    if (only && !(await this.lock(only))) throw new Error(takenMessage);
+    const taken = only ? [] : await heldLocks();
     const here = this.inMemory;
     const files = new Map<string, Piece[]>();
     for (const piece of await this.store.list().catch(() => [])) {
       const draft = draftOf(piece.path);
-      if ((only ?? draft) !== draft || here.includes(draft) || taken.includes(`onnxlab-${draft}`))
+      if ((only ?? draft) !== draft || here.includes(draft) || taken.includes(lockOf(draft)))
         continue;
       if (!files.get(piece.path)?.push(piece)) files.set(piece.path, [piece]);
     }

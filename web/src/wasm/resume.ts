@@ -1,8 +1,11 @@
 /** What a tab had open, so that a reload comes back to it. */
 import type { Core } from "../core/core";
 import { readStored, writeStored } from "../ui/stored";
+import { heldLocks, lockOf, takenMessage } from "./draftLocks";
 
 const key = "onnxlab-tab-1";
+/** Set as a page goes. A duplicate of a tab gets its memory without this. */
+const leftKey = "onnxlab-tab-left";
 const mostSettings = 200;
 const longestSetting = 100_000;
 
@@ -24,6 +27,13 @@ export class TabMemory {
   private readonly before = JSON.parse(
     readStored(key, "sessionStorage") ?? JSON.stringify(this.now),
   ) as Memory;
+  private readonly isReload = readStored(leftKey, "sessionStorage") !== null;
+
+  constructor() {
+    writeStored(leftKey, null, "sessionStorage");
+    addEventListener("pageshow", () => writeStored(leftKey, null, "sessionStorage"));
+    addEventListener("pagehide", () => writeStored(leftKey, "", "sessionStorage"));
+  }
 
   get notice(): string | undefined {
     return this.before.notice;
@@ -55,6 +65,9 @@ export class TabMemory {
     const line = draft ? `recover ${draft}` : opening;
     this.change({});
     if (!line) return;
+    // After a reload, the draft is worth waiting for: its holder is the old page’s worker.
+    if (draft && !this.isReload && (await heldLocks()).includes(lockOf(draft)))
+      throw new Error(takenMessage);
     await core.send(line);
     for (const setting of settings) await core.send(setting).catch(() => undefined);
   }
