@@ -17,7 +17,7 @@
 typedef struct {
   const oxl_bundle *bundle;
   const char *folder, *staging;
-  char *old_list; /* "" if there is none. */
+  const char *old_list; /* "" if there is none. */
   oxl_text list;
   oxl_arena arena;
   oxl_error *err;
@@ -126,7 +126,7 @@ oxl_status oxl_bundle_save(const oxl_bundle *bundle, const char *folder, oxl_err
   OXL_TRY(oxl_output_folder_begin(&files, folder, err));
   saver s = {bundle, folder, files.aside.data, .err = err};
   oxl_status status = oxl_output_folder_end(&files, stage_all(&s), err);
-  if (status == OXL_OK && *s.old_list) forget_old_files(&s);
+  if (status == OXL_OK && s.old_list && *s.old_list) forget_old_files(&s);
   oxl_text_free(&s.list);
   oxl_arena_free(&s.arena);
   return status;

@@ -100,7 +100,9 @@ def test_accents_count_as_the_same_however_they_are_spelt(tmp_path, on_disk, typ
     for words in "--list list", "in --expected list", "in --by-folder":
         command = "classify", EXAMPLE / "model.onnx", "--labels", "labels", *words.split()
         images = onnxlab_json(*command, cwd=tmp_path, status=None)["images"]
-        found = {normalize("NFC", Path(one["file"]).stem): one["expected"]["class"] for one in images}
+        found = {
+            normalize("NFC", Path(one["file"]).stem): one["expected"]["class"] for one in images
+        }
         assert found == {word: k for k, word in enumerate(WORDS)}
 
     inputs = {normalize(on_disk, word): ("i8", [1]) for word in WORDS}

@@ -178,8 +178,10 @@ def test_a_dropped_connection_loses_nothing(path):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_on_a_full_disk_nothing_is_lost_and_the_draft_catches_up(path, state):
+    most = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+
     def leave_room(size):
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, most))
 
     onnx.save(scaling(3), path.with_name("other.onnx"))
     old = path.read_bytes()
@@ -194,7 +196,7 @@ def test_on_a_full_disk_nothing_is_lost_and_the_draft_catches_up(path, state):
         assert "too large" in server.ask("upload part 1 x.npy 0", bytes(100))["error"]
         assert (path.read_bytes(), (state / "recent.json").read_bytes()) == (old, recent)
         assert sorted(os.listdir()) == ["model.onnx", "other.onnx"]
-        leave_room(resource.RLIM_INFINITY)
+        leave_room(most)
         do(server, "insert Cos x")
         assert not do(server, "desk")["notSafe"]
     with serving() as server:

@@ -1,5 +1,6 @@
 """Whatever runs a model can be stopped in an endless Loop."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -32,8 +33,7 @@ def endless(folder, body):
 
 
 def is_in_the_loop(process):
-    """Nothing before it takes a tenth of a second of the processor, even with the sanitizers. A
-    signal that came earlier would only make the test easier."""
+    """Most likely. A signal that comes earlier only makes the test easier."""
     ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11]
     return int(ticks) > os.sysconf("SC_CLK_TCK") / 10
 
@@ -45,10 +45,13 @@ def is_in_the_loop(process):
 @pytest.mark.parametrize("body", BODIES)
 def test_in_a_terminal(tmp_path, body, command):
     words = [BINARY, *command.split(), endless(tmp_path, body), "-i", tmp_path / "x.npy"]
-    with subprocess.Popen(words, stdin=subprocess.DEVNULL) as process:
+    heeds = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, preexec_fn=heeds) as process:
         try:
             wait_until(lambda: is_in_the_loop(process))
             process.send_signal(signal.SIGINT)
+            if "debug" in command:  # It forgets a press that comes before its run.
+                wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
             assert process.wait(timeout=60) in (2, -signal.SIGINT)
         finally:
             process.kill()

@@ -124,7 +124,10 @@ OTHER_COMMANDS = [
     "compile -o bundle",
     "compile --target cortex-m -o firmware",
     "edit -e problems -e graph -e run",
+    "extract --to y -o out.onnx",
+    "merge model.onnx --side-by-side -o out.onnx",
 ]
+RUNNERS = ["run", "profile", "compare", "debug --batch -ex run"]
 
 
 def write_model(name, folder):
@@ -139,8 +142,9 @@ def write_model(name, folder):
 @pytest.mark.parametrize("name", MODELS)
 def test_models(name, tmp_path):
     words = write_model(name, tmp_path)
-    run = ["run", "model.onnx", "--random-inputs", "--threads", "1"]
-    assert words in capped(*run, status=2, cwd=tmp_path).stderr
+    for command in RUNNERS:
+        run = [*command.split(), "model.onnx", "--random-inputs", "--threads", "1"]
+        assert words in capped(*run, status=2, cwd=tmp_path).stderr, command
 
 
 @pytest.mark.slow

@@ -312,3 +312,36 @@ def test_floats_are_written_as_printf_would_with_the_fewest_digits(tmp_path):
 
     written = (tmp_path / "y.csv").read_text().split()[1:]
     assert [text.removesuffix(".0") for text in written] == list(map(shortest, x))
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-16", "\r\n"), ("utf-8-sig", "\r")])
+def test_scripts_settings_and_profiles_as_windows_saves_them(tmp_path, encoding, newline):
+    def run(*words):
+        return onnxlab(*words, cwd=tmp_path).stdout
+
+    def write(name, text):
+        (tmp_path / name).write_text(text, encoding, newline=newline)
+
+    write(
+        "edit.txt",
+        "# Builds it\nadd-input é float32[1,2]\nadd MatMul é [[1,2],[3,4]] -> y\nadd-output y",
+    )
+    run("edit", "-f", "edit.txt", "-o", "model.onnx")
+    write("debug.txt", "run\nprint y[0,1]\n")
+    assert "206" in run("debug", "model.onnx", "-i", "é=3,50", "--batch", "-x", "debug.txt")
+
+    run("run", "model.onnx", "-i", "é=3,50", "-o", "test_data_set_0")
+    run("run", "model.onnx", "-i", "é=3,51", "--save-inputs", "test_data_set_0")
+    write("data.json", '{\n"atol": 5}')
+    assert "1 passed" in run("test", ".")
+
+    np.save(tmp_path / "x.npy", np.float32([[3, 50]]))
+    run(
+        "quantize", "model.onnx", "--calibrate", "x.npy", "--save-profile", "p.json", "-o", "a.onnx"
+    )
+    write("p.json", (tmp_path / "p.json").read_text("utf-8"))
+    run("quantize", "model.onnx", "--calibrate", "p.json", "-o", "b.onnx")
+    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
+
+    (tmp_path / "old.txt").write_text("rename y ü", "cp1252")
+    assert "Save the file as UTF-8" in refusal("edit", "model.onnx", "-f", "old.txt", cwd=tmp_path)

@@ -148,6 +148,14 @@ def test_a_replaced_file_stays_private(tmp_path):
         assert (tmp_path / "out" / name).stat().st_mode & 0o777 == 0o600
 
 
+def test_an_option_that_lacks_its_file_does_not_take_the_first_picture(tmp_path):
+    pictures = [shutil.copy(EXAMPLE / "seven.jpg", tmp_path / f"{k}.jpg") for k in range(2)]
+    assert "names a file to write" in refusal(
+        "classify", EXAMPLE / "model.onnx", "--trace", *pictures
+    )
+    assert pictures[0].read_bytes() == pictures[1].read_bytes()
+
+
 PRINTERS = ["info model.onnx", "info model.onnx --json", RUN, "ops model.onnx", "--help"]
 PRINTERS += ["edit model.onnx -e list", "completions bash"]
 

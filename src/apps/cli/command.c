@@ -9,6 +9,7 @@
 
 #include "apps/cli/loading.h"
 #include "apps/cli/reference.h"
+#include "base/path.h"
 #include "kernels/kernel.h"
 
 const cli_option cli_help = {"--help", NULL, "Show this help", "-h", true};
@@ -65,6 +66,12 @@ static oxl_status take_option(const cli_command *command, char *const *words, in
                     option->value);
   if (option->value && !option->repeats && cli_has(call, option))
     return oxl_fail(err, OXL_BAD_USAGE, "%s is given twice", option->name);
+  /* In "--trace *.jpg" the first picture would be lost. */
+  if (value && oxl_is_among(option->name, "--trace --csv --save-profile") &&
+      oxl_path_ends_in(value, "onnx|data|tflite|pb|npy|npz|png|jpg|jpeg|ppm|pgm|wav"))
+    return oxl_fail(err, OXL_BAD_USAGE,
+                    "%s names a file to write, but '%s' is the name of a model or an input",
+                    option->name, value);
   return OXL_PUSH(&call->given, (cli_given){option, value}) ? OXL_OK : oxl_no_memory(err);
 }
 

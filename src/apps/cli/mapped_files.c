@@ -35,10 +35,10 @@ static bool watch(const char *folder, const char *name) {
 oxl_status cli_watch_files(const oxl_model *model, const char *path, oxl_error *err) {
   const char *folder = oxl_path_folder(&arena, path);
   bool has_memory = folder;
-  for (const oxl_model *m = model; has_memory && m; m = m == model ? m->kept : m->next_kept)
-    has_memory = !m->file.path || watch(folder, m->file.path);
   for (size_t i = 0; has_memory && i < model->side_files.count; i++)
     has_memory = watch(folder, model->side_files.items[i].path);
+  for (const oxl_model *m = model; has_memory && m; m = m == model ? m->kept : m->next_kept)
+    has_memory = !m->file.path || watch(folder, m->file.path);
   sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
   return has_memory ? OXL_OK : oxl_no_memory(err);
 }

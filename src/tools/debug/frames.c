@@ -157,6 +157,9 @@ oxl_status oxl_frame_create(oxl_debugger *d, const oxl_graph *graph, oxl_frame *
   if (!survey || (parent && parent->depth + 1 == OXL_DEEPEST_PLACE))
     return oxl_fail(d->err, OXL_OVER_LIMIT, "calls and subgraphs go more than %d deep",
                     OXL_DEEPEST_PLACE - 1);
+  for (const oxl_frame *outer = parent; outer; outer = outer->parent)
+    if (outer->survey == survey)
+      return oxl_fail(d->err, OXL_BAD_MODEL, "the function calls itself, which ONNX forbids");
   oxl_frame *made = oxl_alloc(1, sizeof *made);
   if (!made) return oxl_no_memory(d->err);
   *made = (oxl_frame){survey, parent, .owner = owner, .at = parent ? survey->count : -1};
