@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "backends/survey.h"
+#include "base/milliseconds.h"
 #include "tools/profile/profile.h"
 #include "workspace/debug/debugging.h"
 
@@ -65,7 +66,8 @@ static oxl_status attach(const oxl_request *call, const oxl_profile *profile, bo
 static oxl_status answer(const oxl_request *call, const wishes *w, const oxl_profile *profile) {
   oxl_reply_set(call->reply, "profile", oxl_profile_json(profile, w->with_steps));
   if (profile->warning) oxl_say(call, "Warning: %s", profile->warning);
-  oxl_say(call, "A run takes %.3g ms with %s", 1e3 * profile->run_seconds, profile->backend.text);
+  oxl_say(call, "A run takes %s with %s", oxl_milliseconds_label(1e3 * profile->run_seconds).text,
+          profile->backend.text);
   for (size_t i = 0; i < profile->operators.count && i < OPERATORS_TOLD; i++) {
     const oxl_profile_operator *sum = &profile->operators.items[i];
     if (sum->cost.seconds > 0)

@@ -9,7 +9,7 @@ import onnx
 import pytest
 from PIL import Image
 
-from harness import EXAMPLE, instruction_sets, onnxlab_json, run_onnxlab, run_ort, saved
+from harness import EXAMPLE, instruction_sets, onnxlab, onnxlab_json, run_onnxlab, run_ort, saved
 from quantizing import Net, cnn, folder_of, samples_for
 from test_jobs import follow, measure
 from test_saving import is_sanitized
@@ -121,3 +121,9 @@ def test_the_page_sees_progress_and_can_cancel(tmp_path):
         assert "stopped" in reply.result()["error"]
         assert server.ask("quantize-progress")["stage"] is None
         assert server.ask("history")["done"] == 0
+
+
+def test_a_result_without_samples_says_that_it_is_not_measured():
+    command = ["quantize", EXAMPLE / "model.onnx", "--mode", "dynamic"]
+    assert "not measured; --evaluate" in onnxlab(*command).stdout
+    assert "output error" in onnxlab(*command, "--evaluate", EXAMPLE / "image.npy").stdout

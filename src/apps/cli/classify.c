@@ -7,6 +7,7 @@
 #include "apps/cli/terminal.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/milliseconds.h"
 #include "base/path.h"
 #include "formats/class_names.h"
 #include "formats/encoding.h"
@@ -211,12 +212,12 @@ static void show_totals(const classifying *c, const oxl_classify_totals *t) {
     double share = t->compared ? each / (double)t->devices : each;
     cli_line("Time: %.3f s, after %.3f s to prepare, with %s", t->seconds, t->prepare_seconds,
              t->backend.text);
-    cli_line("Per picture: %.3g ms, or %.1f a second", each * t->seconds,
+    cli_line("Per picture: %s, or %.1f a second", oxl_milliseconds_label(each * t->seconds).text,
              (double)t->classified / t->seconds);
-    cli_line(
-        "On each of %lld device%s: %.3g ms to read one and %.3g ms to run it, in batches of %lld",
-        (long long)t->devices, oxl_plural(t->devices), share * t->read_seconds,
-        share * t->run_seconds, (long long)t->batch);
+    cli_line("On each of %lld device%s: %s to read one and %s to run it, in batches of %lld",
+             (long long)t->devices, oxl_plural(t->devices),
+             oxl_milliseconds_label(share * t->read_seconds).text,
+             oxl_milliseconds_label(share * t->run_seconds).text, (long long)t->batch);
   }
   if (c->options.trace) cli_line("Saved the trace to %s", cli_value(c->call, &trace));
 }

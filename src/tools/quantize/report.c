@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/milliseconds.h"
 #include "tools/quantize/quantizer.h"
 
 enum { MOST_SOURCES = 64, WIDEST_NAME = 44, BAR = 16 };
@@ -235,10 +236,14 @@ static void say_totals(const oxl_quantizer *q, json_t **lines) {
       say(lines, "Tuning    chose the %s method", method);
   }
   say_score(lines, "Result", &q->score);
+  if (!q->score.samples && q->latency[0] > 0)
+    say(lines, "Result    not measured; --evaluate PATH does that, on typical inputs");
   if (oxl_has_budget(&q->settings)) say(lines, "Budget    met");
   if (q->latency[0] > 0)
-    say(lines, "Latency   %.3g ms -> %.3g ms (%.2f times the speed) on %s", q->latency[0] * 1e3,
-        q->latency[1] * 1e3, q->latency[0] / q->latency[1], oxl_shape_label(&q->timed_shape).text);
+    say(lines, "Latency   %s -> %s (%.2f times the speed) on %s",
+        oxl_milliseconds_label(q->latency[0] * 1e3).text,
+        oxl_milliseconds_label(q->latency[1] * 1e3).text, q->latency[0] / q->latency[1],
+        oxl_shape_label(&q->timed_shape).text);
   double unit = q->weight_bytes[0] < 1000000 ? 1e3 : 1e6;
   if (q->weight_bytes[1])
     say(lines, "Weights   %.1f %s -> %.1f %s", (double)q->weight_bytes[0] / unit,
