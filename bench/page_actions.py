@@ -42,13 +42,17 @@ WATCH = """() => {
     if (sides[2] === this.canvas.width) queueMicrotask(note);
     fill.apply(this, sides);
   };
-  for (const name of ["keydown", "pointerdown", "wheel"])
-    addEventListener(name, ({ timeStamp }) => (state.first ||= timeStamp), true);
+  const begin = ({ timeStamp }) => {
+    state.first ||= timeStamp;
+    requestAnimationFrame(note);
+  };
+  for (const name of ["keydown", "click", "wheel"]) addEventListener(name, begin, true);
 }"""
 SETTLE = """async (rest) => {
   const state = window.watched;
   do await new Promise((resolve) => setTimeout(resolve, rest));
-  while (state.waiting || performance.now() - state.last < rest);
+  while (state.waiting || document.querySelector("[data-updating]") ||
+    performance.now() - state.last < rest);
   const took = Math.max(0, state.last - state.first);
   state.first = 0;
   return [took, document.querySelector("[role=alert]")?.textContent ?? ""];
@@ -104,7 +108,6 @@ class Hands:
 
     def command(self, name: str, label: str, rest_ms: int = 120) -> None:
         self.page.keyboard.press("Control+k")
-        self.page.wait_for_selector("dialog input")
         self.do("", lambda: self.page.keyboard.insert_text(label), 20)
         self.press(name, "Enter", rest_ms)
 
@@ -179,6 +182,10 @@ def edit_all(hands: Hands, count: int) -> None:
     hands.press("select all", "Control+a")
     hands.press("move all", "Alt+ArrowRight")
     hands.press("copy all", "Control+c")
+    hands.press("", "Control+g")
+    hands.submit("group all")
+    hands.undo()
+    hands.press("", "Control+a")
     hands.press("delete all", "Delete")
     hands.press("paste all", "Control+v")
     hands.undo("undo that")
@@ -287,7 +294,8 @@ def tabulate(titles: list[str], columns: list[dict[str, Cost]]) -> list[str]:
     print(f"\n{'':<24}", *(f"{title:>22}" for title in titles))
     for name in columns[0]:
         cells = (column[name] for column in columns)
-        print(f"{name:<24}", *(f"{c.wall:>8.0f}{c.page:>7.0f}{c.server:>7.0f}" for c in cells))
+        texts = (f"{c.wall:>8.0f}{c.page:>7.0f}{c.server:>7.0f}" for c in cells)
+        print(f"{name:<24}", *(text.replace("nan", "  -") for text in texts))
     return [
         name
         for large, larger in zip(columns[-2:-1], columns[-1:], strict=False)

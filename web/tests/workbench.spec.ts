@@ -168,3 +168,12 @@ test("the selection, and nodes that match a pattern, are kept in float32", async
   await expect(page.getByText("2 nodes now work in float32, with 2 new casts")).toBeVisible();
   await expect(inspector(page).getByRole("region", { name: "Outputs" })).toContainText("float32");
 });
+
+test("a node with hundreds of inputs lists them when asked", async ({ page, open }) => {
+  await open(built(["add-input x float32[2]", `add Sum ${"x ".repeat(200)} as total`]));
+  await clickOn(page, "box", "total");
+  const rows = inspector(page).locator(".slot");
+  await expect(rows).toHaveCount(12);
+  await button(inspector(page), /^Show all 20\d$/).click();
+  await expect(rows).toHaveCount(200);
+});

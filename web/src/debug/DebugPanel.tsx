@@ -7,7 +7,7 @@ import { ActionButtons } from "../shell/menus";
 import { Figures, Histogram } from "../tensor/summaries";
 import { Table } from "../tensor/Table";
 import { sourceOf } from "../tensor/TensorView";
-import { Problem, Section } from "../ui/controls";
+import { Few, Problem, Section } from "../ui/controls";
 import { LiveField } from "../ui/fields";
 import { formatCount } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
@@ -50,13 +50,16 @@ function Cards(props: { title: string; values: ValueLink[]; isRead: boolean }): 
   if (!values.length) return null;
   return (
     <Section title={props.title}>
-      {values.map((value, index) =>
-        value.stored || index >= mostCards ? (
-          <ValueRow key={value.id} value={value} />
-        ) : (
-          <ValueCard key={value.id} value={value} isRead={props.isRead} />
-        ),
-      )}
+      <Few
+        of={values}
+        draw={(value, index) =>
+          value.stored || index >= mostCards ? (
+            <ValueRow key={value.id} value={value} />
+          ) : (
+            <ValueCard key={value.id} value={value} isRead={props.isRead} />
+          )
+        }
+      />
     </Section>
   );
 }

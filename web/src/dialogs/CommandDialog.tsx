@@ -14,6 +14,7 @@ interface Props {
   title: string;
   action: string;
   about?: string;
+  wide?: boolean;
   /** What the form comes to; empty or false while it is not complete. */
   line: string | false;
   onDone?: (reply: EditReply) => void;
@@ -42,6 +43,7 @@ export function CommandDialog({
   title,
   action,
   about,
+  wide,
   line,
   onDone,
   children,
@@ -64,7 +66,7 @@ export function CommandDialog({
     }
   };
   return (
-    <Dialog title={title} action={action} ready={Boolean(line)} onSubmit={submit}>
+    <Dialog title={title} action={action} wide={wide} ready={Boolean(line)} onSubmit={submit}>
       {about && <p class="muted">{about}</p>}
       {children}
       {line && (
@@ -76,10 +78,11 @@ export function CommandDialog({
   );
 }
 
-/** Names of wires that have the text, to suggest. */
-export function useWireNames(text: string): string[] {
+/** Names of wires that have the text, to suggest; none without a text. */
+export function useWireNames(text: string | undefined): string[] {
   const { core, revision } = useWorkbench();
-  const { reply } = useAnswer(core, "values", `wires ${quote(text)}`, revision);
+  const words = text === undefined ? undefined : `wires ${quote(text)}`;
+  const { reply } = useAnswer(core, "values", words, revision);
   return reply?.values.map(({ name }) => name) ?? [];
 }
 
@@ -90,7 +93,9 @@ export function WireField(props: {
   first?: boolean;
   onInput: (name: string) => void;
 }): JSX.Element {
-  return <Field {...props} suggestions={useWireNames(props.value)} />;
+  const [isVisited, setVisited] = useState(false);
+  const suggestions = useWireNames(isVisited ? props.value : undefined);
+  return <Field {...props} suggestions={suggestions} onFocus={() => setVisited(true)} />;
 }
 
 /** Any number of wires. There is always an empty field for one more. */

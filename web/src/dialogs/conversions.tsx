@@ -50,6 +50,7 @@ export function SizeDialog({ parts }: PartsProps): JSX.Element {
 
 export function Float16Dialog({ selected }: { selected: string[] }): JSX.Element {
   const [all, setAll] = useState(false);
+  const [checks, setChecks] = useState(true);
   const [keepsSelected, setKeepsSelected] = useState(false);
   const [kept, setKept] = useState("");
   const names = [...(keepsSelected ? selected : []), ...kept.split(",")].map((name) => name.trim());
@@ -59,8 +60,13 @@ export function Float16Dialog({ selected }: { selected: string[] }): JSX.Element
       title="Convert to float16"
       action="Convert"
       about="Weights take half the room, and keep about three digits."
-      line={words("float16", all && "all", keep && `keep ${keep}`)}
+      line={words("float16", all && "all", !checks && "no-check", keep && `keep ${keep}`)}
     >
+      <Check
+        label="Run it, and keep what overflows in float32"
+        checked={checks}
+        onChange={setChecks}
+      />
       <Check label="The inputs and outputs too" checked={all} onChange={setAll} />
       {selected.length > 0 && (
         <Check

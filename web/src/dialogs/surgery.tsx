@@ -9,6 +9,7 @@ import { useWorkbench } from "../workbench";
 import { CommandDialog, useWireList, WireField, words } from "./CommandDialog";
 
 export function ExtractDialog(props: { from: string[]; to: string[] }): JSX.Element {
+  const { select } = useWorkbench();
   const [from, fromFields] = useWireList("From", props.from, "the model’s inputs");
   const [to, toFields] = useWireList("To", props.to, "a wire’s name");
   const [keepsInputs, setKeepsInputs] = useState(false);
@@ -16,6 +17,8 @@ export function ExtractDialog(props: { from: string[]; to: string[] }): JSX.Elem
     <CommandDialog
       title="Extract a part"
       action="Extract"
+      wide
+      onDone={() => select([])}
       about="Keeps only what lies between these wires. They become the inputs and outputs."
       line={
         to.length > 0 &&
@@ -62,6 +65,7 @@ export function MergeDialog(props: {
     <CommandDialog
       title={`Attach ${path.replace(/.*\//, "")}`}
       action="Attach"
+      wide
       about="Choose the wire of this model that feeds each input of the other."
       line={words(
         "merge",

@@ -127,7 +127,9 @@ export class Stage {
       const now = target ? scene.boxNear(target) : -1;
       if (was && now >= 0) {
         const { x, y } = camera.toScreen(scene.boxSpot(now));
-        if (Math.abs(x - was.x) > camera.width || Math.abs(y - was.y) > camera.height)
+        // Boxes that come or go move no other sideways, unless all are laid out anew.
+        const leeway = scene.boxes.count === before.boxes.count ? camera.width : 1;
+        if (Math.abs(x - was.x) > leeway || Math.abs(y - was.y) > camera.height)
           camera.place(scene.boxSpot(now), was);
       } else if (!overlaps(scene.bounds, camera.visibleArea())) camera.showStart(scene);
     };

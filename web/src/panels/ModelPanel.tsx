@@ -4,7 +4,7 @@ import type { Parts, ValuePart } from "../core/building";
 import { byId, quote, word } from "../core/core";
 import { CommandDialog } from "../dialogs/CommandDialog";
 import { ActionButtons } from "../shell/menus";
-import { Facts, IconButton, Section } from "../ui/controls";
+import { Facts, Few, IconButton, Section } from "../ui/controls";
 import { Field, LiveField, More } from "../ui/fields";
 import { counted, formatBytes, formatCount } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
@@ -12,11 +12,8 @@ import { Heading, Swatch, ValueRow } from "./links";
 import { Troubles } from "./ProblemsPanel";
 import { useCommit } from "./useCommit";
 
-const mostPorts = 12;
-
 function Ports({ side, values }: { side: "input" | "output"; values: ValuePart[] }): JSX.Element {
   const { edit, actions } = useWorkbench();
-  const [showsAll, setShowsAll] = useState(false);
   const raise = (index: number): void => {
     const first = [...values.slice(0, index - 1), values[index]];
     void edit(`order-${side}s ${first.map(({ id }) => byId(id)).join(" ")}`);
@@ -28,23 +25,23 @@ function Ports({ side, values }: { side: "input" | "output"; values: ValuePart[]
     <Section title={side === "input" ? "Inputs" : "Outputs"} note={add}>
       {values.length > 0 && (
         <div>
-          {values.slice(0, showsAll ? undefined : mostPorts).map((value, index) => (
-            <div key={index} class="slot">
-              <ValueRow value={{ ...value, type: value.declared }} end={side} />
-              {values.length > 1 && (
-                <IconButton
-                  icon="up"
-                  label={`Move ${value.name} up`}
-                  disabled={!index}
-                  onClick={() => raise(index)}
-                />
-              )}
-            </div>
-          ))}
+          <Few
+            of={values}
+            draw={(value, index) => (
+              <div key={index} class="slot">
+                <ValueRow value={{ ...value, type: value.declared }} end={side} />
+                {values.length > 1 && (
+                  <IconButton
+                    icon="up"
+                    label={`Move ${value.name} up`}
+                    disabled={!index}
+                    onClick={() => raise(index)}
+                  />
+                )}
+              </div>
+            )}
+          />
         </div>
-      )}
-      {!showsAll && values.length > mostPorts && (
-        <button onClick={() => setShowsAll(true)}>Show all {formatCount(values.length)}</button>
       )}
     </Section>
   );
@@ -78,25 +75,28 @@ function Metadata(): JSX.Element {
   );
   return (
     <Section title="Metadata" note={add}>
-      {model.metadata.map(({ name, text }) => (
-        <div key={name} class="slot">
-          {isWhole(text) ? (
-            <LiveField
-              label={name}
-              value={text}
-              lines={text.includes("\n") ? 3 : undefined}
-              onCommit={(next) => commit(`meta ${word(name)} ${quote(next)}`)}
+      <Few
+        of={model.metadata}
+        draw={({ name, text }) => (
+          <div key={name} class="slot">
+            {isWhole(text) ? (
+              <LiveField
+                label={name}
+                value={text}
+                lines={text.includes("\n") ? 3 : undefined}
+                onCommit={(next) => commit(`meta ${word(name)} ${quote(next)}`)}
+              />
+            ) : (
+              <Facts facts={[{ name, text: `${text.slice(0, 200)}…` }]} />
+            )}
+            <IconButton
+              icon="close"
+              label={`Remove ${name}`}
+              onClick={() => void edit(`remove-meta ${word(name)}`)}
             />
-          ) : (
-            <Facts facts={[{ name, text: `${text.slice(0, 200)}…` }]} />
-          )}
-          <IconButton
-            icon="close"
-            label={`Remove ${name}`}
-            onClick={() => void edit(`remove-meta ${word(name)}`)}
-          />
-        </div>
-      ))}
+          </div>
+        )}
+      />
     </Section>
   );
 }
@@ -140,18 +140,21 @@ function Functions({ names }: { names: string[] }): JSX.Element {
   const { edit } = useWorkbench();
   return (
     <Section title="Functions">
-      {names.map((name, index) => (
-        <div key={index} class="row buttons" role="group" aria-label={name}>
-          <span class="grow clipped">{name}</span>
-          <button onClick={() => void edit(`enter ${word(name)}`)}>Open</button>
-          <button
-            title="Replace every call by its nodes"
-            onClick={() => void edit(`inline ${word(name)}`)}
-          >
-            Inline
-          </button>
-        </div>
-      ))}
+      <Few
+        of={names}
+        draw={(name, index) => (
+          <div key={index} class="row buttons" role="group" aria-label={name}>
+            <span class="grow clipped">{name}</span>
+            <button onClick={() => void edit(`enter ${word(name)}`)}>Open</button>
+            <button
+              title="Replace every call by its nodes"
+              onClick={() => void edit(`inline ${word(name)}`)}
+            >
+              Inline
+            </button>
+          </div>
+        )}
+      />
     </Section>
   );
 }

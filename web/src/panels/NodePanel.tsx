@@ -5,7 +5,7 @@ import { byId, quote, word } from "../core/core";
 import { useWireNames } from "../dialogs/CommandDialog";
 import { literalOf } from "../dialogs/ports";
 import { ActionButtons } from "../shell/menus";
-import { IconButton, Section } from "../ui/controls";
+import { Few, IconButton, Section } from "../ui/controls";
 import { LiveField, More } from "../ui/fields";
 import { useReply, useWorkbench } from "../workbench";
 import { AttributeFields, LayerFields } from "./AttributeFields";
@@ -158,17 +158,16 @@ export function NodePanel({
       {inputs.length > 0 && (
         <Section title="Inputs">
           <div class="slots">
-            {inputs.map((_, index) => (
-              <Input key={index} node={node} index={index} />
-            ))}
+            <Few of={inputs} draw={(_, index) => <Input key={index} node={node} index={index} />} />
           </div>
         </Section>
       )}
       <Section title="Outputs">
         <div>
-          {outputs.map(({ slot, value }) => (
-            <ValueRow key={value.id} slot={slot} value={value} />
-          ))}
+          <Few
+            of={outputs}
+            draw={({ slot, value }) => <ValueRow key={value.id} slot={slot} value={value} />}
+          />
         </div>
       </Section>
       <Section title="Edit">
@@ -176,6 +175,15 @@ export function NodePanel({
           <div class="buttons">
             <button onClick={() => void edit(`enter ${byId(id)}`)}>Open the function</button>
             <button onClick={() => void edit(`inline ${byId(id)}`)}>Replace by its nodes</button>
+          </div>
+        )}
+        {node.operator === "If" && !node.isCall && (
+          <div class="buttons">
+            {["then", "else"].map((branch) => (
+              <button key={branch} onClick={() => void edit(`inline ${byId(id)} ${branch}`)}>
+                Keep only “{branch}”
+              </button>
+            ))}
           </div>
         )}
         <ActionButtons ids={["replace", "duplicate", "delete"]} />

@@ -127,7 +127,7 @@ function figuresOf({ layers, float_layers, result, latency_ms, weight_bytes }: Q
   const told = (change: Change | null | undefined, format: (number: number) => string) =>
     change && `${format(change.before)} → ${format(change.after)}`;
   const speed =
-    latency_ms && ` (${formatNumber(latency_ms.before / latency_ms.after, 2)}× the speed)`;
+    latency_ms && ` (${formatNumber(latency_ms.before / latency_ms.after, 2)}× as fast)`;
   const agreement = result?.accuracy ? null : result?.agreement;
   return {
     Quantized: `${layers.length - float_layers.length} of ${layers.length} layers`,
@@ -141,7 +141,9 @@ function figuresOf({ layers, float_layers, result, latency_ms, weight_bytes }: Q
 
 /** Among them is how the samples were read, on which all the figures depend. */
 function notesOf({ said = [] }: EditReply): string[] {
-  return said.flatMap((line) => /^Note: (.*)/s.exec(line)?.[1] ?? []).map(sentence);
+  return said
+    .flatMap((line) => /^Note: (.*)/s.exec(line)?.[1] ?? [])
+    .map((note) => sentence(note.replace(/^'[^']*\/([^'/]*)': /, "Read $1 as ")));
 }
 
 export function QuantizePanel(): JSX.Element {
@@ -281,21 +283,23 @@ export function QuantizePanel(): JSX.Element {
         {status.feeds.some(({ drawing }) => drawing !== null) && (
           <Select label="Pictures" value={reading} options={presets} onChange={setReading} />
         )}
-        <Select
-          label="Budget"
-          value={budget.option}
-          options={budgets}
-          onChange={(option) => setBudget({ ...budget, option })}
-        />
-        {budget.option && (
-          <input
-            class="amount"
-            aria-label="Most to lose"
-            inputMode="decimal"
-            value={budget.amount}
-            onInput={({ currentTarget }) => setBudget({ ...budget, amount: currentTarget.value })}
+        <div class="row">
+          <Select
+            label="Budget"
+            value={budget.option}
+            options={budgets}
+            onChange={(option) => setBudget({ ...budget, option })}
           />
-        )}
+          {budget.option && (
+            <input
+              class="amount"
+              aria-label="Most to lose"
+              inputMode="decimal"
+              value={budget.amount}
+              onInput={({ currentTarget }) => setBudget({ ...budget, amount: currentTarget.value })}
+            />
+          )}
+        </div>
       </Controls>
       <Problem text={error} />
       {isApplied && (

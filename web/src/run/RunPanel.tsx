@@ -5,7 +5,7 @@ import type { ValueLink } from "../core/types";
 import { Overwrites } from "../debug/overwriting";
 import { ValueRow } from "../panels/links";
 import { TensorGlance } from "../tensor/TensorView";
-import { Problem, Section } from "../ui/controls";
+import { Few, Problem, Section } from "../ui/controls";
 import { formatCount, formatSeconds } from "../ui/format";
 import { useReply, useWorkbench } from "../workbench";
 import { backendTitle } from "./BackendDialog";
@@ -13,7 +13,7 @@ import { FeedCard } from "./FeedCard";
 
 /** Further outputs are only listed, so that a model with hundreds stays quick. */
 const mostGlances = 8;
-const mostFeeds = 6;
+const mostFeeds = 3;
 
 export function StaleNotice(): JSX.Element | null {
   const { status, isFollowing } = useWorkbench();
@@ -36,8 +36,10 @@ function OutputCard({ value }: { value: ValueLink }): JSX.Element {
 function Feeds(): JSX.Element {
   const { status, inputErrors, uploads, fillings, actions } = useWorkbench();
   const [showsAll, setShowsAll] = useState(false);
+  const hidesAny = !showsAll && status.feeds.length > mostFeeds + 1;
   const shown = status.feeds.filter(
-    ({ value: { id } }, index) => showsAll || index < mostFeeds || (inputErrors[id] ?? uploads[id]),
+    ({ value: { id } }, index) =>
+      !hidesAny || index < mostFeeds || (inputErrors[id] ?? uploads[id]),
   );
   return (
     <Section
@@ -75,13 +77,16 @@ export function RunPanel(): JSX.Element {
       <Overwrites />
       <Section title="Outputs" note={note}>
         <StaleNotice />
-        {status.outputs.map((value, index) =>
-          status.hasResults && index < mostGlances ? (
-            <OutputCard key={index} value={value} />
-          ) : (
-            <ValueRow key={index} value={value} />
-          ),
-        )}
+        <Few
+          of={status.outputs}
+          draw={(value, index) =>
+            status.hasResults && index < mostGlances ? (
+              <OutputCard key={index} value={value} />
+            ) : (
+              <ValueRow key={index} value={value} />
+            )
+          }
+        />
         <p class="muted">
           {status.hasResults
             ? "Click any wire in the graph to see its values too."

@@ -1,8 +1,9 @@
 /** The small parts that the page is made of. */
 import type { ComponentChildren, JSX } from "preact";
 import { Fragment } from "preact";
+import { useState } from "preact/hooks";
 import type { NamedText } from "../core/types";
-import { sentence } from "./format";
+import { formatCount, sentence } from "./format";
 
 const iconPaths = {
   minus: "M3.5 8h9",
@@ -95,6 +96,27 @@ export function Section(props: {
       </header>
       {props.children}
     </section>
+  );
+}
+
+const mostListed = 12;
+
+/** The first few of a list that may have thousands, and a button for the rest. */
+export function Few<Item>(props: {
+  of: Item[];
+  draw: (item: Item, index: number) => JSX.Element;
+}): JSX.Element {
+  const [showsAll, setShowsAll] = useState(false);
+  const isCut = !showsAll && props.of.length > mostListed + 1;
+  return (
+    <>
+      {(isCut ? props.of.slice(0, mostListed) : props.of).map(props.draw)}
+      {isCut && (
+        <button type="button" class="show-all" onClick={() => setShowsAll(true)}>
+          Show all {formatCount(props.of.length)}
+        </button>
+      )}
+    </>
   );
 }
 

@@ -20,7 +20,7 @@ export function Row(
   return (
     <div class="field">
       <label for={id} title={props.about}>
-        {props.label.split(/(?<=_)/).flatMap((part, index) => [part, <wbr key={index} />])}
+        {props.label.split(/(?<=[_./])/).flatMap((part, index) => [part, <wbr key={index} />])}
       </label>
       {props.children({ id, "aria-describedby": `${id}-about` })}
       {props.about && (
