@@ -65,7 +65,10 @@ export function App({ core, files, notice }: AppProps): JSX.Element {
       </div>
     );
 
-  const complain = (error: unknown): undefined => void notify(messageOf(error), "problem");
+  const complain = (error: unknown): undefined => {
+    notify(messageOf(error), "problem");
+    return undefined;
+  };
   const desk: Desk = {
     core: shown.opened?.core ?? core,
     files,
