@@ -327,6 +327,17 @@ def test_state_from_run_to_run(name, tmp_path):
     assert [port["name"] for port in bundle["inputs"]] == [*net.named_feeds(), *state]
 
 
+def test_states_without_names_pair_with_their_outputs(tmp_path):
+    net = Net()
+    cases.CASES["LSTM"][1](net)
+    model = models.unpacked(net)
+    for tensor in model.subgraphs[0].tensors:
+        tensor.name = "" if tensor.isVariable else tensor.name
+    graph = converted(written(model, tmp_path)).graph
+    assert [port.name for port in graph.input[1:]] == ["state", "state_2"]
+    assert [port.name for port in graph.output[1:]] == ["state_next", "state_2_next"]
+
+
 def test_signatures(tmp_path):
     n = Net()
     n.op("NEG", n.x(3))

@@ -154,7 +154,8 @@ static void make_variable(tfl_context *c, const tfl_frame *frame, int64_t index,
   t->resource =
       tfl_resource_named(c, oxl_build_text(c->b, "\n%" PRId64 " %" PRId64, frame->index, index));
   if (!t->resource || t->resource->start) return;
-  t->resource->name = tfl_short_name(c, t);
+  const char *name = tfl_short_name(c, t);
+  t->resource->name = *name ? name : "state";
   t->resource->start = start;
   if (start->weight) return;
   oxl_shape shape = t->declared;

@@ -13,6 +13,15 @@ tfl_resource *tfl_resource_named(tfl_context *c, const char *name) {
   return oxl_patch_has_memory(&c->b->patch, kept) ? resource : NULL;
 }
 
+/* NAME and NAME_next must pair up, so the name cannot be left for the builder to number. */
+static void name_apart(tfl_context *c, tfl_resource *variable) {
+  const char *key = oxl_build_text(c->b, "\nport %s", variable->name);
+  if (oxl_map_get_name(&c->resources_by_name, key))
+    variable->name = oxl_build_text(c->b, "%s_%zu", variable->name, c->b->graph->input_count);
+  else
+    oxl_patch_has_memory(&c->b->patch, oxl_map_put_name(&c->resources_by_name, key, variable));
+}
+
 /* An input whose default is what the variable starts as. */
 static void make_port(tfl_context *c, tfl_resource *variable) {
   tfl_tensor *start = variable->start;
@@ -21,6 +30,7 @@ static void make_port(tfl_context *c, tfl_resource *variable) {
   oxl_type type = oxl_build_type(c->b, start->dtype, &shape);
   oxl_graph *current = c->b->graph;
   c->b->graph = c->b->patch.model->graph;
+  name_apart(c, variable);
   variable->port = oxl_build_input(c->b, variable->name, &type);
   c->b->graph = current;
   variable->port_default = start->is_expanded ? NULL : start->weight;
