@@ -20,8 +20,8 @@ COMMANDS = re.findall(r"^  (\w+)  +[A-Z]", onnxlab("--help").stdout, re.MULTILIN
 
 # Commands that are not run, by a pattern. Their options and targets are still looked up.
 NOT_RUN = {
-    r"^sh scripts/setup|^make setup|^python3 -m venv|^pip install": "installs",
-    r"^make (run|site|fuzz|bench|distribution|wheel)\b|^cmake ": "is a long build",
+    r"^sh scripts/setup|^make setup|/bin/activate|^pip install": "installs",
+    r"^make (run|site|fuzz|bench|distribution|python|wheel)\b|^cmake ": "is a long build",
     r"--abi onnx-mlir|--library net/": "is a long build, which test_compiled_backend.py makes",
     r"xcframework": "needs a Mac or LLVM's tools; `make test-apple` has those",
     r"^make -C (kws|examples/firmware)": "needs the cross tools of `make test-firmware`",
