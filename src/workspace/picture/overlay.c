@@ -35,6 +35,8 @@ typedef struct {
   const oxl_diff *diff;
   const oxl_graph *old;        /* The other model's graph that is this one; or NULL. */
   int32_t *wire_of, *ghost_of; /* By the other model's ids, one more than the record's number. */
+  const oxl_value **renamed;   /* By those too: what a value has become. */
+  int32_t *terminals; /* As wire_of, but by this model's: an input's and an output's box. */
   bool failed;
 } merger;
 
@@ -62,12 +64,28 @@ static void mark_node(const merger *m, const oxl_node *node, int32_t change) {
   mark(m, home < 0 ? oxl_listed_in(home) : home, home < 0 ? OXL_IS_CHANGED : change);
 }
 
+static int32_t *terminal_entry(const merger *m, int32_t kind, size_t id) {
+  return &m->terminals[2 * id + (kind == OXL_OUTPUT_BOX)];
+}
+
 static int32_t terminal_of(const merger *m, oxl_box_kind kind, const oxl_value *value) {
-  for (size_t i = 0; value && i < m->picture->boxes.count; i++) {
+  return value ? *terminal_entry(m, (int32_t)kind, value->id) - 1 : OXL_NO_RECORD;
+}
+
+/* Going backwards leaves the first of each. */
+static void index_ends(const merger *m) {
+  for (size_t i = m->picture->boxes.count; i-- > 0;) {
     const oxl_box *box = &m->picture->boxes.items[i];
-    if (box->kind == (int32_t)kind && box->id == (int32_t)value->id) return (int32_t)i;
+    if (box->kind == OXL_INPUT_BOX || box->kind == OXL_OUTPUT_BOX)
+      *terminal_entry(m, box->kind, (size_t)box->id) = (int32_t)i + 1;
   }
-  return OXL_NO_RECORD;
+  for (int pass = 0; pass < 2; pass++) {
+    const oxl_differences *list = pass ? &m->diff->changes : &m->diff->renames;
+    for (size_t i = list->count; i-- > 0;) {
+      const oxl_difference *d = &list->items[i];
+      if (d->value[0] && d->value[1] && !d->node[0]) m->renamed[d->value[0]->id] = d->value[1];
+    }
+  }
 }
 
 static void mark_difference(const merger *m, const oxl_difference *d) {
@@ -115,14 +133,7 @@ static void share_wire(const merger *m, const oxl_value *old, const oxl_value *n
 /* The input or output that stands for the old one: that of its name, or that it was renamed to. */
 static const oxl_value *end_for(const merger *m, const oxl_value *old, bool output) {
   const oxl_value *now = oxl_graph_find_value(m->picture->graph, old->name);
-  if (now && (output ? oxl_value_is_output(now) : now->is_input)) return now;
-  for (int pass = 0; pass < 2; pass++) {
-    const oxl_differences *list = pass ? &m->diff->renames : &m->diff->changes;
-    for (size_t i = 0; i < list->count; i++)
-      if (list->items[i].value[0] == old && !list->items[i].node[0] && list->items[i].value[1])
-        return list->items[i].value[1];
-  }
-  return NULL;
+  return now && (output ? oxl_value_is_output(now) : now->is_input) ? now : m->renamed[old->id];
 }
 
 static void add_ghosts(merger *m) {
@@ -199,6 +210,25 @@ static bool index_edges(oxl_picture *p) {
   return true;
 }
 
+static void merge(merger *m, const oxl_workspace *workspace) {
+  oxl_picture *p = m->picture;
+  index_ends(m);
+  m->old = old_graph(m);
+  size_t own_boxes = p->boxes.count;
+  for (const oxl_node *node = p->graph->first; node; node = node->next)
+    if (!m->diff->partners[1][node->id] && !oxl_is_tucked_away(node))
+      mark_node(m, node, OXL_IS_NEW);
+  for (size_t i = 0; i < m->diff->changes.count; i++)
+    mark_difference(m, &m->diff->changes.items[i]);
+  for (size_t e = 0; e < p->edges.count; e++) {
+    oxl_edge *edge = &p->edges.items[e];
+    if (edge->wire >= 0 && workspace->values.items[edge->value]->graph == p->graph)
+      edge->change = OXL_IS_NEW;
+  }
+  if (m->old && !m->failed) add_ghosts(m);
+  if (m->old && !m->failed) meet_edges(m, own_boxes);
+}
+
 oxl_status oxl_add_overlay(oxl_workspace *workspace, oxl_error *err) {
   OXL_TRY(bring_up_to_date(workspace, err));
   oxl_canvas *canvas = workspace->canvas;
@@ -210,21 +240,13 @@ oxl_status oxl_add_overlay(oxl_workspace *workspace, oxl_error *err) {
               &canvas->overlay.diff,
               NULL,
               oxl_alloc(other->value_count + 1, sizeof(int32_t)),
-              oxl_alloc(other->node_count + 1, sizeof(int32_t))};
-  m.failed = !m.wire_of || !m.ghost_of;
-  m.old = old_graph(&m);
-  size_t own_boxes = p->boxes.count;
-  for (const oxl_node *node = p->graph->first; node; node = node->next)
-    if (!m.diff->partners[1][node->id] && !oxl_is_tucked_away(node))
-      mark_node(&m, node, OXL_IS_NEW);
-  for (size_t i = 0; i < m.diff->changes.count; i++) mark_difference(&m, &m.diff->changes.items[i]);
-  for (size_t e = 0; e < p->edges.count; e++) {
-    oxl_edge *edge = &p->edges.items[e];
-    if (edge->wire >= 0 && workspace->values.items[edge->value]->graph == p->graph)
-      edge->change = OXL_IS_NEW;
-  }
-  if (m.old && !m.failed) add_ghosts(&m);
-  if (m.old && !m.failed) meet_edges(&m, own_boxes);
+              oxl_alloc(other->node_count + 1, sizeof(int32_t)),
+              (const oxl_value **)oxl_alloc(other->value_count, sizeof(const oxl_value *)),
+              oxl_alloc(workspace->model->value_count, 2 * sizeof(int32_t))};
+  m.failed = !m.wire_of || !m.ghost_of || !m.renamed || !m.terminals;
+  if (!m.failed) merge(&m, workspace);
+  oxl_free((void *)m.renamed);
+  oxl_free(m.terminals);
   oxl_free(m.wire_of);
   oxl_free(m.ghost_of);
   return m.failed || !index_edges(p) ? oxl_no_memory(err) : OXL_OK;
