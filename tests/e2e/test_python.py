@@ -492,3 +492,19 @@ def test_the_optimized_model_and_a_profile_are_saved(tmp_path):
     session.run(None, {"x": X.tolist()})
     with open(session.end_profiling()) as trace:
         assert "Add" in json.dumps(json.load(trace))
+
+
+def test_outputs_may_be_written_over_any_of_the_inputs():
+    count = 200
+    nodes = [make_node("Neg", [f"x{i}"], [f"y{i}"]) for i in range(count)]
+    inputs = {f"x{i}": (np.float32, [4]) for i in range(count)}
+    model = make_model(nodes, inputs, [f"y{i}" for i in range(count)])
+    session, rng = lab.InferenceSession(model), np.random.default_rng(0)
+    memory = rng.random((2 * count, 4), np.float32)
+    read, written = (rng.permutation(2 * count)[:count] for _ in range(2))
+    want, binding = -memory[read], session.io_binding()
+    for i in range(count):
+        binding.bind_cpu_input(f"x{i}", memory[read[i]])
+        binding.bind_ortvalue_output(f"y{i}", lab.OrtValue.ortvalue_from_numpy(memory[written[i]]))
+    session.run_with_iobinding(binding)
+    assert (memory[written] == want).all()
