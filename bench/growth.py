@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import growth_cases
@@ -35,7 +36,7 @@ print(time.thread_time() - start, file=sys.stderr)
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Usage:
     seconds: float
     megabytes: float
@@ -78,7 +79,7 @@ def measure(job: str, binary: Path, folder: Path) -> Usage:
     status, seconds, peak = map(float, result.stdout.split())
     if -status in (signal.SIGKILL, signal.SIGXCPU):
         return Usage(seconds, peak / 1e6, True)
-    if status != 0 and (status != 1 or not job.startswith(("diff", "compare"))):
+    if status != 0 and (status != 1 or not job.startswith(("diff", "compare", "classify"))):
         raise RuntimeError(f"`{job}` failed in {folder}:\n{result.stderr[-500:]}")
     if job.startswith("py"):
         seconds = float(result.stderr.split()[-1])
@@ -102,6 +103,10 @@ def time_job(bench: Bench, axis: str, job: str) -> Usage:
         measure(AXES[axis].jobs[job], bench.ours.binary, folder_of(axis, n))
         for n in (size // 100, size, size * 10)
     )
+    # Memory that the system has to fetch first can take several times as long.
+    if not huge.was_stopped and (huge.seconds > 13 * large.seconds or (axis, job) in PEERS):
+        again = measure(AXES[axis].jobs[job], bench.ours.binary, folder_of(axis, size * 10))
+        huge = min(huge, again)
     slower, fuller = huge.seconds / large.seconds, huge.megabytes / large.megabytes
     if huge.was_stopped or max(slower, fuller) > MOST_GROWTH:
         report.remarks.append(f"**Look at** `{job}` on {axis}.")
@@ -113,7 +118,7 @@ def time_job(bench: Bench, axis: str, job: str) -> Usage:
 
 def time_growth(bench: Bench) -> None:
     report, found = bench.report, {}
-    report.section("Growth", "Processor time on one thread, and peak memory, of single runs.")
+    report.section("Growth", "Processor time on one thread, and peak memory.")
     sizes = ["Large", "Ten times", "Growth"]
     report.table("Large input", "Job", "Small, ms", *sizes, "Large, MB", *sizes[1:])
     for case in picked(bench.wanted):
@@ -128,5 +133,7 @@ def time_growth(bench: Bench) -> None:
         report.table("Ten times the large input", "Job", "ms", "Peer", "ms", "Ratio")
     for (axis, job), (name, statements) in rivals.items():
         ours, folder = found[axis, job], folder_of(axis, AXES[axis].large * 10)
-        theirs = measure(f"py {statements}", bench.ours.binary, folder)
-        report.row(axis, job, str(ours), name, str(theirs), times(theirs.seconds / ours.seconds))
+        turn = partial(measure, f"py {statements}", bench.ours.binary, folder)
+        theirs = first if (first := turn()).was_stopped else min(first, turn())
+        ratio = "over " * theirs.was_stopped + times(theirs.seconds / ours.seconds, ".1f")
+        report.row(axis, job, str(ours), name, str(theirs), ratio)
