@@ -12,6 +12,7 @@ option(OXL_WERROR "Treat warnings as errors" OFF)
 option(OXL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(OXL_SANITIZE_THREADS "Build with ThreadSanitizer, and only the portable kernels" OFF)
 option(OXL_FUZZ "With OXL_SANITIZE and clang: build the fuzzer, and only the portable kernels" OFF)
+option(OXL_COVERAGE "With clang: count the lines that run, and build only the portable kernels" OFF)
 option(OXL_TESTS "Build the C tests (needs cmocka)" OFF)
 set(OXL_OPS_CONFIG "" CACHE FILEPATH "Build only a small libonnxlab, for this file of onnxlab ops")
 
@@ -43,6 +44,9 @@ if(OXL_SANITIZE)
 elseif(OXL_SANITIZE_THREADS)
   add_compile_options(-fsanitize=thread -g1 -O1)
   add_link_options(-fsanitize=thread)
+elseif(OXL_COVERAGE)
+  add_compile_options(-fprofile-instr-generate -fcoverage-mapping -O1)
+  add_link_options(-fprofile-instr-generate)
 endif()
 
 set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS

@@ -42,7 +42,11 @@ set(whole ${PROJECT_BINARY_DIR}/onnxlab.o)
 add_custom_command(OUTPUT ${whole} COMMAND ${localize} $<TARGET_FILE:oxl_joined> ${whole}
                    DEPENDS oxl_joined VERBATIM)
 add_library(onnxlab_static STATIC ${whole})
-set_target_properties(onnxlab_static PROPERTIES EXPORT_NAME static EXCLUDE_FROM_ALL ${OXL_SANITIZE})
+set(instrumented OFF) # Then the one object would hold a second copy of the compiler's runtime.
+if(OXL_SANITIZE OR OXL_COVERAGE)
+  set(instrumented ON)
+endif()
+set_target_properties(onnxlab_static PROPERTIES EXPORT_NAME static EXCLUDE_FROM_ALL ${instrumented})
 
 # What it needs, as flags, so that its users have no targets of ours to find.
 set(static_flags -pthread)

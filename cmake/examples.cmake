@@ -9,7 +9,7 @@ endfunction()
 
 set(digits ${PROJECT_SOURCE_DIR}/examples/digits/model.onnx)
 example_test(run onnxlab_shared "It is a 7 .[0-9]+%." ${digits})
-example_test(inspect $<IF:$<BOOL:${OXL_SANITIZE}>,onnxlab_shared,onnxlab_static>
+example_test(inspect $<IF:$<BOOL:${instrumented}>,onnxlab_shared,onnxlab_static>
              "Softmax.*can run it" ${digits})
 example_test(threads onnxlab_shared "4 threads ran 400 times" ${digits})
 example_test(edit onnxlab_shared "Saved edited.onnx" ${digits} edited.onnx)
@@ -21,7 +21,7 @@ add_test(NAME library_exports
          COMMAND sh ${PROJECT_SOURCE_DIR}/tests/check_exports.sh ${CMAKE_NM}
                  ${PROJECT_SOURCE_DIR}/include/onnxlab $<TARGET_FILE:onnxlab_shared>
                  $<TARGET_FILE:onnxlab_static>)
-set_tests_properties(library_exports PROPERTIES DISABLED ${OXL_SANITIZE})
+set_tests_properties(library_exports PROPERTIES DISABLED ${instrumented})
 
 find_program(OXL_CXX NAMES clang++ c++)
 if(OXL_CXX)

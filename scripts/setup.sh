@@ -10,6 +10,7 @@
 # wheel: Python, without .venv.
 # deb: making the Debian package.  shells: those whose completions are tested, and man.
 # threads: what ThreadSanitizer's tests take.
+# coverage: the tools that read clang's counts.
 # arm: the cross compiler and emulator.
 # firmware: the same for Cortex-M.
 # bundles: the linker and archiver for WebAssembly bundles.
@@ -125,6 +126,9 @@ survey() {
   if wants bundles; then
     need wasm-ld lld lld command -v wasm-ld
     need llvm-ar llvm llvm command -v llvm-ar
+  fi
+  if wants coverage; then
+    need llvm-cov llvm "" test -x "$(clang -print-prog-name=llvm-cov 2>/dev/null)"
   fi
   if wants apple; then
     [ "$manager" = apt ] || fail "These tests read Mach-O with LLVM's tools, as Debian has them."
