@@ -218,6 +218,15 @@ static oxl_status make_steps(summary *m) {
   return OXL_OK;
 }
 
+/* Time decides last, so that a slow change of layout does not hide what a node was fused with. */
+static bool tells_more(const summary *m, const oxl_profile_step *a, const oxl_profile_step *b) {
+  const oxl_profile_step *steps = m->profile->steps.items;
+  bool helps = m->gauges[a - steps]->is_helper;
+  if (helps != m->gauges[b - steps]->is_helper) return !helps;
+  if (a->nodes.count != b->nodes.count) return a->nodes.count > b->nodes.count;
+  return a->cost.seconds > b->cost.seconds;
+}
+
 static void charge_nodes(const summary *m) {
   oxl_profile *profile = m->profile;
   for (size_t k = 0; k < profile->steps.count; k++) {
@@ -228,7 +237,7 @@ static void charge_nodes(const summary *m) {
       bool is_charged = row->main_step && !row->fused_into;
       row->cost.live_bytes = oxl_max(row->cost.live_bytes, step->cost.live_bytes);
       if (!row->main_step || (!i && !is_charged) ||
-          (!i == is_charged && step->cost.seconds > row->main_step->cost.seconds)) {
+          (!i == is_charged && tells_more(m, step, row->main_step))) {
         row->main_step = step;
         row->fused_into = i ? step->nodes.items[0] : NULL;
       }
