@@ -131,6 +131,8 @@ static oxl_status meaning_of_info(oxl_request *call, const char **name) {
 static oxl_status meaning_of_help(oxl_request *call, const char **name, const char **topic) {
   const oxl_word *word = call->arguments;
   if (!call->argument_count || oxl_word_is(word, "expressions")) return *name = "guide", OXL_OK;
+  if (oxl_choice_index("echo|source|quit", word->text) >= 0) /* The terminal's own. */
+    return skip_word(call), *name = "guide", OXL_OK;
   if (oxl_word_is(word, "all")) return skip_word(call), OXL_OK;
   if (full_name(call, word->text, topic) != OXL_OK) return *topic = "", OXL_OK; /* An operator. */
   skip_word(call);
