@@ -167,14 +167,13 @@ fuzz: setup-test all ## Fuzz under ASan and UBSan; ARGS="run onnx --minutes 20" 
 
 .PHONY: coverage
 COUNTING := LLVM_PROFILE_FILE="$(CURDIR)/build/coverage/counts/%4m" ONNXLAB_BINARY=build/coverage/onnxlab
-coverage: setup-test ## Which lines of src/ the C, end-to-end and browser tests run
+coverage: setup-test ## Which lines of src/ the C and end-to-end tests run
 	@$(SETUP) install coverage
 	@$(call configure,coverage,$(STRICT) $(WITH_PYTHON) -DCMAKE_C_COMPILER=clang -DOXL_COVERAGE=ON)
 	cmake --build build/coverage --parallel $(JOBS)
 	rm -rf build/coverage/counts
 	$(COUNTING) ctest --test-dir build/coverage $(CTEST)
 	$(COUNTING) $(PYTEST)
-	cd web && $(COUNTING) npm test --silent
 	$(PYTHON) scripts/report_coverage.py build/coverage
 
 test-apple: build-strict ## Build an XCFramework, and look into it with LLVM's tools

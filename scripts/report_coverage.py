@@ -25,7 +25,7 @@ def llvm(tool: str, *words: str | Path) -> str:
 def main(build: Path) -> None:
     profile = build / "merged.profdata"
     llvm("llvm-profdata", "merge", "--failure-mode=all", build / "counts", "-o", profile)
-    # Between them, these hold all of src/ but the WebAssembly entry points and the bundles' runtime.
+    # With the program, these hold all of src/ that is compiled for this machine.
     libraries = [path for path in build.glob("libonnx*") if os.access(path, os.X_OK)]
     words = [f"--instr-profile={profile}", *(f"--object={path}" for path in libraries)]
     words += [str(build / "onnxlab"), str(SOURCES)]

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -469,3 +470,30 @@ def test_what_cannot_be_compiled_is_named(nodes, args, words, tmp_path):
     message = refusal("compile", saved(model, tmp_path), "-o", tmp_path / "out", *args)
     assert [word for word in words if word not in message] == [], message
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+
+
+def test_each_listed_target_gives_an_archive_with_the_folders_files(tmp_path):
+    model = saved(parsed("g (float[4] x) => (float[] y) { y = Neg(x) }"), tmp_path)
+    lines = onnxlab("compile", "--list-targets").stdout.splitlines()
+    assert len(lines) > 3 and sum(line.endswith("(host)") for line in lines) == 1
+    for target in (line.split()[0] for line in lines):
+        folder = tmp_path / target
+        for output in folder, f"{folder}.zip":
+            onnxlab("compile", model, "--target", target, "-o", output)
+        with zipfile.ZipFile(f"{folder}.zip") as archive:
+            packed = {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+        files = [path for path in folder.rglob("[!.]*") if path.is_file()]
+        assert packed == {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def test_a_branch_that_cannot_run_fails_only_when_it_is_taken(load):
+    bundle = load(
+        parsed("""g (bool c, float[6] x) => (float[] y) { y = If(c) <
+        then_branch = a () => (float[] p) { p = Neg(x) },
+        else_branch = b () => (float[] q) { n = Shape(x) m = Add(n, n)
+            [bad] q = Reshape(x, m) }> }""")
+    )
+    x = floats(6)
+    assert_close(bundle({"c": np.array(True), "x": x}), {"y": -x})
+    with pytest.raises(Failed, match="bad"):
+        bundle({"c": np.array(False), "x": x})

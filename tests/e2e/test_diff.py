@@ -280,3 +280,30 @@ def test_many_like_changes_do_not_hide_an_unlike_one(tmp_path):
     printed = onnxlab("diff", *both(tmp_path, chain(0, 0.5), chain(0.5, 0.25)), status=1).stdout
     assert "alpha: 0.5 -> 0.25" in printed and "~ 146 more weights" in printed
     assert printed.count("\n") < 20
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        (1, -2, ["1", "-2"]),
+        ("edge", "wrap", ['"edge"', '"wrap"']),
+        ([1, 2], [1, 3], ["[1, 2]", "[1, 3]"]),
+        (list(range(99)), [*range(98), 7], ["[..., 98]", "[..., 7]"]),
+        (["a", "b"], ["a"], ['["a", "b"]', '["a"]']),
+    ],
+)
+def test_attributes_of_each_type_are_shown(tmp_path, old, new, shown):
+    def model(value):
+        node = helper.make_node("Unknown", ["x"], ["y"], setting=value)
+        return make_model([node], {"x": np.zeros(2, np.float32)}, ["y"])
+
+    printed = onnxlab("diff", *both(tmp_path, model(old), model(new)), status=1).stdout
+    assert all(text in printed for text in shown)
+
+
+def test_weights_of_text(tmp_path):
+    a, b = (helper.make_tensor("w", TensorProto.STRING, [2], [b"x", t]) for t in (b"y", b"z"))
+    assert brief(diff(tmp_path, holding(a), holding(b))) == [
+        ("changed", "weight", "tensor", "values")
+    ]
+    diff(tmp_path, holding(a), holding(a), status=0)

@@ -53,3 +53,19 @@ def test_any_spelling_gives_the_results_of_its_nodes(seed):
     alone = run_onnxlab(model, feeds, "--threads", 1, isa=isa)
     assert_close(alone, run_ort(model, feeds), share=1e-5)
     assert_close(run_onnxlab(model, feeds, "--threads", 3, isa=isa), alone, share=0)
+
+
+@pytest.mark.parametrize("mask", [(4, 1), (1, 5)])
+def test_a_mask_may_stretch_the_scores(mask, rng):
+    nodes = [
+        helper.make_node("MatMul", ["q", "k"], ["scores"]),
+        helper.make_node("Add", ["scores", "mask"], ["masked"]),
+        helper.make_node("Softmax", ["masked"], ["p"]),
+        helper.make_node("MatMul", ["p", "v"], ["y"]),
+    ]
+    shapes = {"q": (2, 1, 8), "k": (2, 8, 1), "mask": mask, "v": (2, mask[1], 3)}
+    feeds = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    model = make_model(
+        nodes, {name: (np.float32, [None] * x.ndim) for name, x in feeds.items()}, ["y"]
+    )
+    assert_close(run_onnxlab(model, feeds), run_ort(model, feeds), share=1e-5)

@@ -136,4 +136,5 @@ def test_only_onnxifi_is_exported(abi):
     table = "-g" if sys.platform == "darwin" else "-D"
     listing = subprocess.check_output(["nm", table, "--defined-only", LIBRARIES[abi]], text=True)
     names = [line.split()[-1].lstrip("_") for line in listing.splitlines()]
+    names = [name for name in names if "llvm_prf" not in name]  # Under `make coverage`.
     assert len(names) == 21 + (abi == "foxi") and all(name.startswith("onnx") for name in names)

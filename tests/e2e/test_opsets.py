@@ -179,3 +179,40 @@ def test_allowzero_keeps_its_meaning_without_the_attribute(target, nodes, shapes
         want = run_ort(model, feeds)
         assert_close(run_ort(result, feeds), want)
         assert_close(run_onnxlab(result, feeds), want)
+
+
+BOXES = "<float[1,4] box = {0.5, 0.5, 2.5, 1.5}, int64[1] picture = {0}>"
+ALIGNED = BOXES + "{ y = RoiAlign<output_height=2, output_width=2%s>(x, box, picture) }"
+POOLED = "{ y = MaxPool<kernel_shape=[2,2], strides=[2,2], ceil_mode=1%s>(x) }"
+
+
+@pytest.mark.parametrize(
+    ("opset", "target", "text"),
+    [
+        (10, 16, ALIGNED % ""),
+        (16, 10, ALIGNED % ', coordinate_transformation_mode="output_half_pixel"'),
+        (19, 22, POOLED % ""),
+        (13, 10, "<int64[1] b = {1}, int64[1] k = {-1}> { y = Slice(x, b, k, k) }"),
+        (17, 20, "{ t = Transpose<perm=[0,2,3,1]>(x) y = DFT(t) }"),
+        (20, 17, "{ t = Transpose<perm=[0,2,3,1]>(x) y = DFT(t) }"),
+    ],
+)  # fmt: skip
+def test_a_default_that_changed_is_spelled_out(opset, target, text, rng):
+    model, feeds = model_of(IMAGE + text, opset), {"x": rng.random((1, 1, 3, 4), np.float32)}
+    result, _ = converted(model, "--opset", target)
+    assert_close(run_ort(result, feeds), run_ort(model, feeds), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("opset", "target", "text", "cause"),
+    [(16, 10, ALIGNED % "", "half_pixel"), (19, 22, POOLED % ", pads=[1,1,1,1]", "last window")],
+)
+def test_a_meaning_that_the_other_opset_lacks_is_refused(opset, target, text, cause):
+    assert cause in refused(model_of(IMAGE + text, opset), "--opset", target)
+
+
+def test_broadcasting_along_an_axis_becomes_a_reshape(rng):
+    model = model_of(SAME + "<float[3] w = {1,2,3}> { y = Mul<broadcast=1, axis=1>(x, w) }", 6)
+    x = rng.random((2, 3, 4), np.float32)
+    result, _ = converted(model, "--opset", 13)
+    assert_close(run_ort(result, {"x": x}), {"y": x * np.float32([[1], [2], [3]])})

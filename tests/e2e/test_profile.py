@@ -202,3 +202,18 @@ def test_the_workbench_gets_rows_and_can_cancel(tmp_path, backend):
         assert server.ask(f"node #{first['id']}")["name"] == "first"
         assert json.loads(reply["trace"].tobytes())["traceEvents"]
         assert reply["csv"].tobytes().startswith(b'"name"')
+
+
+@pytest.mark.parametrize(
+    ("op", "attrs", "shapes", "flops"),
+    [
+        ("Einsum", {"equation": "ij,jk->ik"}, [(3, 4), (4, 5)], 2 * 3 * 4 * 5),
+        ("Einsum", {"equation": "...ij,...jk"}, [(6, 2, 3, 4), (6, 2, 4, 5)], 2 * 12 * 3 * 4 * 5),
+        # Two products for each head: the scores, and the values weighted by them.
+        ("Attention", {}, [(1, 2, 3, 8), (1, 2, 5, 8), (1, 2, 5, 8)], 2 * 2 * (2 * 3 * 5 * 8)),
+    ],
+)
+def test_products_in_other_forms_count_as_products(op, attrs, shapes, flops, tmp_path):
+    inputs = {f"x{k}": ones(*shape) for k, shape in enumerate(shapes)}
+    model = make_model([make_node(op, list(inputs), ["y"], **attrs)], inputs, ["y"], opset=23)
+    assert profile(model, tmp_path, "native")[0]["flops"] == flops

@@ -523,3 +523,30 @@ def test_the_editing_command_can_be_undone(tmp_path):
     direct, edited, undone = map(onnx.load, paths)
     assert (edited.graph.node, stored(edited).keys()) == (direct.graph.node, stored(direct).keys())
     assert undone == onnx.load(DIGITS)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
+def test_labels_in_an_array(dtype, tmp_path):
+    model = cnn()
+    samples = samples_for(model, 4)
+    labels = outputs(model, samples).reshape(4, -1).argmax(1)
+    labels[2] = (labels[2] + 1) % 10
+    np.save(tmp_path / "labels.npy", labels.astype(dtype))
+    report, _ = quantize(tmp_path, model, "--labels", tmp_path / "labels.npy", samples=samples)
+    assert report["result"]["accuracy"]["before"] == 0.75
+
+
+def test_weights_of_layers_without_an_integer_form_are_stored_small(tmp_path, rng):
+    nodes = [
+        helper.make_node("ConvTranspose", ["x", "up"], ["a"]),
+        helper.make_node("Reshape", ["a", "steps"], ["b"]),
+        helper.make_node("GRU", ["b", "w", "r"], ["y"], hidden_size=32),
+    ]
+    shapes = {"up": (16, 32, 2, 2), "w": (1, 96, 32), "r": (1, 96, 32)}
+    weights = {name: 0.1 * rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    feeds = {"x": rng.random((1, 16, 2, 2), np.float32)}
+    model = make_model(nodes, feeds, [], weights | {"steps": np.array([9, 1, 32])})
+    model.graph.output.append(helper.make_tensor_value_info("y", 1, [9, 1, 1, 32]))
+    _, result = quantize(tmp_path, model, "--mode", "weights", samples=[feeds["x"]])
+    assert [w.dtype.itemsize for w in stored(result).values() if w.size > 1000] == [1] * 3
+    assert_close(run_ort(result, feeds), run_ort(model, feeds), 0.02)
