@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { oracle, test } from "./fixtures";
 import { scalingModel } from "./onnx";
-import { button, command, menu, type } from "./steps";
+import { button, command, menu, settled, type } from "./steps";
 
 const title = "Export as C";
 
@@ -77,6 +77,7 @@ test("closing the dialog stops the self-test of an endless loop", async ({ page,
   await button(dialog, "Save").click();
   await expect(button(dialog, "Working…")).toBeVisible();
   await button(dialog, "Cancel").click();
+  await settled(page);
   await expect(await command(page, "rename-node loop stopped")).toContainText("stopped");
   expect(existsSync(info.outputPath("endless-bundle"))).toBe(false);
 });

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { clickOn, spotOf, twin } from "./canvas";
 import { oracle, test } from "./fixtures";
 import { scalingModel } from "./onnx";
-import { button, command, enter, inspector, run, submit, tab } from "./steps";
+import { button, command, enter, idle, inspector, run, submit, tab } from "./steps";
 
 async function downloaded(page: Page, from: Locator): Promise<string> {
   const download = page.waitForEvent("download");
@@ -120,7 +120,7 @@ test("a breakpoint is set by a click, takes a condition, and the console joins i
   await page.keyboard.press("ArrowUp");
   await expect(page.getByLabel("Command")).toHaveValue("p sum($)");
 
-  await expect(page.locator("[data-working]")).toHaveCount(0);
+  await idle(page);
   await button(await tab(page, "Profile"), "Profile").click();
   expect(await downloaded(page, button(page, "Export CSV"))).toContain(`"'=1+1","Mul"`);
 });
@@ -138,6 +138,7 @@ test("long work shows progress, can be cancelled, and gives way to an edit @thre
   await enter(inspector(page), "M", "3");
   await expect(twin(page, "wire", "y")).toHaveAttribute("aria-label", /, -0\.\d+$/);
   await page.getByRole("switch", { name: "Live" }).click();
+  await idle(page);
   await button(page, "Undo").click();
   await expect(inspector(page).getByLabel("M", { exact: true })).toHaveValue("1000000000");
 

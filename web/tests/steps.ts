@@ -87,11 +87,15 @@ export async function tab(page: Page, name: string): Promise<Locator> {
   return page.getByRole("tabpanel", { name });
 }
 
-/** The button turns into Stop if earlier work, such as reading an input, takes a while. */
+/** Until no work is under way. If any takes a while, Run turns into Stop and others are disabled. */
+export async function idle(page: Page): Promise<void> {
+  await expect(page.locator("[data-working]")).toHaveCount(0);
+}
+
 export async function run(page: Page, how: "click" | "key" = "click"): Promise<void> {
-  const start = button(page.getByRole("banner"), "Run");
-  await expect(start).not.toHaveAttribute("data-working");
-  await (how === "key" ? page.keyboard.press("ControlOrMeta+Enter") : start.click());
+  await idle(page);
+  if (how === "key") await page.keyboard.press("ControlOrMeta+Enter");
+  else await button(page.getByRole("banner"), "Run").click();
 }
 
 /** Through the browser's own picker. */

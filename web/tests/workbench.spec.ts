@@ -4,7 +4,18 @@ import { resolve } from "node:path";
 import { clickOn } from "./canvas";
 import { built, drawn, oracle, root, test } from "./fixtures";
 import { npyFile, scalingModel } from "./onnx";
-import { button, chooseFile, inspector, isOnSite, menu, run, settled, submit, tab } from "./steps";
+import {
+  button,
+  chooseFile,
+  idle,
+  inspector,
+  isOnSite,
+  menu,
+  run,
+  settled,
+  submit,
+  tab,
+} from "./steps";
 
 function shownCells(page: Page): Locator {
   return page.getByRole("region", { name: "Table of values" }).getByRole("cell");
@@ -52,7 +63,7 @@ test("typed numbers flow down a wire whose name is markup", async ({ page, open 
   await clickOn(page, "wire", name);
   await expect(page.locator(".graph-hint")).toHaveText(name);
   await expect(page.getByRole("heading", { level: 2 })).toHaveText(name);
-  await expect(page.locator("[data-working]")).toHaveCount(0);
+  await idle(page);
   await button(page.getByRole("region", { name: "Values" }), "Run").click();
   await expect(shownCells(page)).toHaveText(["2", "-6", "1.5", "-8", "15", "3"]);
   await expect(page.getByRole("region", { name: "Statistics" })).toContainText(

@@ -38,22 +38,21 @@ export function useWork(core: Core, opened: Status, revision: number): Queue {
   const [{ status, finished }, setKnown] = useState({ status: opened, finished: 0 });
   const [title, setTitle] = useState<string>();
   const [slowOne, setSlowOne] = useState<number>();
-  const own = useRef<{ queue: Promise<unknown>; job?: Job; asked: number }>({
+  const own = useRef<{ queue: Promise<unknown>; job?: Job; asked?: Promise<Status | undefined> }>({
     queue: Promise.resolve(),
-    asked: 0,
   }).current;
   const working = title ?? (status.running ? "Running" : undefined);
 
   const catchUp = useRef(async (ended = 0): Promise<void> => {
-    const asked = ++own.asked;
     // The desk tells the user why the core does not answer.
-    const next = await core.ask("status").catch(() => undefined);
-    const isGood = next && asked === own.asked && !(next.running && own.job);
+    own.asked = core.ask("status").catch(() => undefined);
+    // One that is overtaken waits for the later, so that no work ends on the status from before it.
+    let asked, next: Status | undefined;
+    while (asked !== own.asked) next = await (asked = own.asked);
+    const good = next?.running && own.job ? undefined : next;
     setKnown((before) => ({
-      status: isGood
-        ? { ...next, debugger: next.debugger ?? before.status.debugger }
-        : before.status,
-      finished: before.finished + ended + Number(before.status.running && isGood && !next.running),
+      status: good ? { ...good, debugger: good.debugger ?? before.status.debugger } : before.status,
+      finished: before.finished + ended + Number(before.status.running && good?.running === false),
     }));
   }).current;
   useEffect(() => {
