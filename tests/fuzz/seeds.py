@@ -254,6 +254,9 @@ class Seeds:
                     seen.update([operators, form])
                     for data in odd_models(model):
                         self.add("run", data)
+                        self.models += 1
+                        if self.models % 5 == 0:
+                            self.add("tools", TOOLS[self.models // 5 % len(TOOLS)], data)
 
     def add_operators(self):
         """A node of each version of each operator. Those that need more are refused."""
