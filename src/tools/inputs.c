@@ -21,19 +21,26 @@ const oxl_value *oxl_input_named(const oxl_model *model, const char *name) {
   return value && value->is_input ? value : NULL;
 }
 
-static oxl_status put_default_first(const oxl_value *input, oxl_data_set *inputs, oxl_error *err) {
+static oxl_status add_default(const oxl_value *input, oxl_data_set *inputs, oxl_error *err) {
   const oxl_tensor *start;
   OXL_TRY(oxl_weight_tensor(input->initializer, &start, err));
   oxl_datum copy, stored = oxl_datum_of(*start);
   OXL_TRY(oxl_datum_copy(&copy, &stored, err));
-  OXL_TRY(oxl_data_set_add(inputs, input->name, &copy, err));
-  oxl_named_datum added = inputs->items[inputs->count - 1];
-  memmove(inputs->items + 1, inputs->items, (inputs->count - 1) * sizeof added);
-  inputs->items[0] = added;
+  return oxl_data_set_add(inputs, input->name, &copy, err);
+}
+
+/* A set has an index of its names, so its items are not moved about in it. */
+static oxl_status put_first(oxl_data_set *first, oxl_data_set *rest, oxl_error *err) {
+  for (size_t i = 0; i < rest->count; i++)
+    OXL_TRY(oxl_data_set_add(first, rest->items[i].name, &rest->items[i].datum, err));
+  oxl_data_set_free(rest);
+  *rest = *first;
+  *first = (oxl_data_set){0};
   return OXL_OK;
 }
 
 oxl_status oxl_add_starting_state(const oxl_model *model, oxl_data_set *inputs, oxl_error *err) {
+  oxl_data_set state = {0};
   oxl_status status = OXL_OK;
   for (size_t i = 0; status == OXL_OK && i < model->graph->input_count; i++) {
     const oxl_value *input = model->graph->inputs[i];
@@ -43,9 +50,11 @@ oxl_status oxl_add_starting_state(const oxl_model *model, oxl_data_set *inputs, 
     const oxl_value *next = name.failed ? NULL : oxl_graph_find_value(model->graph, name.data);
     if (name.failed) status = oxl_no_memory(err);
     if (next && oxl_value_is_output(next) && !oxl_data_set_find(inputs, input->name))
-      status = put_default_first(input, inputs, err);
+      status = add_default(input, &state, err);
     oxl_text_free(&name);
   }
+  if (status == OXL_OK && state.count) status = put_first(&state, inputs, err);
+  oxl_data_set_free(&state);
   return status;
 }
 

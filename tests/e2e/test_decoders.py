@@ -7,6 +7,7 @@ import pytest
 from onnx import helper
 
 from decoders import FORMS, MS, Decoder, Sizes, generate
+from graph_text import parsed
 from harness import (
     IS_EMULATED,
     assert_close,
@@ -164,3 +165,17 @@ def test_repeated_heads_are_read_where_they_lie(key_repeats, value_repeats, toke
     assert_close(run_onnxlab(model, feeds), run_ort(model, feeds))
     steps = onnxlab("profile", model, "--runs", 1, "--by", "step").stdout
     assert ("Reshape" in steps) == (key_repeats != value_repeats)
+
+
+@pytest.mark.parametrize("backend", ["native"] if IS_EMULATED else ["native", "ort"])
+@pytest.mark.parametrize("given", [0, 10, 40])
+def test_many_values_are_fed_back_whether_given_or_left_at_their_defaults(given, backend):
+    count = 40
+    inputs = ", ".join(f"float[1] s{i} = {{{i}}}" for i in range(count))
+    outputs = ", ".join(f"float[1] s{i}_next" for i in range(count))
+    body = " ".join(f"s{i}_next = Add(s{i}, x)" for i in range(count))
+    model = parsed(f"g (float[1] x, {inputs}) => ({outputs}) {{ {body} }}")
+    starts = np.float32([[100 * i if i < given else i] for i in range(count)])
+    feeds = {"x": np.float32([0.5]), **{f"s{i}": starts[i] for i in range(given)}}
+    got = run_onnxlab(model, feeds, "--feed", "*_next=*", "--runs", 3, "--backend", backend)
+    assert_close(got, {f"s{i}_next": starts[i] + 1.5 for i in range(count)}, share=0)
