@@ -191,6 +191,16 @@ def test_a_batch_that_fails_only_in_a_run_is_refused():
     assert "in a trial with 2 samples" in refused(model, "--batch", "N")
 
 
+@pytest.mark.parametrize("target", ["N", 4])
+def test_an_input_whose_batch_is_open_already_is_no_obstacle(target):
+    model = model_of(
+        "g (float[1,3] a, float[N,3] b) => (float[1,6] y) { y = Concat<axis=1>(a, b) }"
+    )
+    a, b = np.arange(24, dtype=np.float32).reshape(2, 4, 3)
+    got = run_ort(ort_session(converted(model, "--batch", target)[0]), {"a": a, "b": b})
+    assert_close(got, {"y": np.hstack([a, b])})
+
+
 @pytest.mark.parametrize(
     ("body", "note"),
     [

@@ -65,6 +65,18 @@ static bool has_grown(const trial *t, const char *input) {
          after->dims[0].size != t->size;
 }
 
+/* Whether an input that stays as it was has an open axis which may be the batch too. */
+static bool may_lack_samples(const trial *t) {
+  for (size_t i = 0; i < t->second.count; i++) {
+    const oxl_named_datum *given = &t->second.items[i];
+    const oxl_type *type = oxl_input_named(t->original, given->name)->declared;
+    if (type->kind != OXL_TENSOR || has_grown(t, given->name)) continue;
+    for (int axis = 0; axis < type->rank; axis++)
+      if (type->dims[axis].size < 0 && given->datum.tensor.shape.dims[axis] == t->size) return true;
+  }
+  return false;
+}
+
 static oxl_status make_batch(trial *t, uint64_t seed, oxl_data_set *batch) {
   oxl_data_set first = {0};
   oxl_status status =
@@ -170,9 +182,12 @@ static oxl_status judge(trial *t, oxl_conversion_report *report, oxl_error *err)
                     "the batch cannot grow: in a trial, one sample changed another's '%.200s'. If "
                     "that is meant, change the axis as a dimension, by INPUT:0",
                     mixed);
-  if (original_runs && status == OXL_BAD_MODEL)
+  bool has_failed = original_runs && status == OXL_BAD_MODEL;
+  if (has_failed && !may_lack_samples(t))
     return oxl_fail(err, OXL_UNSUPPORTED, "the batch cannot grow: in a trial with %lld samples, %s",
                     2 * (long long)t->size, t->why.message);
+  if (has_failed)
+    oxl_error_set(&t->why, "another input has an open size that may have to follow it");
   if (status == OXL_OK) return OXL_OK;
   oxl_error_prefix(&t->why, "the new batch was not tried in a run");
   const char *note = oxl_arena_text(&report->arena, t->why.message);
