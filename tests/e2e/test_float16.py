@@ -169,3 +169,10 @@ def test_a_result_that_is_far_off_or_unchecked_says_so():
         <body = b (int64 i, bool c, float[2,3] v) => (bool c, float[2,3] w) { w = Neg(v) }> }"""
     )
     assert "unchecked" in converted(endless, "--float16")[1]
+
+
+def test_a_model_that_is_too_large_to_run_here_is_converted():
+    shape = "float[1000000,1000000]"
+    model = model_of(f"g ({shape} x) => ({shape} y) {{ y = Tanh(x) }}")
+    result, printed = converted(model, "--float16")
+    assert "unchecked" in printed and types_of(result)["Tanh"] == TensorProto.FLOAT16

@@ -92,7 +92,7 @@ static bool end_run(run *r, oxl_status status, const char *note) {
   if (status == OXL_STOPPED && is_too_long(r))
     status = oxl_fail(&r->why, OXL_OVER_LIMIT, "its loops go on for too long");
   oxl_debugger_free(r->debugger);
-  if (status == OXL_STOPPED || status == OXL_NO_MEMORY)
+  if (status == OXL_STOPPED)
     oxl_patch_refuse(&r->c->patch, status, "%s", r->why.message);
   else if (status != OXL_OK)
     oxl_tell(r->c, &r->c->report->notes, NULL, "%s: %s", note, r->why.message);
