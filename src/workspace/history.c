@@ -143,6 +143,8 @@ static const oxl_history_step *pass_step(oxl_workspace *workspace, bool back) {
   oxl_history_step *step =
       &workspace->history.items[back ? --workspace->steps_done : workspace->steps_done++];
   (back ? oxl_change_undo : oxl_change_redo)(&step->change);
+  /* After each step, since the picture asks the debugger for shapes before the next. */
+  oxl_workspace_forget_runs(workspace);
   return step;
 }
 
@@ -159,7 +161,6 @@ static oxl_status travel(oxl_request *call, bool back) {
   else if (call->argument_count)
     OXL_TRY(oxl_word_integer(call->arguments, "the number of edits", 1, (int64_t)most, &count,
                              call->err));
-  oxl_workspace_forget_runs(workspace);
   size_t start = workspace->steps_done;
   while (count) {
     const oxl_history_step *step = pass_step(workspace, back);

@@ -96,3 +96,10 @@ def test_a_convolution_of_bytes_with_ten_axes():
     x = np.ones([2, 3] + [1] * 8, "u1")
     model = make_model([onnx.helper.make_node("ConvInteger", "xx", "y")], {"x": x}, "y")
     assert "more than 10 axes" in refused(model, {"x": x})
+
+
+def test_a_run_after_several_edits_to_a_drawn_graph_are_undone_at_once(tmp_path):
+    model = saved(parsed("g (float[2] x) => (y) { a = Neg(x)  b = Relu(a)  y = Abs(b) }"), tmp_path)
+    lines = ["run", "clone #2", "insert Exp x", "erase #0", "undo all", "run", "assert a == -x"]
+    result = onnxlab("debug", model, *(word for line in lines for word in ("-ex", line)))
+    assert "Exp" not in result.stdout.split("Undid: clone")[1]
