@@ -1,6 +1,7 @@
 /* The edits that replace a member or a whole list: of a node, a graph or the model. */
 #include "graph/build.h"
 #include "graph/patch.h"
+#include "graph/port_room.h"
 
 static void set_links(oxl_patch *patch, const oxl_node *node, const oxl_graph *graph, bool attach) {
   oxl_patch_record(
@@ -10,8 +11,8 @@ static void set_links(oxl_patch *patch, const oxl_node *node, const oxl_graph *g
 static bool has_failed(const oxl_patch *patch) { return patch->status != OXL_OK; }
 
 static oxl_use *make_uses(oxl_patch *patch, const oxl_node *node, const oxl_graph *graph,
-                          const oxl_value *const *values, size_t count) {
-  oxl_use *uses = oxl_patch_alloc(patch, count, sizeof *uses);
+                          const oxl_value *const *values, size_t count, size_t room) {
+  oxl_use *uses = oxl_patch_alloc(patch, room, sizeof *uses);
   for (size_t i = 0; uses && i < count; i++) {
     oxl_patch_check_scope(patch, values[i], graph);
     uses[i] = (oxl_use){(oxl_value *)values[i], (oxl_node *)node, .graph = (oxl_graph *)graph};
@@ -25,7 +26,8 @@ void oxl_patch_set_node_inputs(oxl_patch *patch, const oxl_node *node,
                                const oxl_value *const *values, int count) {
   if (has_failed(patch)) return;
   set_links(patch, node, node->graph, false);
-  OXL_PLAN(patch, node->inputs, make_uses(patch, node, node->graph, values, (size_t)count));
+  OXL_PLAN(patch, node->inputs,
+           make_uses(patch, node, node->graph, values, (size_t)count, (size_t)count));
   OXL_PLAN(patch, node->input_count, count);
   set_links(patch, node, node->graph, true);
 }
@@ -135,9 +137,14 @@ static const oxl_value *port_value(const ports *p, size_t index) {
   return p->are_outputs ? p->outputs[index].value : p->inputs[index];
 }
 
-static const oxl_bytes *carry_sources(oxl_patch *patch, const ports *old,
-                                      const oxl_value *const *values, size_t count) {
-  oxl_bytes *sources = old->sources ? oxl_patch_alloc(patch, count, sizeof *sources) : NULL;
+/* Only the main graph gets ports by the thousand. */
+static size_t room_for_ports(const oxl_graph *graph, size_t count) {
+  return graph == graph->model->graph ? count + count / 8 + 1 : count;
+}
+
+static oxl_bytes *carry_sources(oxl_patch *patch, const ports *old, const oxl_value *const *values,
+                                size_t count, size_t room) {
+  oxl_bytes *sources = old->sources ? oxl_patch_alloc(patch, room, sizeof *sources) : NULL;
   oxl_map by_id = {0};
   for (size_t i = 0; sources && i < old->count; i++)
     oxl_patch_has_memory(patch, oxl_map_put(&by_id, &port_value(old, i)->id, sizeof(uint32_t),
@@ -171,9 +178,12 @@ void oxl_patch_set_inputs(oxl_patch *patch, const oxl_graph *graph, const oxl_va
     if (value->initializer) oxl_patch_need_ir_version(patch, OXL_FIRST_IR_WITH_CONSTANTS);
   }
   oxl_map_free(&listed);
-  OXL_PLAN(patch, graph->input_sources, carry_sources(patch, &old, values, count));
-  OXL_PLAN(patch, graph->inputs,
-           oxl_patch_list(patch, (const void *)values, count, count, sizeof(oxl_value *)));
+  size_t room = room_for_ports(graph, count);
+  oxl_bytes *sources = carry_sources(patch, &old, values, count, room);
+  void *inputs = oxl_patch_list(patch, (const void *)values, count, room, sizeof(oxl_value *));
+  *oxl_port_room_of(graph, false) = (oxl_port_room){inputs, sources, count, room};
+  OXL_PLAN(patch, graph->input_sources, sources);
+  OXL_PLAN(patch, graph->inputs, (oxl_value **)inputs);
   OXL_PLAN(patch, graph->input_count, count);
   /* These change nothing, but tell whoever reads the edits which graph is affected. */
   set_links(patch, NULL, graph, false);
@@ -184,9 +194,13 @@ void oxl_patch_set_outputs(oxl_patch *patch, const oxl_graph *graph, const oxl_v
                            size_t count) {
   if (has_failed(patch)) return;
   ports old = planned_ports(patch, graph, true);
+  size_t room = room_for_ports(graph, count);
+  oxl_bytes *sources = carry_sources(patch, &old, values, count, room);
+  oxl_use *outputs = make_uses(patch, NULL, graph, values, count, room);
+  *oxl_port_room_of(graph, true) = (oxl_port_room){outputs, sources, count, room};
   set_links(patch, NULL, graph, false);
-  OXL_PLAN(patch, graph->output_sources, carry_sources(patch, &old, values, count));
-  OXL_PLAN(patch, graph->outputs, make_uses(patch, NULL, graph, values, count));
+  OXL_PLAN(patch, graph->output_sources, sources);
+  OXL_PLAN(patch, graph->outputs, outputs);
   OXL_PLAN(patch, graph->output_count, count);
   set_links(patch, NULL, graph, true);
 }
@@ -205,8 +219,28 @@ static void change_ports(oxl_patch *patch, const oxl_graph *graph, bool outputs,
   oxl_free((void *)values);
 }
 
+/* The room, if its next slot comes right after the list as planned; else NULL. */
+static oxl_port_room *room_to_add(const oxl_patch *patch, const oxl_graph *graph, bool outputs) {
+  ports old = planned_ports(patch, graph, outputs);
+  oxl_port_room *room = oxl_port_room_of(graph, outputs);
+  const void *items = outputs ? (const void *)old.outputs : (const void *)old.inputs;
+  bool fits = room->items && room->items == items && room->sources == old.sources &&
+              room->used == old.count && room->used < room->capacity;
+  return fits ? room : NULL;
+}
+
 void oxl_patch_add_graph_input(oxl_patch *patch, const oxl_value *value) {
-  if (!has_failed(patch)) change_ports(patch, value->graph, false, NULL, value);
+  if (has_failed(patch)) return;
+  const oxl_graph *graph = value->graph;
+  oxl_port_room *room = room_to_add(patch, graph, false);
+  if (!room || OXL_PLANNED(patch, value->is_input)) {
+    change_ports(patch, graph, false, NULL, value);
+    return;
+  }
+  ((const oxl_value **)room->items)[room->used++] = value;
+  if (value->producer) oxl_patch_remove_node(patch, value->producer);
+  OXL_PLAN_FOR(patch, value, value->is_input, true);
+  OXL_PLAN(patch, graph->input_count, room->used);
 }
 
 void oxl_patch_remove_graph_input(oxl_patch *patch, const oxl_value *value) {
@@ -214,7 +248,21 @@ void oxl_patch_remove_graph_input(oxl_patch *patch, const oxl_value *value) {
 }
 
 void oxl_patch_add_graph_output(oxl_patch *patch, const oxl_graph *graph, const oxl_value *value) {
-  if (!has_failed(patch)) change_ports(patch, graph, true, NULL, value);
+  if (has_failed(patch)) return;
+  oxl_port_room *room = room_to_add(patch, graph, true);
+  /* Setting a use has the value's type written anew, and an input keeps the one from its file. */
+  if (!room || value->is_input) {
+    change_ports(patch, graph, true, NULL, value);
+    return;
+  }
+  oxl_patch_check_scope(patch, value, graph);
+  oxl_use *use = (oxl_use *)room->items + room->used++;
+  *use = (oxl_use){(oxl_value *)value, .graph = (oxl_graph *)graph};
+  /* The slot holds the value, for the rest of the patch to see. It enters the list empty, so that
+   * filling it again links this use alone. */
+  oxl_patch_record(patch, (oxl_edit){OXL_EDIT_USE, .use = {use, NULL}});
+  OXL_PLAN(patch, graph->output_count, room->used);
+  oxl_patch_record(patch, (oxl_edit){OXL_EDIT_USE, .use = {use, (oxl_value *)value}});
 }
 
 void oxl_patch_remove_graph_output(oxl_patch *patch, const oxl_graph *graph,

@@ -32,15 +32,34 @@ static bool still_fits(oxl_feed *feed) {
   return oxl_fit_input(feed->input, &feed->given, &ignored) == OXL_OK;
 }
 
-oxl_status oxl_feeds_update(oxl_workspace *workspace, oxl_error *err) {
-  oxl_value_list inputs = {0};
+/* Whether the inputs start with those that have feeds, as they were. Most edits leave that so. */
+static bool keeps_feeds(const oxl_workspace *workspace, const oxl_value_list *inputs) {
+  if (inputs->count < workspace->feed_count) return false;
+  for (size_t i = 0; i < workspace->feed_count; i++) {
+    const oxl_feed *feed = &workspace->feeds[i];
+    if (feed->input != inputs->items[i] || feed->type != feed->input->declared) return false;
+  }
+  return true;
+}
+
+static bool add_feeds(oxl_workspace *workspace, const oxl_value_list *inputs) {
+  oxl_feed *feeds = oxl_realloc(workspace->feeds, inputs->count + 1, sizeof *feeds);
+  if (!feeds) return false;
+  for (size_t i = workspace->feed_count; i < inputs->count; i++)
+    feeds[i] = (oxl_feed){inputs->items[i], .type = inputs->items[i]->declared};
+  workspace->feeds = feeds;
+  workspace->feed_count = inputs->count;
+  return true;
+}
+
+static bool remake_feeds(oxl_workspace *workspace, const oxl_value_list *inputs) {
   oxl_map old = {0};
-  bool ok = oxl_required_inputs(workspace->model, &inputs, err) == OXL_OK;
+  bool ok = true;
   for (oxl_feed *f = workspace->feeds; ok && f && f < workspace->feeds + workspace->feed_count; f++)
     ok = oxl_map_put(&old, &f->input->id, sizeof f->input->id, f);
-  oxl_feed *feeds = ok ? oxl_alloc(inputs.count + 1, sizeof *feeds) : NULL;
-  for (size_t i = 0; feeds && i < inputs.count; i++) {
-    const oxl_value *input = inputs.items[i];
+  oxl_feed *feeds = ok ? oxl_alloc(inputs->count + 1, sizeof *feeds) : NULL;
+  for (size_t i = 0; feeds && i < inputs->count; i++) {
+    const oxl_value *input = inputs->items[i];
     oxl_feed *kept = oxl_map_get(&old, &input->id, sizeof input->id);
     if (kept && still_fits(kept)) {
       feeds[i] = *kept;
@@ -52,11 +71,18 @@ oxl_status oxl_feeds_update(oxl_workspace *workspace, oxl_error *err) {
   if (feeds) {
     oxl_feeds_free(workspace);
     workspace->feeds = feeds;
-    workspace->feed_count = inputs.count;
+    workspace->feed_count = inputs->count;
   }
   oxl_map_free(&old);
+  return feeds != NULL;
+}
+
+oxl_status oxl_feeds_update(oxl_workspace *workspace, oxl_error *err) {
+  oxl_value_list inputs = {0};
+  bool ok = oxl_required_inputs(workspace->model, &inputs, err) == OXL_OK &&
+            (keeps_feeds(workspace, &inputs) ? add_feeds : remake_feeds)(workspace, &inputs);
   oxl_free((void *)inputs.items);
-  return feeds ? OXL_OK : oxl_no_memory(err);
+  return ok ? OXL_OK : oxl_no_memory(err);
 }
 
 static oxl_status find_feed(oxl_workspace *workspace, const char *name, oxl_feed **feed,

@@ -261,6 +261,97 @@ OXL_TEST(random_patches_undo_and_redo_to_the_same_bytes) {
   oxl_free((void *)all.values.items);
 }
 
+/* ---- Inputs and outputs ---- */
+
+enum { MOST_PORTS = 200 };
+
+typedef struct {
+  const oxl_value *items[2][MOST_PORTS]; /* The inputs, and the outputs. */
+  size_t counts[2];
+} port_lists;
+
+static void edit_ports(oxl_patch *patch, port_lists *lists, oxl_random *random) {
+  const oxl_graph *graph = patch->model->graph;
+  bool output = oxl_random_bits(random) % 2;
+  const oxl_value **items = lists->items[output];
+  size_t *count = &lists->counts[output];
+  if (*count > 1 && oxl_random_bits(random) % 8 == 0) {
+    size_t index = oxl_random_bits(random) % *count;
+    if (output) oxl_patch_remove_graph_output(patch, graph, items[index]);
+    if (!output) oxl_patch_remove_graph_input(patch, items[index]);
+    for (--*count; index < *count; index++) items[index] = items[index + 1];
+    return;
+  }
+  const oxl_value *value = items[(*count)++] = oxl_patch_value(patch, graph, "port");
+  if (output) oxl_patch_add_graph_output(patch, graph, value);
+  if (!output) oxl_patch_add_graph_input(patch, value);
+}
+
+static void check_ports(inventory *all, const oxl_model *model, const port_lists *lists) {
+  const oxl_graph *graph = model->graph;
+  check_links(all, model);
+  assert_int_equal(graph->input_count, lists->counts[0]);
+  assert_int_equal(graph->output_count, lists->counts[1]);
+  for (size_t i = 0; i < graph->input_count; i++) {
+    assert_true(graph->inputs[i]->is_input);
+    assert_ptr_equal(graph->inputs[i], lists->items[0][i]);
+  }
+  for (size_t i = 0; i < graph->output_count; i++)
+    assert_ptr_equal(graph->outputs[i].value, lists->items[1][i]);
+}
+
+OXL_TEST(ports_come_and_go_at_any_point_of_history) {
+  enum { STEPS = 60 };
+  static port_lists states[STEPS + 1];
+  inventory all = {0};
+  for (uint64_t seed = 0; seed < 40; seed++) {
+    oxl_random random = {seed};
+    oxl_model *model = model_of("input x f32[2]; y = Relu(x); output y");
+    oxl_change changes[STEPS] = {0};
+    states[0] = (port_lists){{{find(model, "x")}, {find(model, "y")}}, {1, 1}};
+    for (int step = 0, done = 0, made = 0; step < STEPS; step++) {
+      uint64_t choice = oxl_random_bits(&random) % 5;
+      if (choice == 0 && done) {
+        oxl_change_undo(&changes[--done]);
+      } else if (choice <= 2 && done < made) {
+        oxl_change_redo(&changes[done++]);
+      } else {
+        oxl_change_free(&changes[done]);
+        oxl_change_begin(&changes[done], model);
+        oxl_patch patch = oxl_patch_begin(model, "ports", &test_error);
+        states[done + 1] = states[done];
+        for (int64_t n = oxl_random_between(&random, 1, 3); n > 0; n--)
+          edit_ports(&patch, &states[done + 1], &random);
+        assert_ok(oxl_change_end(&changes[done], oxl_patch_apply(&patch)));
+        oxl_patch_free(&patch);
+        made = ++done;
+      }
+      check_ports(&all, model, &states[done]);
+    }
+    for (int step = 0; step < STEPS; step++) oxl_change_free(&changes[step]);
+    oxl_model_free(model);
+  }
+  oxl_free((void *)all.nodes.items);
+  oxl_free((void *)all.uses.items);
+  oxl_free((void *)all.values.items);
+}
+
+OXL_TEST(adding_an_output_seldom_copies_the_list) {
+  oxl_model *model = model_of("input x f32[2]; y = Relu(x); output y");
+  const oxl_graph *graph = model->graph;
+  size_t copied = 0;
+  for (int i = 0; i < 2000; i++) {
+    const oxl_use *before = graph->outputs;
+    oxl_patch patch = oxl_patch_begin(model, "ports", &test_error);
+    oxl_patch_add_graph_output(&patch, graph, oxl_patch_value(&patch, graph, "port"));
+    assert_ok(oxl_patch_apply(&patch));
+    oxl_patch_free(&patch);
+    if (graph->outputs != before) copied += graph->output_count;
+  }
+  assert_true(copied < 10 * graph->output_count);
+  oxl_model_free(model);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_rename_reaches_every_depth_and_the_declarations),
@@ -268,6 +359,8 @@ int main(void) {
       cmocka_unit_test(a_new_node_takes_over_a_value_and_inherits_metadata),
       cmocka_unit_test(a_name_that_undoing_brings_back_is_not_given_out),
       cmocka_unit_test(random_patches_undo_and_redo_to_the_same_bytes),
+      cmocka_unit_test(ports_come_and_go_at_any_point_of_history),
+      cmocka_unit_test(adding_an_output_seldom_copies_the_list),
   };
   return cmocka_run_group_tests(tests, NULL, free_test_bytes);
 }
