@@ -82,7 +82,7 @@ def test_a_mask_leaves_attention_no_keys():
 def test_an_empty_tensor_with_a_vast_axis_is_observed_at_once():
     text = f"g (float[{2**39},0] x) => (bins) {{ y, bins = onnxlab.Observe<axis=1>(x) }}"
     got = run_onnxlab(with_domain("onnxlab", text), {"x": np.ones((2**39, 0), "f4")})
-    assert not got["bins"].any()
+    assert got["bins"].size == 0
 
 
 def test_features_are_picked_from_ten_axes_by_a_matrix_of_indices():

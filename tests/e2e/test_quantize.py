@@ -166,6 +166,26 @@ def test_a_profile_holds_what_numpy_finds(tmp_path):
         assert values["x"]["histogram"][side] == counts
 
 
+@pytest.mark.parametrize("width", [6143, 6144, 6145])
+def test_histograms_on_both_sides_of_the_number_of_bins(width, tmp_path, rng):
+    weight = onnx.numpy_helper.from_array(np.ones((width, 2), "f4"), "w")
+    head = '<ir_version: 10, opset_import: ["": 18]>'
+    model = onnx.parser.parse_model(
+        f"{head} g (float[1,{width}] x) => (float[1,2] y) {{ y = MatMul(x, w) }}"
+    )
+    model.graph.initializer.append(weight)
+    x, path = rng.standard_normal((3, width), "f4"), tmp_path / "profile.json"
+    x[:, :4] = 0, -0.0, 1e-30, -1e9
+    folder = folder_of(tmp_path / "samples", x[:, None])
+    onnxlab("quantize", saved(model, tmp_path), "--calibrate", folder, "--save-profile", path)
+    values = {value["name"]: value for value in json.loads(path.read_text())["values"]}
+    assert values["x"]["histogram"]["zeros"] == 9
+    for side, part in ("positive", x[x > 1e-20]), ("negative", -x[x < 0]):
+        bins = np.minimum((part.view(np.int32) >> 17) - (127 - 24) * 64, 48 * 64 - 1)
+        counts = {"first": bins.min(), "counts": np.bincount(bins - bins.min()).tolist()}
+        assert values["x"]["histogram"][side] == counts
+
+
 @pytest.mark.parametrize("options", ["", "--schema power2 --io both --all-activations"])
 def test_a_profile_gives_the_same_model_as_its_samples(options, tmp_path):
     path = tmp_path / "profile.json"

@@ -96,12 +96,10 @@ static oxl_status take_run(void *context, const oxl_sample_run *run, oxl_error *
   for (size_t i = 0; i < c->values.count; i++) {
     oxl_observation *o = &c->values.items[i];
     const oxl_tensor *seen = &outputs[2 * i].datum.tensor;
-    const uint32_t *restrict bins = outputs[2 * i + 1].datum.tensor.data;
-    uint64_t *restrict total = o->bins;
     if (!o->seen && !oxl_calibration_size(c, o, seen->shape.dims[1])) return oxl_no_memory(err);
     for (int64_t k = 0; k < o->channels * OXL_SEEN_KINDS; k++)
       merge_seen(o, k, ((const float *)seen->data)[k]);
-    for (int k = 0; k < OXL_BINS; k++) total[k] += bins[k];
+    if (!oxl_add_histogram(c, o, &outputs[2 * i + 1].datum.tensor)) return oxl_no_memory(err);
   }
   return OXL_OK;
 }
@@ -116,7 +114,7 @@ static void work(void *context, int64_t task, int thread) {
 }
 
 /* Rounds as saving does, so that a profile gives the same model as its samples. */
-static void gather(job *j) {
+static oxl_status gather(job *j) {
   oxl_calibration *all = j->workers[0].found;
   for (int w = 1; w < j->worker_count; w++) all->samples += j->workers[w].own.samples;
   for (size_t i = 0; i < all->values.count; i++) {
@@ -124,12 +122,14 @@ static void gather(job *j) {
     for (int w = 1; w < j->worker_count; w++) {
       const oxl_observation *part = &j->workers[w].own.values.items[i];
       for (int64_t k = 0; k < o->channels * OXL_SEEN_KINDS; k++) merge_seen(o, k, part->seen[k]);
-      for (int k = 0; k < OXL_BINS; k++) o->bins[k] += part->bins[k];
+      for (int k = 0; k < OXL_BINS; k++)
+        if (!oxl_add_to_bin(all, o, k, oxl_bin_count(part, k))) return oxl_no_memory(j->q->err);
     }
     oxl_observation_settle(o);
     for (int64_t k = OXL_SEEN_SUM * o->channels; o->count && k < OXL_SEEN_KINDS * o->channels; k++)
       o->seen[k] = (float)(o->seen[k] * (double)o->channels / o->count);
   }
+  return OXL_OK;
 }
 
 static oxl_status run(job *j, int threads) {
@@ -148,8 +148,7 @@ static oxl_status run(job *j, int threads) {
     j->done = oxl_min(j->items, j->done + (int64_t)j->worker_count * ITEMS_PER_ROUND);
     OXL_TRY(oxl_quantizer_tell(q, "Calibrating", j->done, j->items));
   }
-  gather(j);
-  return OXL_OK;
+  return gather(j);
 }
 
 oxl_status oxl_calibrate(oxl_quantizer *q) {

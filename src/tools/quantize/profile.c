@@ -14,8 +14,9 @@ static const char *const sign_names[2] = {"positive", "negative"};
 
 oxl_observation *oxl_calibration_add(oxl_calibration *c, const char *name, int axis) {
   oxl_observation o = {oxl_arena_text(&c->arena, name), axis,
-                       .bins = OXL_NEW(&c->arena, uint64_t, OXL_BINS)};
-  return o.name && o.bins && OXL_PUSH(&c->values, o) ? &c->values.items[c->values.count - 1] : NULL;
+                       .pages = OXL_NEW(&c->arena, uint64_t *, OXL_BIN_PAGES)};
+  return o.name && o.pages && OXL_PUSH(&c->values, o) ? &c->values.items[c->values.count - 1]
+                                                      : NULL;
 }
 
 bool oxl_calibration_size(oxl_calibration *c, oxl_observation *o, int64_t channels) {
@@ -30,9 +31,43 @@ bool oxl_calibration_add_shape(oxl_calibration *c, const char *name, const oxl_s
   return name && OXL_PUSH(&c->shapes, (oxl_input_shape){name, *shape});
 }
 
+static uint64_t *page_at(oxl_calibration *c, oxl_observation *o, int index) {
+  if (!o->pages[index]) o->pages[index] = OXL_NEW(&c->arena, uint64_t, OXL_PAGE_BINS);
+  return o->pages[index];
+}
+
+bool oxl_add_to_bin(oxl_calibration *c, oxl_observation *o, int bin, uint64_t count) {
+  if (!count) return true;
+  uint64_t *page = page_at(c, o, bin / OXL_PAGE_BINS);
+  if (page) page[bin % OXL_PAGE_BINS] += count;
+  return page;
+}
+
+static int bin_of(uint32_t bits) {
+  int64_t bin = (int64_t)(bits << 1 >> (OXL_BIN_SHIFT + 1)) - OXL_BIN_OFFSET;
+  return (int)oxl_min(oxl_max(bin, 0), OXL_BINS_PER_SIGN - 1) +
+         (bits >> 31 ? OXL_BINS_PER_SIGN : 0);
+}
+
+bool oxl_add_histogram(oxl_calibration *c, oxl_observation *o, const oxl_tensor *histogram) {
+  const uint32_t *items = histogram->data;
+  int count = (int)oxl_tensor_count(histogram);
+  for (int i = 0; count < OXL_BINS && i < count; i++)
+    if (!oxl_add_to_bin(c, o, bin_of(items[i]), 1)) return false;
+  for (int i = 0; count == OXL_BINS && i < OXL_BIN_PAGES; i++, items += OXL_PAGE_BINS) {
+    uint32_t any = 0;
+    for (int k = 0; k < OXL_PAGE_BINS; k++) any |= items[k];
+    if (!any) continue;
+    uint64_t *page = page_at(c, o, i);
+    if (!page) return false;
+    for (int k = 0; k < OXL_PAGE_BINS; k++) page[k] += items[k];
+  }
+  return true;
+}
+
 void oxl_observation_settle(oxl_observation *o) {
   o->count = 0;
-  for (int i = 0; i < OXL_BINS; i++) o->count += (double)o->bins[i];
+  for (int i = 0; i < OXL_BINS; i++) o->count += (double)oxl_bin_count(o, i);
   bool finite = o->count > 0 && o->channels > 0;
   o->high = -(o->low = INFINITY);
   for (int64_t i = 0; i < o->channels * OXL_SEEN_KINDS; i++) finite &= isfinite(o->seen[i]) != 0;
@@ -72,21 +107,23 @@ oxl_status oxl_fingerprint(const oxl_model *model, uint32_t *fingerprint, oxl_er
 
 /* ---- Saving ---- */
 
-static json_t *side_json(const uint64_t *bins) {
+static json_t *side_json(const oxl_observation *o, int start) {
   int first = OXL_ZERO_BINS, end = OXL_BINS_PER_SIGN;
-  while (first < end && !bins[first]) first++;
-  while (end > first && !bins[end - 1]) end--;
+  while (first < end && !oxl_bin_count(o, start + first)) first++;
+  while (end > first && !oxl_bin_count(o, start + end - 1)) end--;
   json_t *counts = json_array();
-  for (int i = first; i < end; i++) oxl_json_append(&counts, json_integer((json_int_t)bins[i]));
+  for (int i = first; i < end; i++)
+    oxl_json_append(&counts, json_integer((json_int_t)oxl_bin_count(o, start + i)));
   return json_pack("{si so}", "first", first, "counts", counts);
 }
 
 static json_t *observation_json(const oxl_observation *o) {
   uint64_t zeros = 0;
-  for (int i = 0; i < OXL_ZERO_BINS; i++) zeros += o->bins[i] + o->bins[OXL_BINS_PER_SIGN + i];
+  for (int i = 0; i < OXL_ZERO_BINS; i++)
+    zeros += oxl_bin_count(o, i) + oxl_bin_count(o, OXL_BINS_PER_SIGN + i);
   json_t *histogram = json_pack("{sI}", "zeros", (json_int_t)zeros), *channels = json_object();
-  for (size_t sign = 0; sign < 2; sign++)
-    oxl_json_set(&histogram, sign_names[sign], side_json(o->bins + sign * OXL_BINS_PER_SIGN));
+  for (int sign = 0; sign < 2; sign++)
+    oxl_json_set(&histogram, sign_names[sign], side_json(o, sign * OXL_BINS_PER_SIGN));
   for (int kind = 0; kind < OXL_SEEN_KINDS; kind++) {
     json_t *numbers = json_array();
     for (int64_t i = 0; isfinite(o->low) && i < o->channels; i++)
@@ -198,11 +235,12 @@ static oxl_status read_observation(json_t *item, oxl_calibration *c, oxl_error *
   oxl_observation *o = oxl_calibration_add(c, name, axis);
   if (!o || !oxl_calibration_size(c, o, (int64_t)json_array_size(json_object_get(channels, "min"))))
     return oxl_no_memory(err);
-  o->bins[0] = (uint64_t)zeros;
-  if (zeros >= 0 && read_side(sides[0], o->bins) &&
-      read_side(sides[1], o->bins + OXL_BINS_PER_SIGN) && read_channels(channels, o) &&
-      read_range(item, o))
-    return OXL_OK;
+  uint64_t bins[OXL_BINS] = {(uint64_t)zeros};
+  bool sound =
+      zeros >= 0 && read_side(sides[0], bins) && read_side(sides[1], bins + OXL_BINS_PER_SIGN);
+  for (int i = 0; sound && i < OXL_BINS; i++)
+    if (!oxl_add_to_bin(c, o, i, bins[i])) return oxl_no_memory(err);
+  if (sound && read_channels(channels, o) && read_range(item, o)) return OXL_OK;
   return oxl_fail(err, OXL_BAD_FILE, "the numbers of '%s' are damaged", name);
 }
 

@@ -6,14 +6,17 @@
 #include "tools/inputs.h"
 #include "tools/quantize/settings.h"
 
+/* A value spans few of a histogram's doublings, so each has a page that is made on first use. */
+enum { OXL_PAGE_BINS = 64, OXL_BIN_PAGES = OXL_BINS / OXL_PAGE_BINS };
+
 typedef struct {
   const char *name;
   int axis; /* Of its channels; 0 when it is all one. */
   int64_t channels;
-  double count;    /* Of elements. */
-  double *seen;    /* [OXL_SEEN_KINDS, channels]; the sums are means once calibration is over. */
-  uint64_t *bins;  /* [OXL_BINS] */
-  float low, high; /* Not finite if any element was not. */
+  double count;     /* Of elements. */
+  double *seen;     /* [OXL_SEEN_KINDS, channels]; the sums are means once calibration is over. */
+  uint64_t **pages; /* [OXL_BIN_PAGES] */
+  float low, high;  /* Not finite if any element was not. */
 } oxl_observation;
 
 /* Starts as {0}. */
@@ -29,6 +32,9 @@ typedef struct {
 oxl_observation *oxl_calibration_add(oxl_calibration *c, const char *name, int axis);
 bool oxl_calibration_size(oxl_calibration *c, oxl_observation *o, int64_t channels);
 bool oxl_calibration_add_shape(oxl_calibration *c, const char *name, const oxl_shape *shape);
+/* These two are false when memory runs out. The second takes what Observe gives as a histogram. */
+bool oxl_add_to_bin(oxl_calibration *c, oxl_observation *o, int bin, uint64_t count);
+bool oxl_add_histogram(oxl_calibration *c, oxl_observation *o, const oxl_tensor *histogram);
 void oxl_observation_settle(oxl_observation *o); /* Sets its count and range. */
 void oxl_calibration_free(oxl_calibration *c);
 
@@ -39,6 +45,11 @@ oxl_status oxl_calibration_save(const oxl_calibration *c, const char *path, oxl_
 
 static inline double oxl_seen(const oxl_observation *o, int kind, int64_t channel) {
   return o->seen[kind * o->channels + channel];
+}
+
+static inline uint64_t oxl_bin_count(const oxl_observation *o, int bin) {
+  const uint64_t *page = o->pages[bin / OXL_PAGE_BINS];
+  return page ? page[bin % OXL_PAGE_BINS] : 0;
 }
 
 /* ---- ranges.c ---- */

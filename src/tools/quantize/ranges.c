@@ -14,7 +14,7 @@ static double edge(int bin) {
 }
 
 static double count_at(const oxl_observation *o, int sign, int bin) {
-  return (double)o->bins[sign * SIDE + bin];
+  return (double)oxl_bin_count(o, sign * SIDE + bin);
 }
 
 static double count_nonzero(const oxl_observation *o) {
