@@ -34,6 +34,11 @@ oxl_named_datum *oxl_data_set_find(const oxl_data_set *set, const char *name) {
   return NULL;
 }
 
+void oxl_data_set_forget_places(oxl_data_set *set) {
+  oxl_map_free(&set->places);
+  set->indexed = 0;
+}
+
 oxl_status oxl_data_set_keep(oxl_data_set *set, const oxl_named_datum *values, size_t count,
                              oxl_error *err) {
   for (size_t i = 0; i < count; i++) {

@@ -22,7 +22,9 @@ oxl_status oxl_data_set_keep(oxl_data_set *set, const oxl_named_datum *values, s
 /* In order; they are still the set's. NULL when memory runs out. */
 const char **oxl_data_set_names(const oxl_data_set *set, oxl_arena *arena);
 oxl_named_datum *oxl_data_set_find(const oxl_data_set *set, const char *name); /* Or NULL. */
-void oxl_data_set_free(oxl_data_set *set);                                     /* Leaves {0}. */
+/* Must follow any moving, dropping or renaming of items. */
+void oxl_data_set_forget_places(oxl_data_set *set);
+void oxl_data_set_free(oxl_data_set *set); /* Leaves {0}. */
 
 /* A sequence of maps from the same keys to numbers, as a classifier gives one for each row. */
 bool oxl_is_table_of_maps(const oxl_datum *datum);

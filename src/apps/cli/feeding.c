@@ -83,8 +83,7 @@ static oxl_status pass_on(cli_runner *runner, const cli_fed_pair *pair, oxl_erro
   oxl_datum_release(&input->datum);
   if (oxl_prepared_session(runner->prepared)) {
     *input = inputs->items[--inputs->count];
-    oxl_map_free(&inputs->places); /* The index is out of date. */
-    inputs->indexed = 0;
+    oxl_data_set_forget_places(inputs);
     return OXL_OK;
   }
   size_t count;

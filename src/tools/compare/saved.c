@@ -57,6 +57,7 @@ oxl_status oxl_load_saved_values(const oxl_model *model, const char *path, oxl_b
   oxl_reading reading = {.options = &options};
   OXL_TRY(contents.data ? oxl_tensor_file_parse(contents, path, &reading, saved, err)
                         : oxl_tensor_file_load(path, &reading, saved, err));
+  oxl_data_set_forget_places(saved);
   for (size_t i = 0; i < saved->count; i++) {
     const char **name = &saved->items[i].name;
     if (oxl_graph_find_value(model->graph, *name)) continue;
