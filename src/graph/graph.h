@@ -70,6 +70,14 @@ struct oxl_node {
   oxl_bytes source;
 };
 
+/* Spare room behind the inputs or outputs that a patch has made last, so that adding one need not
+ * copy the list. No slot is given out twice, since history and clones may still point to it. */
+typedef struct {
+  void *items;
+  oxl_bytes *sources;
+  size_t used, capacity;
+} oxl_port_room;
+
 struct oxl_graph {
   const char *name;
   oxl_model *model;
@@ -95,6 +103,7 @@ struct oxl_graph {
   oxl_map index;
   OXL_ARRAY(oxl_value *) namesakes;
   size_t initializers_reserved, initializer_capacity;
+  oxl_port_room input_room, output_room;
   const oxl_graph *original; /* What it is a clone of. */
   oxl_graph *made_before;
 };

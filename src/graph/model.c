@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "graph/build.h"
-#include "graph/port_room.h"
 
 oxl_model *oxl_model_create(void) { return oxl_alloc(1, sizeof(oxl_model)); }
 
@@ -66,7 +65,7 @@ void oxl_model_free(oxl_model *model) {
 }
 
 oxl_graph *oxl_graph_create(oxl_model *model, oxl_node *owner) {
-  oxl_graph *graph = (oxl_graph *)OXL_NEW(&model->arena, oxl_roomy_graph, 1);
+  oxl_graph *graph = OXL_NEW(&model->arena, oxl_graph, 1);
   if (!graph) return NULL;
   graph->model = model;
   graph->owner = owner;

@@ -196,7 +196,7 @@ void oxl_patch_set_inputs(oxl_patch *patch, const oxl_graph *graph, const oxl_va
                           size_t count);
 void oxl_patch_set_outputs(oxl_patch *patch, const oxl_graph *graph, const oxl_value *const *values,
                            size_t count);
-/* Each of these four costs as much as setting the list. They add at the end. */
+/* They add at the end. Removing costs as much as setting the list. */
 void oxl_patch_add_graph_input(oxl_patch *patch, const oxl_value *value);
 void oxl_patch_remove_graph_input(oxl_patch *patch, const oxl_value *value);
 void oxl_patch_add_graph_output(oxl_patch *patch, const oxl_graph *graph, const oxl_value *value);

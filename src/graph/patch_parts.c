@@ -1,7 +1,6 @@
 /* The edits that replace a member or a whole list: of a node, a graph or the model. */
 #include "graph/build.h"
 #include "graph/patch.h"
-#include "graph/port_room.h"
 
 static void set_links(oxl_patch *patch, const oxl_node *node, const oxl_graph *graph, bool attach) {
   oxl_patch_record(
@@ -137,6 +136,10 @@ static const oxl_value *port_value(const ports *p, size_t index) {
   return p->are_outputs ? p->outputs[index].value : p->inputs[index];
 }
 
+static oxl_port_room *room_of(const oxl_graph *graph, bool outputs) {
+  return (oxl_port_room *)(outputs ? &graph->output_room : &graph->input_room);
+}
+
 /* Only the main graph gets ports by the thousand. */
 static size_t room_for_ports(const oxl_graph *graph, size_t count) {
   return graph == graph->model->graph ? count + count / 8 + 1 : count;
@@ -181,7 +184,7 @@ void oxl_patch_set_inputs(oxl_patch *patch, const oxl_graph *graph, const oxl_va
   size_t room = room_for_ports(graph, count);
   oxl_bytes *sources = carry_sources(patch, &old, values, count, room);
   void *inputs = oxl_patch_list(patch, (const void *)values, count, room, sizeof(oxl_value *));
-  *oxl_port_room_of(graph, false) = (oxl_port_room){inputs, sources, count, room};
+  *room_of(graph, false) = (oxl_port_room){inputs, sources, count, room};
   OXL_PLAN(patch, graph->input_sources, sources);
   OXL_PLAN(patch, graph->inputs, (oxl_value **)inputs);
   OXL_PLAN(patch, graph->input_count, count);
@@ -197,7 +200,7 @@ void oxl_patch_set_outputs(oxl_patch *patch, const oxl_graph *graph, const oxl_v
   size_t room = room_for_ports(graph, count);
   oxl_bytes *sources = carry_sources(patch, &old, values, count, room);
   oxl_use *outputs = make_uses(patch, NULL, graph, values, count, room);
-  *oxl_port_room_of(graph, true) = (oxl_port_room){outputs, sources, count, room};
+  *room_of(graph, true) = (oxl_port_room){outputs, sources, count, room};
   set_links(patch, NULL, graph, false);
   OXL_PLAN(patch, graph->output_sources, sources);
   OXL_PLAN(patch, graph->outputs, outputs);
@@ -222,7 +225,7 @@ static void change_ports(oxl_patch *patch, const oxl_graph *graph, bool outputs,
 /* The room, if its next slot comes right after the list as planned; else NULL. */
 static oxl_port_room *room_to_add(const oxl_patch *patch, const oxl_graph *graph, bool outputs) {
   ports old = planned_ports(patch, graph, outputs);
-  oxl_port_room *room = oxl_port_room_of(graph, outputs);
+  oxl_port_room *room = room_of(graph, outputs);
   const void *items = outputs ? (const void *)old.outputs : (const void *)old.inputs;
   bool fits = room->items && room->items == items && room->sources == old.sources &&
               room->used == old.count && room->used < room->capacity;
