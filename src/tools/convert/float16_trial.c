@@ -6,9 +6,10 @@
 
 #include "tools/debugger.h"
 #include "tools/inputs.h"
+#include "tools/statistics.h"
 #include "tools/value_error.h"
 
-#define NEAR_OVERFLOW 32768.0F /* Half the range, since other inputs give other numbers. */
+#define NEAR_OVERFLOW 32768 /* Half the range, since other inputs give other numbers. */
 #define NOTABLE_ERROR 0.05
 enum { MOST_REPEATS = 200000 }; /* Of values. Made-up inputs can keep a loop from ending. */
 enum { KEPT_BYTES = 16 << 20 };
@@ -33,12 +34,8 @@ static bool must_stop(void *context) {
 }
 
 static bool is_near_overflow(const oxl_tensor *tensor) {
-  int found = 0;
-  for (int64_t i = 0, count = oxl_tensor_count(tensor); i < count; i++) {
-    float size = fabsf(((const float *)tensor->data)[i]);
-    found |= (size >= NEAR_OVERFLOW) & (size < INFINITY);
-  }
-  return found;
+  oxl_statistics s = oxl_tensor_statistics(tensor);
+  return fmax(-s.min, s.max) >= NEAR_OVERFLOW;
 }
 
 static void examine(void *context, const oxl_value *value, const oxl_datum *datum) {
