@@ -103,3 +103,9 @@ def test_a_run_after_several_edits_to_a_drawn_graph_are_undone_at_once(tmp_path)
     lines = ["run", "clone #2", "insert Exp x", "erase #0", "undo all", "run", "assert a == -x"]
     result = onnxlab("debug", model, *(word for line in lines for word in ("-ex", line)))
     assert "Exp" not in result.stdout.split("Undid: clone")[1]
+
+
+def test_advice_on_an_input_that_declares_the_largest_size(tmp_path):
+    model = parsed(f"g (float[3,{2**63 - 1}] x, float[2,2] w) => (y) {{ y = MatMul(x, w) }}")
+    result = onnxlab("edit", saved(model, tmp_path), "-e", "diagnose")
+    assert "Reshape to pictures" not in result.stdout

@@ -271,7 +271,8 @@ static void try_rearranging(trial *t, int slot) {
                 "it would fit with its rows and columns swapped");
   try_transpose(t, slot, OXL_SHAPE(0, 2, 1), "Insert Transpose",
                 "it would fit with its last two axes swapped");
-  int64_t side = now->rank == 2 && oxl_dim_is_number(dims[1]) ? llround(sqrt((double)dims[1])) : 0;
+  bool has_rows = now->rank == 2 && oxl_dim_is_number(dims[1]) && dims[1] <= OXL_MAX_ELEMENTS;
+  int64_t side = has_rows ? llround(sqrt((double)dims[1])) : 0;
   if (side > 2 && side * side == dims[1] &&
       passes_with(t, slot, OXL_SHAPE(dims[0], 1, side, side))) {
     oxl_explain(a, "It needs pictures, but gets flat rows of %s.", size_in(a, slot).text);
