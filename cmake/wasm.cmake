@@ -41,7 +41,7 @@ target_sources(oxl PRIVATE src/apps/wasm/native_only.c)
 # What is loaded later; see wasm_finish.cmake.
 take_sources(tools host/ tools/caffe2/ tools/tflite/ tools/import/ tools/classify/ tools/convert/
   tools/quantize/ tools/reduce/ "tools/compare/(blame|compare|in|levels|pairs|re|s[aekw])"
-  "tools/(diff|extract|merge|optimize|same_results|check_strictly)" formats/picture/ formats/table/
+  "tools/(diff|extract|merge|optimize|same_results)" formats/picture/ formats/table/
   "formats/(accents|encoding|flatbuffer|npz|polygraphy|proto_text|sound)"
   "workspace/(classifying|comparing|quantizing|optimizing|surgery|picture/drawing|picture/overlay)"
   "ops/families/(ml_|ngrams|regex|text|training)")
