@@ -486,6 +486,7 @@ def test_each_listed_target_gives_an_archive_with_the_folders_files(tmp_path):
         assert packed == {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
+@pytest.mark.slow
 def test_a_branch_that_cannot_run_fails_only_when_it_is_taken(load):
     bundle = load(
         parsed("""g (bool c, float[6] x) => (float[] y) { y = If(c) <

@@ -277,6 +277,7 @@ def test_a_long_step_back_is_many_short_ones(tmp_path, count):
     assert place(long) == place(short)
 
 
+@pytest.mark.slow
 def test_a_million_iterations(tmp_path):
     commands = ["b if $iteration == 999990", "r", "d", "rs 31", "p next", "c", "p y", "p all[7]"]
     *_, back, earlier, _, y, stacked = replies(tmp_path, *counter(10**6), commands)
