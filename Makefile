@@ -21,7 +21,8 @@ configure = cmake -S . -B build/$(1) -G Ninja -Wno-dev $(2) >/dev/null
 STRICT := -DOXL_WERROR=ON -DOXL_TESTS=ON
 RELEASE := -DOXL_PROGRAM_FOLDER="$(CURDIR)/build"
 WITH_PYTHON := -DOXL_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
-PYTEST := $(PYTHON) -m pytest -q --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
+# One more than there are cores, since some tests wait.
+PYTEST := $(PYTHON) -m pytest -q --numprocesses $(shell expr $(JOBS) + 1) --maxprocesses 8 --dist loadfile
 CTEST := --parallel $(JOBS) --output-on-failure --no-tests=error
 
 WASM_OPTIONS = $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
@@ -111,10 +112,13 @@ test-c: build-strict ## The C tests, built with warnings as errors
 test-e2e: build-strict ## The end-to-end tests; ARGS go to pytest
 	$(PYTEST) $(ARGS)
 
-test-sanitized: configure-sanitized ## The C tests and the quick end-to-end tests under ASan and UBSan
+# Three has no factor in common with two options or five instruction sets, so each gets its turns.
+THINNING := 3
+test-sanitized: configure-sanitized ## The C and quick end-to-end tests under ASan and UBSan; THINNING=1 takes every case
 	cmake --build build/sanitized --parallel $(JOBS)
 	$(SANITIZER_ENV) ctest --test-dir build/sanitized $(CTEST)
-	$(SANITIZER_ENV) ONNXLAB_BINARY=build/sanitized/onnxlab $(PYTEST) -m "not slow"
+	$(SANITIZER_ENV) ONNXLAB_BINARY=build/sanitized/onnxlab ONNXLAB_THINNING=$(THINNING) \
+	  $(PYTEST) -m "not slow" $(ARGS)
 
 # The C tests get a processor without the dot product, and the others one that runs both sets.
 ARM_TESTS := backend_suite operators random_graphs vision convolution_chains attention \

@@ -12,6 +12,9 @@ string(REGEX MATCH "^(aarch64|arm64)$" on_arm ${CMAKE_SYSTEM_PROCESSOR})
 if(on_arm) # gcc would move a tile's loads up until its sums no longer fit the registers.
   list(APPEND kernel_flags $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
+if(OXL_SANITIZE) # Here the tests do spend their time.
+  list(APPEND kernel_flags -O1)
+endif()
 target_compile_options(oxl_kernels PRIVATE ${kernel_flags})
 
 function(add_instruction_set name sources)

@@ -1,5 +1,8 @@
 """Fixtures. Set ONNXLAB_BINARY to test another build than build/onnxlab."""
 
+import collections
+import itertools
+
 import numpy as np
 import pytest
 
@@ -12,6 +15,19 @@ def pytest_generate_tests(metafunc):
 
     if "isa" in metafunc.fixturenames:
         metafunc.parametrize("isa", instruction_sets())
+
+
+@pytest.hookimpl(trylast=True)  # After those that are marked slow have gone.
+def pytest_collection_modifyitems(config, items):
+    from harness import THINNING
+
+    counters = collections.defaultdict(itertools.count)
+    kept, dropped = [], []
+    for item in items:
+        is_due = next(counters[item.function]) % THINNING == 0
+        (kept if is_due or item.get_closest_marker("every_case") else dropped).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -14,7 +14,7 @@ const onMac = ["Chromium", "Google Chrome"].map(
 export default defineConfig({
   testDir: "tests",
   testIgnore: ["site.spec.ts", "toolkitSite.spec.ts"],
-  workers: 1,
+  workers: 2,
   // Generous, for a busy machine: nothing waits this long unless it fails.
   timeout: 300_000,
   expect: { timeout: 60_000 },

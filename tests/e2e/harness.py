@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ONNXLAB_BINARY", ROOT / "build/onnxlab")).resolve()
 IS_EMULATED = BINARY.name == "emulated"  # Then it cannot load this machine's libraries.
 IS_WEBASSEMBLY = BINARY.name.endswith("-node")
+IS_SANITIZED = BINARY.exists() and b"__asan_init" in BINARY.read_bytes()
+THINNING = int(os.environ.get("ONNXLAB_THINNING", "1"))  # With 3, a test takes every third case.
 EXAMPLE = ROOT / "examples/digits"
 # `--backend ort` is the same ONNX Runtime that the tests import.
 os.environ.setdefault("ONNXLAB_ORT_LIBRARY", str(Path(onnxruntime.__file__).parent))

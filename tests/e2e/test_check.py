@@ -12,7 +12,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from graph_text import parsed
-from harness import EXAMPLE, onnxlab, onnxlab_json, refusal, saved
+from harness import EXAMPLE, THINNING, onnxlab, onnxlab_json, refusal, saved
 from mutations import mutate
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
@@ -89,7 +89,7 @@ def mutants(count):
 
 def test_whatever_the_checker_rejects_is_reported(tmp_path):
     missed, rejected = [], 0
-    for model, change, why in judged(mutants(1000)):
+    for model, change, why in judged(mutants(1000 // THINNING)):
         (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
         status = onnxlab("check", tmp_path / "model.onnx", status=None).returncode
         assert status in (0, 1, 2), change
@@ -97,7 +97,7 @@ def test_whatever_the_checker_rejects_is_reported(tmp_path):
             rejected += 1
             if status != 1:
                 missed.append(f"{model.graph.name}: {change}: {status}: {why}")
-    assert rejected > 600
+    assert rejected > 600 // THINNING
     assert not missed, "\n".join(missed)
 
 

@@ -25,10 +25,18 @@ from faults import (
     planted,
 )
 from graph_text import parsed
-from harness import BINARY, onnxlab, onnxlab_json, printed_and_peak, refusal, run_ort, shared
+from harness import (
+    BINARY,
+    IS_SANITIZED,
+    onnxlab,
+    onnxlab_json,
+    printed_and_peak,
+    refusal,
+    run_ort,
+    shared,
+)
 from small_models import Builder
 from test_jobs import follow
-from test_saving import is_sanitized
 from test_server import serving
 
 TWO = ("--backends", "native,ort")
@@ -527,7 +535,7 @@ def test_polygraphy_agrees_with_our_files_and_we_with_its(tmp_path):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_values(tmp_path):
-    if is_sanitized:
+    if IS_SANITIZED:
         pytest.skip("the sanitizer holds on to memory")
     b, x = Builder(), "x"
     for _ in range(60):

@@ -8,6 +8,8 @@ from graph_text import parsed, refused
 from harness import make_model, onnxlab, refusal, run_onnxlab, saved
 from test_functions import calling, chain
 
+pytestmark = pytest.mark.every_case
+
 
 def test_a_node_is_replaced_by_one_with_more_outputs(tmp_path):
     model = saved(parsed("g (float[4] x) => (y) { [old] y = Relu(x) }"), tmp_path)

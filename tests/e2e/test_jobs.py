@@ -14,7 +14,6 @@ from decoders import MS, Decoder, Sizes
 from harness import BINARY, ROOT, assert_close, onnxlab_json, printed_and_peak, run_ort
 from manual import blocks_of, checked, commands_of
 from small_models import Builder
-from test_saving import is_sanitized
 
 
 def measure(commands, folder):
@@ -203,6 +202,7 @@ def large_folder(tmp_path):
     shutil.rmtree(tmp_path / "edited", ignore_errors=True)
 
 
+@pytest.mark.slow
 def test_operate_on_a_language_model(large_folder):
     folder = large_folder
     original, feeds = save_language_model(folder)
@@ -213,7 +213,7 @@ def test_operate_on_a_language_model(large_folder):
 
     (_, looked, _, _, timed, differences), peaks = follow("operate-on-a-language-model.md", folder)
 
-    assert is_sanitized or max(peaks) < 200
+    assert max(peaks) < 200
     assert "-> layers.64/out: float32[batch,new,512]" in looked
     assert re.search(r"If use_cache.*input use_cache.*input past\.64\.key", looked, re.DOTALL)
     assert "Median" in timed

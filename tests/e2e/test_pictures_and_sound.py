@@ -198,6 +198,7 @@ def photograph(digit, light_paper):
     return Image.fromarray(levels if light_paper else 255 - levels)
 
 
+@pytest.mark.slow
 def test_the_example_reads_photographed_digits(tmp_path):
     def answer(path):
         return run_onnxlab(EXAMPLE / "model.onnx", {}, "-i", path)["probabilities"].argmax()

@@ -9,10 +9,18 @@ import onnx
 import pytest
 from PIL import Image
 
-from harness import EXAMPLE, instruction_sets, onnxlab, onnxlab_json, run_onnxlab, run_ort, saved
+from harness import (
+    EXAMPLE,
+    IS_SANITIZED,
+    instruction_sets,
+    onnxlab,
+    onnxlab_json,
+    run_onnxlab,
+    run_ort,
+    saved,
+)
 from quantizing import Net, cnn, folder_of, samples_for
 from test_jobs import follow, measure
-from test_saving import is_sanitized
 from test_server import serving, wait_until
 
 
@@ -67,7 +75,7 @@ def test_job_quantize_to_a_budget(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", ["", ".npy", ".npz"])
 def test_memory_is_the_same_for_100_and_1000_samples(ending, tmp_path):
-    if is_sanitized:
+    if IS_SANITIZED:
         pytest.skip("the sanitizer holds on to freed memory")
     n = Net()
     n.conv(n.node("Relu", n.conv("x", 3, 8)), 8, 8, name="y")

@@ -5,10 +5,10 @@ import os
 import onnx
 import pytest
 
-from harness import onnxlab, run_onnxlab, write_tensors
+from harness import THINNING, onnxlab, run_onnxlab, write_tensors
 from random_graphs import RandomGraph
 
-SEEDS = range(*map(int, os.environ.get("ONNXLAB_RANDOM_SEEDS", "0:300").split(":")))
+SEEDS = range(*map(int, os.environ.get("ONNXLAB_RANDOM_SEEDS", "0:300").split(":")), THINNING)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def test_results_agree_with_onnx_runtime(cases, isa, options):
 
 
 def test_results_do_not_depend_on_the_thread_count():
-    for seed in SEEDS[:40]:
+    for seed in SEEDS[: 40 // THINNING]:
         graph = RandomGraph(seed)
         model = graph.model()
         alone, shared = (run_onnxlab(model, graph.inputs, "--threads", n) for n in (1, 3))

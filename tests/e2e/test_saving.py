@@ -14,6 +14,7 @@ from onnx import TensorProto, helper
 from harness import (
     BINARY,
     EXAMPLE,
+    IS_SANITIZED,
     assert_close,
     make_model,
     onnxlab,
@@ -25,7 +26,6 @@ from harness import (
 from test_round_trip import names_in, rich_model, save_external, small_model
 
 EXTERNAL, INTERNAL = ("--weights", "external"), ("--weights", "internal")
-is_sanitized = b"__asan_init" in BINARY.read_bytes()
 
 
 def weights_of(path):
@@ -122,7 +122,7 @@ def can_trace():
     )
 
 
-@pytest.mark.skipif(is_sanitized or not can_trace(), reason="needs strace, and no sanitizer")
+@pytest.mark.skipif(IS_SANITIZED or not can_trace(), reason="needs strace, and no sanitizer")
 @pytest.mark.parametrize("fault", ["signal=KILL", "error=ENOSPC"])
 @pytest.mark.parametrize("calls", ["write", "fsync", "/^rename", "/^unlink"])
 def test_a_save_stopped_at_any_step_leaves_a_whole_model_and_no_growing_litter(
@@ -188,13 +188,13 @@ def test_three_gigabytes_are_described_and_changed_without_being_read(tmp_path):
     assert names_in(path.parent) == ["m.onnx", "w.bin"]
 
 
-@pytest.mark.skipif(is_sanitized, reason="the sanitizers take memory of their own")
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers take memory of their own")
 def test_the_trial_of_a_new_batch_holds_one_weight_at_a_time(tmp_path):
     path = hollow_model(tmp_path / "a", 8)
     assert peak_megabytes("convert", path, "--batch", "n", "-o", path) < 100
 
 
-@pytest.mark.skipif(is_sanitized, reason="the sanitizers take memory of their own")
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers take memory of their own")
 def test_weights_pass_through_little_memory(tmp_path):
     path, out = hollow_model(tmp_path / "a", 2), tmp_path / "m.onnx"
     assert peak_megabytes("convert", path, *INTERNAL, "-o", out) < 64
@@ -203,7 +203,7 @@ def test_weights_pass_through_little_memory(tmp_path):
     (tmp_path / "m.onnx.data").unlink()
 
 
-@pytest.mark.skipif(is_sanitized, reason="the sanitizers take memory of their own")
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers take memory of their own")
 def test_many_weights_inside_are_not_all_mapped_at_once(tmp_path):
     """The system maps the cached pages around each tensor's header, here all of them."""
     weights = {f"w{k}": np.zeros(1 << 14, np.float32) for k in range(2500)}

@@ -8,6 +8,7 @@ import pytest
 
 from graph_text import parsed
 from harness import (
+    IS_SANITIZED,
     onnxlab,
     onnxlab_json,
     ort_session,
@@ -16,7 +17,6 @@ from harness import (
     saved,
     write_tensors,
 )
-from test_saving import is_sanitized
 
 # Each makes the double[4,4] Y from two earlier ones, A and B. Its own values end in @.
 BLOCKS = [
@@ -103,4 +103,4 @@ def test_a_sequence_goes_after_its_last_reader(tmp_path):
         write_tensors(folder, "input", feeds)
         write_tensors(folder, "output", run_ort(model, feeds))
     saved(model, tmp_path)
-    assert peak_megabytes("test", tmp_path) < 100 or is_sanitized
+    assert peak_megabytes("test", tmp_path) < 100 or IS_SANITIZED

@@ -8,8 +8,16 @@ import pytest
 from onnx import helper
 
 from graph_text import parsed
-from harness import assert_close, onnxlab, onnxlab_json, peak_megabytes, refusal, run_ort, saved
-from test_saving import is_sanitized
+from harness import (
+    IS_SANITIZED,
+    assert_close,
+    onnxlab,
+    onnxlab_json,
+    peak_megabytes,
+    refusal,
+    run_ort,
+    saved,
+)
 
 X = np.array([[1, -2, 3], [-4, 5, -6]], "f")
 
@@ -468,5 +476,5 @@ def test_much_metadata_is_merged_in_little_memory(tmp_path):
         entries |= {p.key: p.value for p in model.metadata_props}
         onnx.save(model, path)
     out = tmp_path / "both.onnx"
-    assert peak_megabytes("merge", *paths, "--connect", "y=x", "-o", out) < 100 or is_sanitized
+    assert peak_megabytes("merge", *paths, "--connect", "y=x", "-o", out) < 100 or IS_SANITIZED
     assert [(p.key, p.value) for p in onnx.load(out).metadata_props] == list(entries.items())

@@ -15,8 +15,8 @@ import onnx
 import pytest
 
 from graph_text import parsed
-from harness import BINARY, EXAMPLE, onnxlab, refusal
-from test_saving import can_trace, is_sanitized
+from harness import BINARY, EXAMPLE, IS_SANITIZED, onnxlab, refusal
+from test_saving import can_trace
 
 # Each writes to the folder `out`. The outputs grow, so that a disk can fill up between two files.
 MODEL = """g (float[1, 4] x) => (float[1, 4] y, float[500, 4] z)
@@ -96,7 +96,7 @@ def stopped_at(words, folder, calls, signal, step):
     return done.returncode != 0
 
 
-@pytest.mark.skipif(is_sanitized or not can_trace(), reason="needs strace, and no sanitizer")
+@pytest.mark.skipif(IS_SANITIZED or not can_trace(), reason="needs strace, and no sanitizer")
 @pytest.mark.parametrize("kind", ["npz", "csv", "folder", "bundle"])
 @pytest.mark.parametrize(
     "calls, signal", [("write", "KILL"), ("/^rename", "KILL"), ("/^rename", "TERM")]
