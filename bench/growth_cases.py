@@ -161,6 +161,17 @@ def captures(n: int) -> None:
     save(each("a@ = Cos(v0)", n // 2) + "\n" + each(loop(2, body), 1), "v1")
 
 
+def enclosed(kind: str, n: int) -> None:
+    """All but a few nodes lie in one branch, loop or function."""
+    block = "p@ = Cos(u@) s@ = Add(p@, u@) t@ = Tanh(s@) u^ = Add(t@, u@)"
+    body = f"u0 = Sin(x0) {each(block, n // 4)} z0 = Sin(u{n // 4})"
+    choice = f"""x0 = Abs(v0) v1 = If(c)<then_branch = a () => ({ROW} z0) {{ {body} }},
+        else_branch = b () => ({ROW} e) {{ e = Cos(v0) }}>"""
+    nodes = {"branch": choice, "loop": each(loop(2, body), 1), "function": "v1 = local.F(v0)"}
+    function = f'<domain: "local", opset_import: {OPSETS}> F (x0) => (z0) {{ {body} }}'
+    save(nodes[kind], "v1", inputs=f"{ROW} v0, bool c", functions=function * (kind == "function"))
+
+
 def calls(distinct: bool, n: int) -> None:
     name, head = "F@" if distinct else "F", f'<domain: "local", opset_import: {OPSETS}>'
     function = f"{head} {name} (a) => (b) {{ c = Sin(a) b = Add(a, c) }}"
@@ -298,10 +309,10 @@ def folders(n: int) -> None:
         onnx.save_tensor(numpy_helper.from_array(np.tanh(x)), data / "output_0.pb")
 
 
-def scripts(forms: Jobs, n: int) -> None:
+def scripts(forms: Jobs, make: Callable[[int], object], n: int) -> None:
     """Each form once for every second block of the graph, so that the job grows as n does. One
     that starts with ! takes time in proportion to the model, and so comes only 20 times."""
-    residuals(n)
+    make(n)
     for name, form in forms.items():
         first, _, repeated = form.removeprefix("!").rpartition("|")
         repeated, _, last = repeated.partition("&")
@@ -386,13 +397,24 @@ EDITS = {
     "model-meta": "!meta key@ text;meta other@ text;remove-meta key@",
     "unfinished": "add Abs|rename s@ new@",
     "same-name": "add Abs t@ -> u@;delete u@;add Sin t@ -> u@",
+    "same-node-name": "rename-node n_t@ t@;rename-node n_s@ n_t@",
     "undo": "insert Relu s@&history;undo all;redo all",
     "list": "list n_t@;trace n_t@",
+}
+INNER_EDITS = {
+    "insert": "insert Relu s@",
+    "replace": "replace t@ Elu;set t@ alpha=2",
+    "delete": "delete t@",
+    "rewire": "rewire t@ s@",
+    "rename": "rename s@ new@",
+    "group": "group G@ s@ t@",
+    "undo": "insert Relu s@&undo all;redo all",
 }
 DEBUGGING = {
     "step": "start|step;next",
     "back": "run|back",
     "break": "break n_t@&run;continue;run --through",
+    "breakpoints": "start|break n_t@;break n_s@;continue;continue&delete",
     "continue": "break Tanh;run|continue",
     "until": "start|until n_t@",
     "print": "run|print max(s@);stats t@",
@@ -525,14 +547,23 @@ AXES = {
     "edits": Axis(
         "nodes",
         2000,
-        partial(scripts, EDITS),
+        partial(scripts, EDITS, residuals),
         {f"edit {name}": f"edit m.onnx -f {name}.txt {SAVED}" for name in EDITS}
         | {"c edit": "c edit m.onnx insert.txt"},
     ),
+    **{
+        f"{kind}-edits": Axis(
+            "nodes",
+            2000,
+            partial(scripts, INNER_EDITS, partial(enclosed, kind)),
+            {f"edit {name}": f"edit m.onnx -f {name}.txt {SAVED}" for name in INNER_EDITS},
+        )
+        for kind in ("branch", "loop", "function")
+    },
     "debugging": Axis(
         "nodes",
         2000,
-        partial(scripts, DEBUGGING),
+        partial(scripts, DEBUGGING, residuals),
         {f"debug {name}": f"debug m.onnx {ONE} --batch -x {name}.txt" for name in DEBUGGING},
     ),
 }

@@ -317,6 +317,7 @@ const oxl_function *oxl_first_function(const oxl_model *model, const char *domai
 
 /* For messages: "node 'fc1' (Gemm)", or without a name "the Gemm node that makes 'y'". */
 oxl_label oxl_node_label(const oxl_node *node);
+oxl_label oxl_operator_label(const char *domain, const char *op_type); /* "ai.onnx.ml.Scaler" */
 /* "float32[batch,3,?]", "sequence(int64[2])"; "?" for NULL. */
 oxl_label oxl_type_label(const oxl_type *type);
 

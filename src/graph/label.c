@@ -29,6 +29,12 @@ oxl_label oxl_node_label(const oxl_node *node) {
   return label;
 }
 
+oxl_label oxl_operator_label(const char *domain, const char *op_type) {
+  oxl_label label = {""};
+  append(&label, "%.120s%s%.120s", domain, *domain ? "." : "", op_type);
+  return label;
+}
+
 static void append_dims(oxl_label *label, const oxl_type *type) {
   append(label, "[");
   for (int i = 0; i < type->rank; i++) {

@@ -200,7 +200,7 @@ void oxl_patch_set_initializer(oxl_patch *patch, const oxl_value *value, const o
 
 /* Refused if a value of the same graph, or of one around or inside it, has the name. */
 void oxl_patch_rename_value(oxl_patch *patch, const oxl_value *value, const char *name);
-/* Refused if another node of the same graph has the name. NULL takes the name away. */
+/* NULL takes the name away. That no other node has it is for the caller to see to. */
 void oxl_patch_rename_node(oxl_patch *patch, const oxl_node *node, const char *name);
 
 /* ---- From here on, each call sees what the earlier ones below have planned in the same patch.

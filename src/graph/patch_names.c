@@ -155,13 +155,5 @@ const oxl_value *oxl_patch_named_value(oxl_patch *patch, const oxl_graph *graph,
 }
 
 void oxl_patch_rename_node(oxl_patch *patch, const oxl_node *node, const char *name) {
-  if (!has_taken_names(patch)) return;
-  /* Nodes have no index, so the search is kept for names that something has had. */
-  bool may_clash = name && *name && oxl_map_get_name(&patch->model->taken_names, name);
-  bool clash = may_clash && oxl_map_get_name(&patch->new_names, name);
-  for (const oxl_node *other = node->graph->first; may_clash && other; other = other->next)
-    clash |= other != node && other->name && !strcmp(other->name, name);
-  if (clash) oxl_patch_refuse(patch, OXL_BAD_USAGE, "there is already a node called '%s'", name);
-  name = patch->status == OXL_OK ? set_name(patch, &node->name, name) : NULL;
-  if (name) oxl_patch_has_memory(patch, oxl_map_put_name(&patch->new_names, name, patch));
+  if (has_taken_names(patch)) set_name(patch, &node->name, name);
 }

@@ -93,7 +93,7 @@ static oxl_status report_missing(const planner *p) {
   for (size_t i = p->missing.count; i-- > 0;) {
     const missing_op *missing = &p->missing.items[i];
     const oxl_node *node = missing->example;
-    oxl_text_printf(&list, "%.64s%s%.64s", node->domain, *node->domain ? "." : "", node->op_type);
+    oxl_text_printf(&list, "%.128s", oxl_operator_label(node->domain, node->op_type).text);
     if (!node->opset)
       oxl_text_printf(&list, " (its domain is not imported)");
     else if (!*node->domain)

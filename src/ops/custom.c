@@ -117,8 +117,8 @@ static const oxl_signature any_slots = {
 
 static oxl_status add(const oxl_operator *given, const char *domain, oxl_error *err) {
   if (oxl_op_find(&(oxl_node){.op_type = given->name, .domain = domain, .opset = INT32_MAX}))
-    return oxl_fail(err, OXL_BAD_USAGE, "the operator %s%s%s exists already", domain,
-                    *domain ? "." : "", given->name);
+    return oxl_fail(err, OXL_BAD_USAGE, "the operator %s exists already",
+                    oxl_operator_label(domain, given->name).text);
   size_t size = atomic_load(&table_size);
   if (size == MOST_OPERATORS)
     return oxl_fail(err, OXL_OVER_LIMIT, "%d operators can be registered", MOST_OPERATORS);

@@ -29,6 +29,7 @@ static oxl_status set_problem(oxl_facts *facts, const oxl_node *node, oxl_status
     return oxl_no_memory(err);
   while (problem && facts->problems.count <= node->id)
     if (!OXL_PUSH(&facts->problems, (oxl_node_problem){0})) return oxl_no_memory(err);
+  facts->nest_matters += status == OXL_BAD_SHAPE;
   if (node->id < facts->problems.count)
     facts->problems.items[node->id] = (oxl_node_problem){problem, status};
   return OXL_OK;
@@ -234,12 +235,11 @@ oxl_status oxl_facts_infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_e
   for (size_t i = 0; i < graph->input_count; i++) OXL_TRY(seed(facts, graph->inputs[i], err));
   for (size_t i = 0; i < graph->initializer_count; i++)
     OXL_TRY(seed(facts, graph->initializers[i], err));
-  for (const oxl_node *node = graph->first; node; node = node->next) {
-    if (facts->round)
-      OXL_TRY(infer_with_subgraphs(facts, node, err));
-    else if (!facts->resumes || facts->watcher->waits(facts->watcher, node))
-      OXL_TRY(infer_nest(facts, node, err));
-  }
+  if (facts->resumes && !facts->round)
+    OXL_TRY(facts->watcher->resume(facts->watcher, graph, err));
+  else
+    for (const oxl_node *node = graph->first; node; node = node->next)
+      OXL_TRY((facts->round ? infer_with_subgraphs : infer_nest)(facts, node, err));
   for (size_t i = 0; i < graph->output_count; i++)
     if (!graph->outputs[i].value->producer) OXL_TRY(seed(facts, graph->outputs[i].value, err));
   return OXL_OK;
@@ -279,6 +279,7 @@ static void review_carried(oxl_facts *facts, oxl_fact_entry *input, const oxl_va
                            oxl_fact *fact) {
   uint32_t doubts = input->doubts | doubts_between(fact, oxl_facts_of(facts, next));
   facts->has_new_doubts |= doubts != input->doubts;
+  facts->nest_matters += doubts != input->doubts;
   input->doubts = doubts;
   *fact = without_doubted(facts, fact, doubts);
 }
@@ -309,6 +310,14 @@ oxl_status oxl_infer_subgraph(oxl_facts *facts, const oxl_graph *graph, oxl_fact
                       "its body gives '%s' another element type for the next iteration",
                       graph->inputs[i]->name);
   return OXL_OK;
+}
+
+bool oxl_has_doubts(const oxl_facts *facts, const oxl_graph *graph) {
+  for (size_t i = 0; i < graph->input_count; i++)
+    if (oxl_has_entry(facts, graph->inputs[i]) &&
+        oxl_entry_of(facts, graph->inputs[i])->doubts)
+      return true;
+  return false;
 }
 
 void oxl_excuse_shapes(oxl_facts *facts, const oxl_graph *graph) {

@@ -42,9 +42,9 @@ typedef struct oxl_facts_watcher {
   void (*settled)(struct oxl_facts_watcher *watcher, const oxl_node *node, const oxl_value *value,
                   const oxl_fact *old, const oxl_fact *now);
   /* Whether a call is as it was, but for its inputs' facts. If its function still has the facts of
-   * that call, only the nodes there that wait are inferred. */
+   * that call, `resume` infers those of the nodes there that need it. */
   bool (*can_resume)(struct oxl_facts_watcher *watcher, const oxl_node *call);
-  bool (*waits)(struct oxl_facts_watcher *watcher, const oxl_node *node);
+  oxl_status (*resume)(struct oxl_facts_watcher *watcher, const oxl_graph *body, oxl_error *err);
 } oxl_facts_watcher;
 
 void oxl_facts_watch(oxl_facts *facts, oxl_facts_watcher *watcher); /* Or NULL. */

@@ -46,6 +46,9 @@ struct oxl_facts {
   OXL_ARRAY(oxl_fact_entry *) pages;    /* NULL until one of its values is met. */
   OXL_ARRAY(oxl_node_problem) problems; /* By node id, up to the last node that has had one. */
   oxl_node_list faulty; /* Outside functions: all that have a problem, and some that had one. */
+  /* Faults of shape and new doubts so far. An If further out may excuse the first, and a whole nest
+   * shares its rounds. */
+  size_t nest_matters;
   oxl_node_list reinferred;
   oxl_marks node_marks, value_marks;
   uint32_t nest;
@@ -84,6 +87,8 @@ oxl_status oxl_facts_assign(oxl_facts *facts, const oxl_node *node, const oxl_va
                             const oxl_fact *fact, oxl_error *err);
 void oxl_facts_fill_gaps(oxl_facts *facts, oxl_fact *fact, const oxl_type *type);
 oxl_status oxl_facts_infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_error *err);
+/* Whether a value that the subgraph carries was last seen to change its shape or type. */
+bool oxl_has_doubts(const oxl_facts *facts, const oxl_graph *graph);
 
 /* callers.c */
 /* Before anything is inferred for the edits, */

@@ -4,10 +4,17 @@
 #include "ops/annotations.h"
 #include "ops/facts_state.h"
 
-/* Marks on nodes. An altered one may give other sizes than before, even where they are unknown. */
-enum { WAITING = 1, ALTERED = 2, FAULTY = 4 };
+/* Marks on nodes. One that is queued but not awake only has nodes to infer in its subgraphs. An
+ * altered one may give other sizes than before, even where they are unknown. */
+enum { QUEUED = 1, AWAKE = 2, ALTERED = 4, FAULTY = 8 };
 /* Marks on values. A reshaped one alters the nodes that read it. */
 enum { RESHAPED = 1, PINNED = 2, SEEDED = 4 };
+
+typedef struct graph_queue {
+  const oxl_graph *graph;
+  oxl_node_queue nodes;
+  struct graph_queue *next;
+} graph_queue;
 
 typedef struct {
   oxl_facts_watcher watcher;
@@ -15,7 +22,8 @@ typedef struct {
   const oxl_model *model;
   oxl_patch *mends;
   oxl_marks *nodes, *values;
-  oxl_node_queue waiting; /* Of the main graph. */
+  graph_queue *queues;
+  oxl_map queue_of; /* By the address of a graph. */
   OXL_ARRAY(const oxl_function *) edited;
   oxl_map is_edited;    /* By the address of a body. */
   bool call_is_altered; /* The one whose inputs are being passed in. */
@@ -41,27 +49,51 @@ static void clear_marks(oxl_marks *m) {
 
 /* ---- What to infer ---- */
 
-static void note_edited(follower *f, const oxl_graph *body) {
-  const oxl_function *function = oxl_function_around(body);
+static void note_edited(follower *f, const oxl_graph *graph) {
+  const oxl_function *function = oxl_function_around(graph);
   const void *key = function ? (const void *)&function->body : NULL;
   if (!key || oxl_map_get(&f->is_edited, key, sizeof key)) return;
   f->out_of_memory |= !oxl_map_put(&f->is_edited, key, sizeof key, f) ||
                       !OXL_PUSH(&f->edited, function) ||
-                      !oxl_unsettle(f->facts, oxl_body_state_of(f->facts, body));
+                      !oxl_unsettle(f->facts, oxl_body_state_of(f->facts, function->body));
 }
 
-/* `node` is of `graph`, or NULL for the graph as a whole. */
+static graph_queue *find_queue(const follower *f, const oxl_graph *graph) {
+  return oxl_map_get(&f->queue_of, (const void *)&graph, sizeof(const oxl_graph *));
+}
+
+static bool enqueue(follower *f, const oxl_node *node) {
+  graph_queue *queue = find_queue(f, node->graph);
+  if (!queue) {
+    if (!(queue = oxl_alloc(1, sizeof *queue))) return false;
+    *queue = (graph_queue){node->graph, .next = f->queues};
+    f->queues = queue;
+    if (!oxl_map_put(&f->queue_of, (const void *)&queue->graph, sizeof(const oxl_graph *), queue))
+      return false;
+  }
+  return oxl_queue_node(&queue->nodes, node);
+}
+
+/* Something in `graph` has changed: `node`, unless that is NULL. */
+static void wake_in(follower *f, const oxl_graph *graph, const oxl_node *node) {
+  if (!f->inferring) note_edited(f, graph);
+  if (node && !node->removed)
+    add_mark(f, f->nodes, node->id, AWAKE);
+  else
+    node = graph->owner;
+  for (; node && !node->removed && !has_mark(f->nodes, node->id, QUEUED);
+       node = node->graph->owner) {
+    add_mark(f, f->nodes, node->id, QUEUED);
+    f->out_of_memory |= !enqueue(f, node);
+  }
+}
+
+/* `node` is of `graph`, or NULL for its inputs and outputs, which are its owner's to infer. */
 static void wake(follower *f, const oxl_graph *graph, const oxl_node *node) {
-  for (; graph->owner; graph = graph->owner->graph) node = graph->owner;
-  if (node && has_mark(f->nodes, node->id, WAITING)) return;
-  if (graph != f->model->graph && !f->inferring) note_edited(f, graph);
-  if (!node || node->removed) return;
-  add_mark(f, f->nodes, node->id, WAITING);
-  if (graph == f->model->graph) f->out_of_memory |= !oxl_queue_node(&f->waiting, node);
-}
-
-static bool waits(oxl_facts_watcher *watcher, const oxl_node *node) {
-  return has_mark(((follower *)watcher)->nodes, node->id, WAITING);
+  if (!node && graph->owner)
+    wake_in(f, graph->owner->graph, graph->owner);
+  else
+    wake_in(f, graph, node);
 }
 
 static bool can_resume(oxl_facts_watcher *watcher, const oxl_node *call) {
@@ -142,7 +174,7 @@ static void settled(oxl_facts_watcher *watcher, const oxl_node *node, const oxl_
       : oxl_is_in_function(value->graph) ? is_altered(f, node)
                                          : is_reshaped(f, old, now))
     add_mark(f, f->values, value->id, RESHAPED);
-  if (!value->graph->owner && !same_facts(old, now)) wake_readers(f, value);
+  if (!same_facts(old, now)) wake_readers(f, value);
 }
 
 /* ---- Annotations ---- */
@@ -268,7 +300,7 @@ static const oxl_type *review(oxl_facts_watcher *watcher, const oxl_node *node,
 static oxl_status touch(follower *f, const oxl_value *value, oxl_error *err) {
   if (!value || has_mark(f->values, value->id, SEEDED)) return OXL_OK;
   add_mark(f, f->values, value->id, SEEDED);
-  wake(f, value->graph, value->producer);
+  (value->is_input ? wake : wake_in)(f, value->graph, value->producer);
   /* It may have been a gap, which its readers tell of even if its fact stays empty. */
   if (!oxl_facts_of(f->facts, value)->kind) wake_readers(f, value);
   if (value->producer || (value->is_input && value->graph != f->model->graph)) return OXL_OK;
@@ -383,16 +415,40 @@ static void wake_faulty(follower *f) {
   faulty->count = kept;
 }
 
+/* A subgraph keeps its facts for as long as those of its inputs and outputs hold. But a loop in
+ * doubt needs its rounds again, and a function infers the graphs that it is given. */
+static bool can_infer_within(const follower *f, const oxl_node *node) {
+  if (has_mark(f->nodes, node->id, AWAKE) || oxl_callee_of(node)) return false;
+  OXL_EACH_SUBGRAPH(inner, node) {
+    if (oxl_has_doubts(f->facts, inner)) return false;
+  }
+  return true;
+}
+
+static oxl_status infer_queued(oxl_facts_watcher *watcher, const oxl_graph *graph, oxl_error *err) {
+  follower *f = (follower *)watcher;
+  graph_queue *queue = find_queue(f, graph);
+  for (const oxl_node *node; queue && (node = oxl_next_queued(&queue->nodes));) {
+    OXL_EACH_SUBGRAPH(inner, node) {
+      if (can_infer_within(f, node)) OXL_TRY(infer_queued(watcher, inner, err));
+    }
+    size_t nest_matters = f->facts->nest_matters;
+    if (!can_infer_within(f, node)) OXL_TRY(oxl_facts_update(f->facts, node, err));
+    if (f->facts->nest_matters != nest_matters)
+      for (const oxl_graph *around = graph; around->owner; around = around->owner->graph)
+        wake(f, around, NULL);
+    if (f->mends && graph == f->model->graph)
+      f->out_of_memory |= !OXL_PUSH(&f->facts->reinferred, node);
+  }
+  return OXL_OK;
+}
+
 static oxl_status infer_waiting(follower *f, oxl_error *err) {
   if (f->renamed) wake_faulty(f);
   /* A function that calls an edited one joins the list. */
   for (size_t i = 0; i < f->edited.count; i++) OXL_TRY(wake_callers(f, f->edited.items[i], err));
   f->inferring = true;
-  for (const oxl_node *node; (node = oxl_next_queued(&f->waiting));) {
-    OXL_TRY(oxl_facts_update(f->facts, node, err));
-    f->out_of_memory |= f->mends && !OXL_PUSH(&f->facts->reinferred, node);
-  }
-  return OXL_OK;
+  return infer_queued(&f->watcher, f->model->graph, err);
 }
 
 const oxl_node *oxl_take_reinferred(oxl_facts *facts) {
@@ -401,7 +457,7 @@ const oxl_node *oxl_take_reinferred(oxl_facts *facts) {
 
 oxl_status oxl_reinfer(oxl_facts *facts, const oxl_model *model, const oxl_edit *edits,
                        size_t count, oxl_patch *mends, oxl_error *err) {
-  follower f = {{review, settled, can_resume, waits},
+  follower f = {{review, settled, can_resume, infer_queued},
                 facts,
                 model,
                 mends,
@@ -416,7 +472,11 @@ oxl_status oxl_reinfer(oxl_facts *facts, const oxl_model *model, const oxl_edit 
   if (status == OXL_OK) status = oxl_settle_calls(facts, model, err);
   clear_marks(f.nodes);
   clear_marks(f.values);
-  oxl_free((void *)f.waiting.heap.items);
+  for (graph_queue *queue; (queue = f.queues); oxl_free(queue)) {
+    f.queues = queue->next;
+    oxl_free((void *)queue->nodes.heap.items);
+  }
+  oxl_map_free(&f.queue_of);
   oxl_free((void *)f.edited.items);
   oxl_map_free(&f.is_edited);
   return status == OXL_OK && f.out_of_memory ? oxl_no_memory(err) : status;

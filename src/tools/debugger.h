@@ -183,9 +183,10 @@ typedef struct {
 
 /* For the texts and conditions of breakpoints. It lasts as long as the debugger. */
 oxl_arena *oxl_debugger_arena(oxl_debugger *d);
-/* Both give a pointer that lasts until one is added or removed; or NULL. */
+/* These give a pointer that lasts until one is added or removed; or NULL. */
 oxl_breakpoint *oxl_debugger_add_breakpoint(oxl_debugger *d, oxl_breakpoint breakpoint);
 oxl_breakpoint *oxl_debugger_breakpoint(const oxl_debugger *d, size_t index);
+oxl_breakpoint *oxl_debugger_find_breakpoint(const oxl_debugger *d, int number);
 void oxl_debugger_remove_breakpoint(oxl_debugger *d, oxl_breakpoint *breakpoint);
 /* For those of a node, an operator or a pattern. */
 bool oxl_breakpoint_covers(const oxl_breakpoint *breakpoint, const oxl_node *node);

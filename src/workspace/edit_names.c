@@ -5,7 +5,7 @@
 oxl_status oxl_command_rename_node(oxl_request *call) {
   const oxl_node *node;
   OXL_TRY(oxl_lookup_node(call, call->arguments, &node));
-  oxl_patch_rename_node(&call->patch, node, call->arguments[1].text);
+  OXL_TRY(oxl_plan_node_name(call, node, call->arguments[1].text));
   oxl_say(call, "Renamed %s to '%s'", oxl_node_label(node).text, call->arguments[1].text);
   return oxl_apply(call);
 }

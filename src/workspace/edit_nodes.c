@@ -176,7 +176,7 @@ static oxl_status start_node(oxl_request *call, const char *op, const oxl_graph 
 }
 
 static oxl_status name_node(oxl_request *call, const phrase *p, const oxl_node *node) {
-  if (p->name) oxl_patch_rename_node(&call->patch, node, p->name->text);
+  if (p->name) OXL_TRY(oxl_plan_node_name(call, node, p->name->text));
   return oxl_apply(call);
 }
 

@@ -180,6 +180,15 @@ oxl_status oxl_lookup_node(const oxl_request *call, const oxl_word *word, const 
                : oxl_fail(call->err, OXL_BAD_USAGE, "there is no node '%.200s'", word->text);
 }
 
+oxl_status oxl_plan_node_name(oxl_request *call, const oxl_node *node, const char *name) {
+  search s = {name, .nodes = oxl_map_get_name(&call->workspace->node_names, name)};
+  search_nodes(&s, node->graph);
+  if (s.count > (s.found[0] == node))
+    return oxl_refuse(call, "there is already a node called '%s'", name);
+  oxl_patch_rename_node(&call->patch, node, name);
+  return OXL_OK;
+}
+
 oxl_status oxl_lookup_nodes(const oxl_request *call, const oxl_word *word, oxl_node_list *nodes) {
   const oxl_workspace *workspace = call->workspace;
   const oxl_node *node;

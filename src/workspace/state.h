@@ -177,6 +177,8 @@ oxl_status oxl_workspace_index_edits(oxl_workspace *workspace, const oxl_edit *e
 const oxl_graph *oxl_scope(const oxl_workspace *workspace);
 /* A node can also be named by a value that it makes. */
 oxl_status oxl_lookup_node(const oxl_request *call, const oxl_word *word, const oxl_node **node);
+/* Refused if another node of its graph has the name. */
+oxl_status oxl_plan_node_name(oxl_request *call, const oxl_node *node, const char *name);
 oxl_status oxl_lookup_value(const oxl_request *call, const oxl_word *word, const oxl_value **value,
                             const char **path);
 bool oxl_names_no_value(const oxl_request *call,

@@ -242,6 +242,41 @@ OXL_TEST(an_edit_that_changes_nothing_for_a_call_infers_only_what_is_downstream)
   oxl_workspace_close(workspace);
 }
 
+OXL_TEST(an_edit_in_a_branch_or_loop_infers_only_what_is_downstream_there) {
+  const char *text =
+      "opset 21 ir 10; input x f32[2,3]; input c bool[]; input m i64[];"
+      "y = Loop(m c x) body={input i i64[]; input k bool[]; input p f32[2,3];"
+      " r = If(k) then_branch={n = NonZero(p); a = Relu(p) #relu; b = Neg(a); output b}"
+      " else_branch={e = Abs(p); output e}; o = Identity(k); output o; output r}; output y";
+  oxl_model *model = model_of(text);
+  const oxl_node *choice = model->graph->first->attrs[0].graphs[0]->first;
+  const oxl_value *n = choice->attrs[0].graphs[0]->first->outputs[0];
+  const oxl_value *y = oxl_graph_find_value(model->graph, "y");
+  oxl_workspace *workspace;
+  assert_ok(oxl_workspace_open(model, "test", &workspace, &test_error));
+  assert_ok(execute(workspace, "list"));
+  oxl_dim found = oxl_facts_of(workspace->facts, n)->shape.dims[1];
+  assert_ok(execute(workspace, "replace relu Tanh"));
+  assert_ok(execute(workspace, "insert Sin a"));
+  assert_int_equal(oxl_facts_of(workspace->facts, n)->shape.dims[1], found);
+  assert_int_equal(oxl_facts_of(workspace->facts, y)->shape.dims[0], 2);
+  assert_ok(execute(workspace, "replace relu Transpose"));
+  assert_false(oxl_dim_is_number(oxl_facts_of(workspace->facts, y)->shape.dims[0]));
+  oxl_workspace_close(workspace);
+}
+
+OXL_TEST(a_node_takes_a_name_that_no_other_of_its_graph_has_now) {
+  oxl_workspace *workspace;
+  assert_ok(oxl_workspace_open(model_of(branching), "test", &workspace, &test_error));
+  assert_refused(execute(workspace, "rename-node add relu"), "already a node called 'relu'");
+  assert_ok(execute(workspace, "rename-node add add"));
+  assert_ok(execute(workspace, "rename-node add neg"));
+  assert_ok(execute(workspace, "rename-node relu add"));
+  assert_ok(execute(workspace, "undo all"));
+  assert_refused(execute(workspace, "add Sin x as add"), "already a node called 'add'");
+  oxl_workspace_close(workspace);
+}
+
 static void append_edit_of_calls(oxl_text *line, const oxl_workspace *workspace,
                                  oxl_random *random) {
   /* N stands for a node, V for a value, @ for a function and $ for a new name. */
@@ -341,16 +376,34 @@ static bool has_function_that_calls_itself(const oxl_model *model) {
   return false;
 }
 
+static const char *const edited_models[] = {
+    "opset 21 ir 10; input x f32[2,3]; input c bool[]; a = Relu(x); b = Transpose(a); d = Neg(b);"
+    "y = If(c) #choice then_branch={t = Neg(d); output t} else_branch={e = Abs(d); output e};"
+    "z = Flatten(y) axis=0; output z",
+    /* Branches within branches, of which one is never taken. */
+    "opset 21 ir 10; input x f32[2,3]; input c bool[]; const k bool[] 1;"
+    "y = If(k) #choice then_branch={t = Neg(x); u = Add(t x); v = Shape(u); w = Reshape(x v);"
+    " output w} else_branch={e = Abs(x); f = If(c) then_branch={g = Sin(e); h = Mul(g x);"
+    " l = Cos(x); output l} else_branch={m = Cos(e); o = Sub(m e); output o}; p = Exp(f);"
+    " output p}; z = Relu(y); output z",
+    /* A loop that carries one value of a fixed shape, and one that grows. */
+    "opset 21 ir 10; input x f32[2,3]; input n i64[]; input c bool[]; a = Relu(x);"
+    "y z = Loop(n c a x) body={input i i64[]; input k bool[]; input p; input q; o = Identity(k);"
+    " b = Neg(p); d = Add(b a); e = Abs(d); f = Sin(q); g = Concat(f e) axis=0; h = Cos(g);"
+    " output o; output e; output h}; output y; output z",
+    /* A loop that keeps its shapes, around a branch and another loop. */
+    "opset 21 ir 10; input x f32[3,3]; input n i64[]; input c bool[];"
+    "y = Loop(n c x) body={input i i64[]; input k bool[]; input p; o = Identity(k); b = Neg(p);"
+    " d = If(k) #choice then_branch={t = Sin(b); u = Add(t x); output u} else_branch={output b};"
+    " e = Loop(n k d) body={input j i64[]; input l bool[]; input q; f = Cos(q); g = Mul(f b);"
+    " output l; output g}; h = Abs(e); output o; output h}; output y"};
+
 OXL_TEST(facts_and_shown_calls_follow_edits_as_if_inferred_afresh) {
-  for (uint64_t seed = 0; seed < 400; seed++) {
+  for (uint64_t seed = 0; seed < 600; seed++) {
     oxl_random random = {seed};
     oxl_workspace *workspace;
     oxl_text story = {0};
-    oxl_model *model = model_of(
-        "opset 21 ir 10; input x f32[2,3]; input c bool[]; a = Relu(x); b = Transpose(a); d = "
-        "Neg(b);"
-        "y = If(c) #choice then_branch={t = Neg(d); output t} else_branch={e = Abs(d); output e};"
-        "z = Flatten(y) axis=0; output z");
+    oxl_model *model = model_of(edited_models[seed % OXL_COUNT(edited_models)]);
     assert_ok(oxl_workspace_open(model, "test", &workspace, &test_error));
     for (int step = 0; step < 60; step++) {
       oxl_text line = {0};
@@ -433,6 +486,8 @@ int main(void) {
       cmocka_unit_test(a_graph_copied_to_another_model_has_the_same_bytes),
       cmocka_unit_test(an_edit_that_changes_nothing_for_a_call_infers_only_what_is_downstream),
       cmocka_unit_test(facts_and_shown_calls_follow_edits_as_if_inferred_afresh),
+      cmocka_unit_test(an_edit_in_a_branch_or_loop_infers_only_what_is_downstream_there),
+      cmocka_unit_test(a_node_takes_a_name_that_no_other_of_its_graph_has_now),
       cmocka_unit_test(files_are_out_of_reach_until_allowed),
       cmocka_unit_test(jumbled_commands_fail_cleanly_or_can_be_undone),
       cmocka_unit_test(an_inner_call_learns_that_its_input_is_no_longer_left_out),

@@ -56,8 +56,8 @@ OXL_TEST(a_refused_patch_changes_nothing) {
   const oxl_value *a = find(model, "a"), *e = find(model, "e"), *x = find(model, "x");
   const oxl_graph *inner = find(model, "y")->producer->attrs[0].graphs[0];
   static const char *const messages[] = {"already a value called 'k'", "already a value called 'q'",
-                                         "'t' cannot be read there",   "'x', which is an input",
-                                         "'a' would be defined twice", "already a node called"};
+                                         "'t' cannot be read there", "'x', which is an input",
+                                         "'a' would be defined twice"};
   for (size_t i = 0; i < OXL_COUNT(messages); i++) {
     oxl_patch patch = oxl_patch_begin(model, "bad", &test_error);
     oxl_patch_remove_node(&patch, find(model, "z")->producer);
@@ -70,7 +70,6 @@ OXL_TEST(a_refused_patch_changes_nothing) {
       oxl_patch_add_node(
           &patch, &(oxl_node_spec){"Split", .replaces = a->producer,
                                    .outputs = (const oxl_value *[]){a, a}, .output_count = 2});
-    if (i == 5) oxl_patch_rename_node(&patch, e->producer, "first");
     assert_refused(oxl_patch_apply(&patch), messages[i]);
     assert_same_bytes(saved_bytes(model), model->source);
     oxl_patch_free(&patch);

@@ -36,8 +36,7 @@ static void print_changes(const oxl_optimize_report *report) {
   int64_t others[2] = {0};
   for (size_t i = 0; i < report->operators.count; i++) {
     const oxl_operator_count *item = &report->operators.items[i];
-    oxl_label name =
-        oxl_format_label("%.100s%s%.100s", item->domain, *item->domain ? "." : "", item->op_type);
+    oxl_label name = oxl_operator_label(item->domain, item->op_type);
     if (item->counts[OXL_BEFORE] != item->counts[OXL_AFTER])
       print_row(name.text, item->counts, cli_count_label);
     else

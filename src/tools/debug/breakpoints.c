@@ -17,46 +17,9 @@ typedef struct {
   size_t made_count;
 } event;
 
-oxl_arena *oxl_debugger_arena(oxl_debugger *d) { return &d->arena; }
-
-oxl_breakpoint *oxl_debugger_add_breakpoint(oxl_debugger *d, oxl_breakpoint breakpoint) {
-  breakpoint.number = d->last_breakpoint + 1;
-  if (!OXL_PUSH(&d->breakpoints, breakpoint)) return NULL;
-  d->last_breakpoint++;
-  return &d->breakpoints.items[d->breakpoints.count - 1];
-}
-
-oxl_breakpoint *oxl_debugger_breakpoint(const oxl_debugger *d, size_t index) {
-  return index < d->breakpoints.count ? &d->breakpoints.items[index] : NULL;
-}
-
-void oxl_debugger_remove_breakpoint(oxl_debugger *d, oxl_breakpoint *b) {
-  oxl_datum_release(&b->seen);
-  memmove(b, b + 1, (size_t)(d->breakpoints.items + --d->breakpoints.count - b) * sizeof *b);
-}
-
-void oxl_rewind_breakpoints(oxl_debugger *d) {
-  for (size_t i = 0; i < d->breakpoints.count; i++) {
-    oxl_datum_release(&d->breakpoints.items[i].seen);
-    d->breakpoints.items[i].has_stopped = false;
-  }
-}
-
-bool oxl_breakpoints_reach_inside(const oxl_debugger *d) {
-  for (size_t i = 0; i < d->breakpoints.count; i++) {
-    const oxl_breakpoint *b = &d->breakpoints.items[i];
-    const oxl_graph *graph = b->node ? b->node->graph : b->value ? b->value->graph : NULL;
-    if (!b->disabled && graph != d->model->graph) return true;
-  }
-  return false;
-}
-
 bool oxl_breakpoint_covers(const oxl_breakpoint *b, const oxl_node *node) {
   if (b->kind == OXL_BREAK_OPERATOR) return !strcmp(b->text, node->op_type);
-  if (b->kind == OXL_BREAK_NODE) { /* Or the node that an edit has put in its place. */
-    const oxl_value *made = b->node->removed ? oxl_node_output(b->node, 0) : NULL;
-    return node == (made ? made->producer : b->node);
-  }
+  if (b->kind == OXL_BREAK_NODE) return node == oxl_breakpoint_node(b);
   if (b->kind != OXL_BREAK_PATTERN) return false;
   bool matches = node->name && *node->name && !fnmatch(b->text, node->name, 0);
   for (int i = 0; i < node->output_count; i++)
@@ -225,9 +188,8 @@ oxl_status oxl_check_breakpoints(oxl_debugger *d, oxl_frame *frame, bool counts,
   }
   oxl_breakpoint *first = NULL;
   const oxl_value *value = NULL;
-  for (size_t i = 0; i < d->breakpoints.count; i++) {
-    oxl_breakpoint *b = &d->breakpoints.items[i];
-    if (b->disabled) continue;
+  oxl_breakpoint_cursor at = {0};
+  for (oxl_breakpoint *b; (b = oxl_next_breakpoint_at(d, e.stage ? e.stage->node : NULL, &at));) {
     OXL_TRY(check(&e, b, hit));
     if (!*hit) continue;
     b->has_stopped = true;

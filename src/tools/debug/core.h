@@ -147,6 +147,16 @@ typedef struct {
   oxl_error failure;
 } oxl_whole_run;
 
+typedef OXL_ARRAY(int) oxl_breakpoint_numbers; /* In rising order. */
+
+typedef struct {
+  OXL_ARRAY(oxl_breakpoint_numbers) by_node; /* By id. */
+  oxl_breakpoint_numbers anywhere;           /* Those that are on no one node. */
+  oxl_breakpoint_numbers inside;             /* Those that may stop in a subgraph or function. */
+  oxl_breakpoint_numbers none;               /* Stays empty. */
+  int last;                                  /* The last number that has been looked at. */
+} oxl_breakpoint_index;
+
 struct oxl_debugger {
   const oxl_model *model;
   bool (*should_stop)(void *context);
@@ -177,6 +187,7 @@ struct oxl_debugger {
 
   OXL_ARRAY(oxl_breakpoint) breakpoints;
   int last_breakpoint;
+  oxl_breakpoint_index breakpoint_index;
   struct oxl_goal *goal;
   atomic_int done, count;
   _Atomic(int64_t) iteration;
@@ -298,8 +309,21 @@ oxl_status oxl_return_to_place(oxl_debugger *d);
 
 /* Fills in the halt if one stops the run here. Unless `counts`, it is only a trial. */
 oxl_status oxl_check_breakpoints(oxl_debugger *d, oxl_frame *frame, bool counts, bool *hit);
-bool oxl_breakpoints_reach_inside(const oxl_debugger *d);
+
+/* ---- breakpoint_list.c ---- */
+
 void oxl_rewind_breakpoints(oxl_debugger *d);
+/* The node that it was set on, or the one that an edit has put in its place; or NULL. */
+const oxl_node *oxl_breakpoint_node(const oxl_breakpoint *b);
+void oxl_drop_breakpoint_index(oxl_debugger *d);
+oxl_status oxl_index_breakpoints(oxl_debugger *d); /* The functions below need it. */
+typedef struct {
+  size_t anywhere, own;
+} oxl_breakpoint_cursor;
+/* In their order, those that are enabled and not on another node; then NULL. `node` may be NULL. */
+oxl_breakpoint *oxl_next_breakpoint_at(oxl_debugger *d, const oxl_node *node,
+                                       oxl_breakpoint_cursor *at);
+bool oxl_breakpoints_reach_inside(const oxl_debugger *d);
 
 /* ---- debugger.c and overwrites.c ---- */
 

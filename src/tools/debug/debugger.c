@@ -80,8 +80,12 @@ static oxl_status catch_up(oxl_debugger *d) {
 
 oxl_status oxl_settle(oxl_debugger *d, bool placed, oxl_error *err) {
   d->err = err;
-  if (d->model_changed) OXL_TRY(catch_up(d));
+  if (d->model_changed) {
+    oxl_drop_breakpoint_index(d);
+    OXL_TRY(catch_up(d));
+  }
   d->model_changed = false;
+  OXL_TRY(oxl_index_breakpoints(d));
   d->count = d->surveys.main->count;
   return placed || (d->displaced && !d->displaced->depth) ? oxl_return_to_place(d) : OXL_OK;
 }
@@ -178,6 +182,7 @@ void oxl_debugger_free(oxl_debugger *d) {
   oxl_free(d->overwrites.items);
   oxl_free((void *)d->widened_nodes.items);
   oxl_free(d->breakpoints.items);
+  oxl_drop_breakpoint_index(d);
   oxl_free(d);
 }
 

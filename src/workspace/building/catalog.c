@@ -22,7 +22,7 @@ static int first_opset_with(const char *domain, const char *name, int opset) {
 
 static json_t *operator_item(const oxl_model *model, const oxl_op *op, const char *group) {
   const char *domain = oxl_or_empty(op->domain), *name = op->name;
-  oxl_label word = oxl_format_label("%s%s%s", domain, *domain ? "." : "", name);
+  oxl_label word = oxl_operator_label(domain, name);
   json_t *entry =
       item(name, word.text, "operator", group, oxl_category_of(domain, name), op->description);
   int newest = oxl_newest_opset(domain), opset = oxl_graph_opset(model->graph, domain);

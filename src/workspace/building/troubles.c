@@ -69,8 +69,7 @@ static void tell(survey *s, oxl_advice *a, const char *detail) {
 }
 
 static void note_unknown(survey *s, const oxl_node *node) {
-  oxl_label name =
-      oxl_format_label("%.100s%s%.100s", node->domain, *node->domain ? "." : "", node->op_type);
+  oxl_label name = oxl_operator_label(node->domain, node->op_type);
   unknown_operator *op = oxl_map_get_name(&s->unknown, name.text);
   if (op) {
     op->others++;

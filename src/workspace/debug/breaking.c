@@ -195,9 +195,8 @@ static oxl_status find_breakpoint(const oxl_request *call, const oxl_word *word,
   int64_t number;
   OXL_TRY(oxl_idle_debugger(call, d));
   OXL_TRY(oxl_word_integer(word, "a breakpoint's number", 1, INT32_MAX, &number, call->err));
-  for (size_t i = 0; (*b = oxl_debugger_breakpoint(*d, i)); i++)
-    if ((*b)->number == number) return OXL_OK;
-  return oxl_refuse(call, "there is no breakpoint %" PRId64, number);
+  *b = oxl_debugger_find_breakpoint(*d, (int)number);
+  return *b ? OXL_OK : oxl_refuse(call, "there is no breakpoint %" PRId64, number);
 }
 
 typedef enum { ENABLE, DISABLE, REMOVE } change;
@@ -209,15 +208,16 @@ static oxl_status change_breakpoints(oxl_request *call, change what) {
   OXL_TRY(oxl_idle_debugger(call, &d));
   for (size_t i = 0; i < call->argument_count; i++)
     OXL_TRY(find_breakpoint(call, &call->arguments[i], &d, &b));
-  size_t count = 0;
-  for (size_t i = 0; (b = oxl_debugger_breakpoint(d, i)); i++) {
-    bool is_meant = !call->argument_count;
-    for (size_t k = 0; k < call->argument_count; k++)
-      is_meant |= strtol(call->arguments[k].text, NULL, 10) == b->number;
-    if (!is_meant) continue;
+  size_t listed = call->argument_count, count = 0;
+  while (!call->argument_count && oxl_debugger_breakpoint(d, listed)) listed++;
+  for (size_t i = listed; i-- > 0;) { /* From the last, so that removing all moves none. */
+    b = call->argument_count
+            ? oxl_debugger_find_breakpoint(d, (int)strtol(call->arguments[i].text, NULL, 10))
+            : oxl_debugger_breakpoint(d, i);
+    if (!b) continue; /* It is named twice. */
     count++;
     b->disabled = what == DISABLE;
-    if (what == REMOVE) oxl_debugger_remove_breakpoint(d, b), i--;
+    if (what == REMOVE) oxl_debugger_remove_breakpoint(d, b);
   }
   oxl_say(call, "%s %zu breakpoint%s", (const char *[]){"Enabled", "Disabled", "Deleted"}[what],
           count, oxl_plural(count));

@@ -118,8 +118,7 @@ static bool append_first_not_finite(oxl_text *text, oxl_debugger *d, const oxl_v
 }
 
 static void say_breakpoint_hit(const oxl_request *call, oxl_debugger *d, const oxl_halt *halt) {
-  const oxl_breakpoint *b;
-  for (size_t i = 0; (b = oxl_debugger_breakpoint(d, i)) && b->number != halt->breakpoint;) i++;
+  const oxl_breakpoint *b = oxl_debugger_find_breakpoint(d, halt->breakpoint);
   oxl_text text = {0};
   oxl_text_printf(&text, "Breakpoint %d%s", halt->breakpoint, b ? ", " : "");
   if (b) oxl_append_breakpoint(&text, b);

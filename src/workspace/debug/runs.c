@@ -122,10 +122,8 @@ static oxl_status move(oxl_request *call, oxl_move_kind kind) {
                              kind != OXL_TO_ITERATION, INT64_MAX, &wanted.number, call->err));
   bool starts = kind == OXL_CONTINUE || kind == OXL_STEP || kind == OXL_NEXT || kind == OXL_UNTIL;
   if (starts && !oxl_debugger_halt(d)->reason) OXL_TRY(begin_run(call, false, &d));
-  for (size_t i = 0; kind == OXL_CONTINUE && call->argument_count && oxl_debugger_breakpoint(d, i);
-       i++)
-    if (oxl_debugger_breakpoint(d, i)->number == oxl_debugger_halt(d)->breakpoint)
-      oxl_debugger_breakpoint(d, i)->ignored = wanted.number - 1;
+  oxl_breakpoint *last = oxl_debugger_find_breakpoint(d, oxl_debugger_halt(d)->breakpoint);
+  if (last && kind == OXL_CONTINUE && call->argument_count) last->ignored = wanted.number - 1;
   return go(call, d, wanted);
 }
 
