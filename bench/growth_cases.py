@@ -407,7 +407,10 @@ INNER_EDITS = {
     "delete": "delete t@",
     "rewire": "rewire t@ s@",
     "rename": "rename s@ new@",
+    "connect": "duplicate p@;connect u@ t@ 1",
+    "add": "add Abs t@ -> a@;insert Mul a@ 2;delete a@ --dependents",
     "group": "group G@ s@ t@",
+    "inline": "group G s@ t@;inline G",
     "undo": "insert Relu s@&undo all;redo all",
 }
 DEBUGGING = {

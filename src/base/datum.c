@@ -1,6 +1,7 @@
 #include "base/datum.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 /* Each container that shares these sees a run of them. Items never change, but the first to claim
  * the place before `first` or the one at `end` may fill it. */
@@ -36,12 +37,12 @@ static bool claim_place(const oxl_datum *in, size_t at) {
   return !at && first && atomic_compare_exchange_strong(&shared->first, &first, first - 1);
 }
 
-/* With room for `before` more items at the front, and `after` at the back. */
+/* With room for `before` more items at the front, and `after` at the back. None is filled in. */
 static oxl_status create_shared(oxl_datum *out, oxl_kind kind, size_t count, size_t before,
                                 size_t after, oxl_error *err) {
   size_t capacity = before + count + after;
   shared_items *shared = capacity < PTRDIFF_MAX / sizeof(oxl_datum)
-                             ? oxl_alloc(1, sizeof *shared + capacity * sizeof(oxl_datum))
+                             ? oxl_realloc(NULL, 1, sizeof *shared + capacity * sizeof(oxl_datum))
                              : NULL;
   if (!shared) return oxl_no_memory(err);
   atomic_init(&shared->references, 1);
@@ -53,7 +54,9 @@ static oxl_status create_shared(oxl_datum *out, oxl_kind kind, size_t count, siz
 }
 
 oxl_status oxl_datum_create_shared(oxl_datum *datum, oxl_kind kind, size_t count, oxl_error *err) {
-  return create_shared(datum, kind, count, 0, 0, err);
+  OXL_TRY(create_shared(datum, kind, count, 0, 0, err));
+  memset(datum->items, 0, count * sizeof *datum->items);
+  return OXL_OK;
 }
 
 static oxl_status splice_anew(oxl_datum *out, const oxl_datum *in, size_t at, size_t removed,
@@ -64,7 +67,15 @@ static oxl_status splice_anew(oxl_datum *out, const oxl_datum *in, size_t at, si
   OXL_TRY(create_shared(out, in->kind, count, before, after, err));
   for (size_t i = 0; i < count; i++) {
     const oxl_datum *item = added && i == at ? added : &in->items[i < at ? i : i - put + removed];
-    OXL_TRY(oxl_datum_keep(&out->items[i], item, err));
+    if (item->tensor.storage) { /* Long lists are copied often, and this is quicker. */
+      out->items[i] = *item;
+      oxl_storage_hold(item->tensor.storage);
+      continue;
+    }
+    oxl_status status = oxl_datum_keep(&out->items[i], item, err);
+    if (status == OXL_OK) continue;
+    atomic_store(&out->shared->end, before + i);
+    return status;
   }
   return OXL_OK;
 }
@@ -107,7 +118,12 @@ oxl_status oxl_datum_copy(oxl_datum *out, const oxl_datum *in, oxl_error *err) {
 }
 
 static void release_items(oxl_datum *items, size_t count) {
-  for (size_t i = 0; i < count; i++) oxl_datum_release(&items[i]);
+  for (size_t i = 0; i < count; i++) {
+    if (items[i].kind == OXL_TENSOR)
+      oxl_storage_release(items[i].tensor.storage);
+    else
+      oxl_datum_release(&items[i]);
+  }
 }
 
 void oxl_datum_release(oxl_datum *datum) {

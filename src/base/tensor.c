@@ -49,9 +49,19 @@ oxl_status oxl_tensor_convert(oxl_tensor *out, const oxl_tensor *in, oxl_dtype d
   return OXL_OK;
 }
 
+void oxl_storage_hold(oxl_storage *storage) {
+  atomic_fetch_add_explicit(&storage->references, 1, memory_order_relaxed);
+}
+
+void oxl_storage_release(oxl_storage *storage) {
+  if (!storage || atomic_fetch_sub(&storage->references, 1) != 1) return;
+  oxl_arena_free(&storage->strings);
+  oxl_free(storage);
+}
+
 oxl_status oxl_tensor_keep(oxl_tensor *out, const oxl_tensor *in, oxl_error *err) {
   if (!in->storage) return oxl_tensor_convert(out, in, in->dtype, err);
-  atomic_fetch_add_explicit(&in->storage->references, 1, memory_order_relaxed);
+  oxl_storage_hold(in->storage);
   *out = *in;
   return OXL_OK;
 }
@@ -61,10 +71,7 @@ bool oxl_tensor_is_sole_owner(const oxl_tensor *tensor) {
 }
 
 void oxl_tensor_release(oxl_tensor *tensor) {
-  if (tensor->storage && atomic_fetch_sub(&tensor->storage->references, 1) == 1) {
-    oxl_arena_free(&tensor->storage->strings);
-    oxl_free(tensor->storage);
-  }
+  oxl_storage_release(tensor->storage);
   *tensor = (oxl_tensor){0};
 }
 

@@ -7,6 +7,9 @@
 #include "base/shape.h"
 
 bool oxl_tensor_is_sole_owner(const oxl_tensor *tensor);
+/* Each adds or drops one reference. The second accepts NULL. */
+void oxl_storage_hold(oxl_storage *storage);
+void oxl_storage_release(oxl_storage *storage);
 
 /* One element of any numeric type. */
 double oxl_tensor_double(const oxl_tensor *tensor, int64_t index);

@@ -1,6 +1,6 @@
 /* Following a model's calls through edits, so that an edit need not search the model for them.
- * Which call a body shows is worked out here for calls of the main graph to functions that call no
- * others. For any other that comes or goes, oxl_show_calls goes through them all. */
+ * Which call a body shows is worked out here for a function that calls no others, if no function
+ * calls it or it has just one call. For any other, oxl_show_calls goes through them all. */
 #include "ops/facts_state.h"
 
 /* A node as it was last seen, in the list of those with its operator's name. */
@@ -57,12 +57,21 @@ const oxl_node *oxl_next_caller(const oxl_caller **callers) {
 
 /* ---- Reading the edits. Each function is false when memory runs out. ---- */
 
-static bool is_in_main_graph(const oxl_node *node) {
-  return node->graph == node->graph->model->graph;
+/* In the order of oxl_find_calls, reversed. Neither is in a function. */
+static bool comes_after(const oxl_node *a, const oxl_node *b) {
+  if (a->graph == b->graph) return a->rank > b->rank;
+  const oxl_node *above_a = a->graph->owner, *above_b = b->graph->owner;
+  if (a->graph->depth > b->graph->depth) return above_a != b && comes_after(above_a, b);
+  if (a->graph->depth < b->graph->depth) return above_b == a || comes_after(a, above_b);
+  if (above_a != above_b) return comes_after(above_a, above_b);
+  OXL_EACH_SUBGRAPH(inner, above_a) {
+    if (inner == a->graph || inner == b->graph) return inner == a->graph;
+  }
+  return false;
 }
 
 static const oxl_node *later(const oxl_node *a, const oxl_node *b) {
-  return !a || (b && b->rank > a->rank) ? b : a;
+  return !a || (b && comes_after(b, a)) ? b : a;
 }
 
 static bool note_call(oxl_facts *facts, const oxl_node *node, const oxl_graph *body,
@@ -70,10 +79,10 @@ static bool note_call(oxl_facts *facts, const oxl_node *node, const oxl_graph *b
   if (!body) return true;
   oxl_body_state *state = oxl_body_state_of(facts, body);
   if (!oxl_unsettle(facts, state)) return false;
-  facts->lost_calls |= !is_in_main_graph(node);
+  bool is_in_function = oxl_is_in_function(node->graph);
   state->has_other_calls = true;
-  state->lost_due |= node == state->due || node == state->chosen;
-  if (calls_it) state->rival = later(state->rival, node);
+  state->lost_due |= is_in_function || node == state->due || node == state->chosen;
+  if (calls_it && !is_in_function) state->rival = later(state->rival, node);
   return true;
 }
 
@@ -163,24 +172,33 @@ static bool holds_call(const oxl_graph *graph) {
   return false;
 }
 
-/* False if only oxl_show_calls can tell. */
-static bool find_due(const oxl_facts *facts, oxl_body_state *state) {
+/* Both are false if only oxl_show_calls can tell. */
+static bool search_due(oxl_facts *facts, oxl_body_state *state) {
+  const oxl_node *in_function = NULL;
+  size_t count = 0;
+  state->due = NULL;
+  const oxl_caller *callers = first_caller(facts, state->body->function->name);
+  for (const oxl_node *node; (node = oxl_next_caller(&callers));) {
+    if (facts->callers.items[node->id]->callee != state->body) continue;
+    if (oxl_is_in_function(node->graph)) in_function = node;
+    if (count++ && in_function) return false;
+    if (in_function || (state->due && state->due == state->chosen)) continue;
+    state->due = node == state->chosen ? node : later(state->due, node);
+  }
+  if (!in_function) return true;
+  const oxl_body_state *around = oxl_body_state_of(facts, oxl_graph_root(in_function->graph));
+  if (around && around->due) state->due = in_function;
+  return around != NULL;
+}
+
+static bool find_due(oxl_facts *facts, oxl_body_state *state) {
   const oxl_function *function = state->body->function;
   if (!function) state->due = NULL;
   if (!function || !state->has_other_calls) return true;
-  if (holds_call(state->body) || (state->due && !is_in_main_graph(state->due))) return false;
-  if (!state->lost_due) {
-    if (!state->due || state->due != state->chosen) state->due = later(state->due, state->rival);
-    return true;
-  }
-  state->due = NULL;
-  const oxl_caller *callers = first_caller(facts, function->name);
-  for (const oxl_node *node; (node = oxl_next_caller(&callers));) {
-    if (facts->callers.items[node->id]->callee != state->body) continue;
-    if (!is_in_main_graph(node)) return false;
-    state->due = node == state->chosen ? node : later(state->due, node);
-    if (node == state->chosen) break;
-  }
+  if (holds_call(state->body)) return false;
+  if (state->lost_due || (state->due && oxl_is_in_function(state->due->graph)))
+    return search_due(facts, state);
+  if (!state->due || state->due != state->chosen) state->due = later(state->due, state->rival);
   return true;
 }
 
