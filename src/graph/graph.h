@@ -197,9 +197,6 @@ oxl_value *oxl_graph_find_value(const oxl_graph *graph, const char *name);
 /* As oxl_graph_find_value, but also finds a value that is read and not defined. */
 oxl_value *oxl_graph_find_in_use(const oxl_graph *graph, const char *name);
 
-/* False only if no graph of the model has a value of this name. It searches none of them. */
-bool oxl_may_have_name(const oxl_model *model, const char *name);
-
 /* The value that has, or had, this name in the file, as `graph` sees it; or NULL. */
 const oxl_value *oxl_graph_source_value(const oxl_graph *graph, oxl_bytes name);
 /* The version of `domain` that is imported where `graph` is, or 0. */

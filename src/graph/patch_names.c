@@ -69,10 +69,6 @@ bool oxl_patch_take_name(oxl_patch *patch, const char *name) {
          oxl_patch_has_memory(patch, take(patch->model, name));
 }
 
-bool oxl_may_have_name(const oxl_model *model, const char *name) {
-  return !model->taken_names.count || oxl_map_get_name(&model->taken_names, name);
-}
-
 const char *oxl_patch_spare_name(oxl_patch *patch, const char *hint) {
   if (!has_taken_names(patch)) return NULL;
   if (!*hint) hint = "unnamed";

@@ -4,36 +4,46 @@
 
 #include "workspace/editing.h"
 
-static void note_value(oxl_workspace *workspace, const oxl_value *value) {
-  if (value) workspace->values.items[value->id] = value;
-}
-
-/* workspace->node_names leads from a name to all the nodes that have had it, and never forgets. */
+/* workspace->node_names leads from a name to all the nodes that have had it. `inner_names` leads to
+ * the graphs, other than the main one, that have had such a value. Neither ever forgets. */
 typedef struct namesake {
-  const oxl_node *node;
+  const void *thing;
   struct namesake *next;
 } namesake;
 
-static void index_name(oxl_workspace *workspace, const oxl_node *node) {
-  if (!node || !node->name || !*node->name) return;
-  namesake *first = oxl_map_get_name(&workspace->node_names, node->name);
-  if (first && first->node == node) return;
-  first = oxl_arena_copy(&workspace->arena, &(namesake){node, first}, sizeof *first);
-  workspace->names_lost |= !first || !oxl_map_put_name(&workspace->node_names, node->name, first);
+static void index_name(oxl_workspace *workspace, oxl_map *names, const char *name,
+                       const void *thing) {
+  if (!name || !*name) return;
+  namesake *first = oxl_map_get_name(names, name);
+  if (first && first->thing == thing) return;
+  first = oxl_arena_copy(&workspace->arena, &(namesake){thing, first}, sizeof *first);
+  workspace->names_lost |= !first || !oxl_map_put_name(names, name, first);
+}
+
+static void index_node(oxl_workspace *workspace, const oxl_node *node) {
+  if (node) index_name(workspace, &workspace->node_names, node->name, node);
+}
+
+static void note_value(oxl_workspace *workspace, const oxl_value *value) {
+  if (!value) return;
+  workspace->values.items[value->id] = value;
+  if (value->graph != workspace->model->graph)
+    index_name(workspace, &workspace->inner_names, value->name, value->graph);
 }
 
 /* Which node or value the edit is about is told only by where its name lies. */
 static void note_rename(oxl_workspace *workspace, const oxl_edit *edit) {
   _Static_assert(offsetof(oxl_node, name) == offsetof(oxl_value, name), "each starts with its id");
   uint32_t id = *(const uint32_t *)((const char *)edit->name.at - offsetof(oxl_node, name));
-  if (id < workspace->nodes.count) index_name(workspace, workspace->nodes.items[id]);
+  if (id < workspace->nodes.count) index_node(workspace, workspace->nodes.items[id]);
+  if (id < workspace->values.count) note_value(workspace, workspace->values.items[id]);
 }
 
 static void note_graph(oxl_workspace *workspace, const oxl_graph *graph);
 
 static void note_node(oxl_workspace *workspace, const oxl_node *node) {
   workspace->nodes.items[node->id] = node;
-  index_name(workspace, node);
+  index_node(workspace, node);
   for (int i = 0; i < node->input_count; i++) note_value(workspace, node->inputs[i].value);
   for (int i = 0; i < node->output_count; i++) note_value(workspace, node->outputs[i]);
   OXL_EACH_SUBGRAPH(inner, node) note_graph(workspace, inner);
@@ -131,7 +141,7 @@ static void note_match(search *s, const void *thing, uint32_t id) {
 /* In all graphs, if `graph` is NULL. */
 static void search_nodes(search *s, const oxl_graph *graph) {
   for (const namesake *at = s->nodes; at; at = at->next) {
-    const oxl_node *node = at->node;
+    const oxl_node *node = at->thing;
     if ((!graph || node->graph == graph) && !node->removed && node->name &&
         !strcmp(node->name, s->name) && oxl_graph_is_present(node->graph))
       note_match(s, node, node->id);
@@ -148,11 +158,13 @@ static oxl_status find_named(const oxl_request *call, search *s, bool nodes) {
   void (*look)(search *, const oxl_graph *) = nodes ? search_nodes : search_values;
   for (const oxl_graph *g = oxl_scope(call->workspace); g && !s->count; g = oxl_graph_parent(g))
     look(s, g);
-  const oxl_model *model = call->workspace->model;
-  if (!s->count && nodes)
+  if (!s->count && nodes) {
     search_nodes(s, NULL);
-  else if (!s->count && oxl_may_have_name(model, s->name))
-    for (const oxl_graph *g = model->last_graph; g; g = g->made_before) look(s, g);
+  } else if (!s->count) {
+    search_values(s, call->workspace->model->graph);
+    const namesake *at = oxl_map_get_name(&call->workspace->inner_names, s->name);
+    for (; at && s->count < 2; at = at->next) search_values(s, at->thing);
+  }
   if (s->count < 2) return OXL_OK;
   return oxl_fail(call->err, OXL_BAD_USAGE,
                   "several %s are called '%.200s'; name one by number, such as #%u or #%u, or "

@@ -47,10 +47,10 @@ struct oxl_workspace {
   /* By id, all that have been in the model; NULL for one that never was. */
   OXL_ARRAY(const oxl_node *) nodes;
   OXL_ARRAY(const oxl_value *) values;
-  oxl_map node_names;        /* See lookup.c. */
-  bool names_lost;           /* Memory ran out while that was being filled. */
-  const oxl_graph *entered;  /* See oxl_scope. */
-  struct oxl_canvas *canvas; /* NULL until a picture is needed. */
+  oxl_map node_names, inner_names; /* See lookup.c. */
+  bool names_lost;                 /* Memory ran out while that was being filled. */
+  const oxl_graph *entered;        /* See oxl_scope. */
+  struct oxl_canvas *canvas;       /* NULL until a picture is needed. */
 
   OXL_ARRAY(oxl_history_step) history;
   size_t steps_done;     /* Those after them can be redone. */

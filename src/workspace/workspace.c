@@ -17,6 +17,7 @@ static void let_go_of_model(oxl_workspace *workspace) {
   oxl_free((void *)workspace->nodes.items);
   oxl_free((void *)workspace->values.items);
   oxl_map_free(&workspace->node_names);
+  oxl_map_free(&workspace->inner_names);
   oxl_facts_free(workspace->facts);
   oxl_model_free(workspace->model);
   oxl_arena_free(&workspace->arena);
@@ -42,6 +43,7 @@ oxl_status oxl_workspace_replace_model(oxl_workspace *workspace, oxl_model *mode
   workspace->facts = fresh.facts;
   workspace->nodes = fresh.nodes;
   workspace->node_names = fresh.node_names;
+  workspace->inner_names = fresh.inner_names;
   workspace->values = fresh.values;
   workspace->feeds = fresh.feeds;
   workspace->feeds_by_id = fresh.feeds_by_id;

@@ -157,22 +157,30 @@ static void add_ghosts(merger *m) {
   }
 }
 
+static int compare_ends(const void *left, const void *right) {
+  const oxl_edge *a = left, *b = right;
+  return a->target != b->target ? a->target - b->target : a->wire - b->wire;
+}
+
 /* Edges start as new. One that the other model has too is then the same; any other of its own is
  * added as gone. */
-static void meet_edge(merger *m, const oxl_value *old, int32_t target, size_t own_boxes) {
+static void meet_edge(merger *m, const oxl_value *old, int32_t target, size_t own_edges) {
   oxl_picture *p = m->picture;
   int32_t wire = old ? m->wire_of[old->id] - 1 : OXL_NO_RECORD;
   if (wire < 0 || target < 0 || p->wires.items[wire].box == target) return;
-  bool found = false;
-  for (int32_t e = (size_t)target < own_boxes ? p->first_edges.items[target] : 0;
-       (size_t)target < own_boxes && e < p->first_edges.items[target + 1]; e++)
-    if (p->edges.items[e].wire == wire) p->edges.items[e].change = OXL_SAME, found = true;
-  if (!found)
+  oxl_edge ends = {.wire = wire, .target = target}, *edges = p->edges.items;
+  oxl_edge *e = own_edges ? bsearch(&ends, edges, own_edges, sizeof ends, compare_ends) : NULL;
+  if (e && e->change != OXL_SAME) { /* A box may read the wire several times. */
+    while (e > edges && !compare_ends(e - 1, &ends)) e--;
+    for (; e < edges + own_edges && !compare_ends(e, &ends); e++) e->change = OXL_SAME;
+  } else if (!e)
     m->failed |= !OXL_PUSH(
         &p->edges, (oxl_edge){OXL_NO_RECORD, wire, target, OXL_NO_RECORD, .change = OXL_IS_GONE});
 }
 
-static void meet_edges(merger *m, size_t own_boxes) {
+static void meet_edges(merger *m) {
+  size_t own_edges = m->picture->edges.count;
+  if (own_edges) qsort(m->picture->edges.items, own_edges, sizeof(oxl_edge), compare_ends);
   oxl_value_list reads = {0};
   for (const oxl_node *node = m->old->first; node && !m->failed; node = node->next) {
     const oxl_node *partner = m->diff->partners[0][node->id];
@@ -180,7 +188,7 @@ static void meet_edges(merger *m, size_t own_boxes) {
     for (size_t i = 0; i < reads.count; i++)
       meet_edge(m, reads.items[i],
                 partner ? m->picture->homes.items[partner->id] : m->ghost_of[node->id] - 1,
-                own_boxes);
+                own_edges);
   }
   oxl_free((void *)reads.items);
   for (size_t i = 0; i < m->old->output_count && !m->failed; i++) {
@@ -189,7 +197,7 @@ static void meet_edges(merger *m, size_t own_boxes) {
     if (box < 0)
       box = add_ghost(m, (int32_t)(m->other->model->node_count + output->id), OXL_CATEGORY_OUTPUT,
                       output->name, output->name, NULL, 0);
-    if (!m->failed) meet_edge(m, output, box, own_boxes);
+    if (!m->failed) meet_edge(m, output, box, own_edges);
   }
 }
 
@@ -214,7 +222,6 @@ static void merge(merger *m, const oxl_workspace *workspace) {
   oxl_picture *p = m->picture;
   index_ends(m);
   m->old = old_graph(m);
-  size_t own_boxes = p->boxes.count;
   for (const oxl_node *node = p->graph->first; node; node = node->next)
     if (!m->diff->partners[1][node->id] && !oxl_is_tucked_away(node))
       mark_node(m, node, OXL_IS_NEW);
@@ -226,7 +233,7 @@ static void merge(merger *m, const oxl_workspace *workspace) {
       edge->change = OXL_IS_NEW;
   }
   if (m->old && !m->failed) add_ghosts(m);
-  if (m->old && !m->failed) meet_edges(m, own_boxes);
+  if (m->old && !m->failed) meet_edges(m);
 }
 
 oxl_status oxl_add_overlay(oxl_workspace *workspace, oxl_error *err) {
