@@ -314,8 +314,7 @@ oxl_status oxl_infer_subgraph(oxl_facts *facts, const oxl_graph *graph, oxl_fact
 
 bool oxl_has_doubts(const oxl_facts *facts, const oxl_graph *graph) {
   for (size_t i = 0; i < graph->input_count; i++)
-    if (oxl_has_entry(facts, graph->inputs[i]) &&
-        oxl_entry_of(facts, graph->inputs[i])->doubts)
+    if (oxl_has_entry(facts, graph->inputs[i]) && oxl_entry_of(facts, graph->inputs[i])->doubts)
       return true;
   return false;
 }
