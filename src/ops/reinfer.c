@@ -152,11 +152,15 @@ static bool gives_reshaped(const follower *f, const oxl_graph *graph) {
   return false;
 }
 
-static bool is_altered(const follower *f, const oxl_node *node) {
+/* Whether the node may now give `value` other sizes. What it passes into a subgraph depends on that
+ * graph's results only if they come back changed. */
+static bool is_altered(const follower *f, const oxl_node *node, const oxl_value *value) {
   if (has_mark(f->nodes, node->id, ALTERED)) return true;
   for (int i = 0; i < node->input_count; i++)
     if (node->inputs[i].value && has_mark(f->values, node->inputs[i].value->id, RESHAPED))
       return true;
+  if (value->is_input && value->graph->owner && !oxl_entry_of(f->facts, value)->doubts)
+    return false;
   OXL_EACH_SUBGRAPH(inner, node) {
     if (gives_reshaped(f, inner)) return true;
   }
@@ -169,9 +173,10 @@ static void settled(oxl_facts_watcher *watcher, const oxl_node *node, const oxl_
   follower *f = (follower *)watcher;
   /* In a function, the earlier fact may be of another call. */
   bool is_argument = value->is_input && oxl_is_function_body(value->graph);
-  if (is_argument && value == value->graph->inputs[0]) f->call_is_altered = is_altered(f, node);
+  if (is_argument && value == value->graph->inputs[0])
+    f->call_is_altered = is_altered(f, node, value);
   if (is_argument                        ? f->call_is_altered
-      : oxl_is_in_function(value->graph) ? is_altered(f, node)
+      : oxl_is_in_function(value->graph) ? is_altered(f, node, value)
                                          : is_reshaped(f, old, now))
     add_mark(f, f->values, value->id, RESHAPED);
   if (!same_facts(old, now)) wake_readers(f, value);
@@ -288,7 +293,7 @@ static const oxl_type *review(oxl_facts_watcher *watcher, const oxl_node *node,
                               const oxl_value *value, const oxl_fact *old, const oxl_fact *found) {
   follower *f = (follower *)watcher;
   if (!f->mends) return value->declared;
-  bool doubtful = is_altered(f, node) && knows_inputs(f, node);
+  bool doubtful = is_altered(f, node, value) && knows_inputs(f, node);
   if (!oxl_is_in_function(value->graph))
     return mend(f, value, (revision){old, found, .doubtful = doubtful});
   mend_in_function(f, value, found, doubtful);

@@ -156,6 +156,14 @@ def test_annotations_of_an_unknown_operator_last_until_its_input_changes(tmp_pat
     assert sizes(model.graph.output[1]) == [None, None]
 
 
+def test_an_edit_in_a_body_leaves_the_type_of_its_input(tmp_path):
+    text = """g (seq(float[]) x) => (seq(float[]) y) { y = SequenceMap(x) <body =
+        b (float[2,3] e) => (float[2,3] o) { [neg] a = Neg(e)  o = Abs(a) }> }"""
+    model = edited(tmp_path, ["replace neg Transpose"], saved(parsed(text), tmp_path))
+    body = model.graph.node[0].attribute[0].g
+    assert (sizes(body.input[0]), sizes(body.output[0])) == ([2, 3], [3, 2])
+
+
 def test_building_subgraphs(tmp_path):
     commands = [*CHAIN, "add-input flag bool[]", "add If flag -> z as choice"]
     for branch, op in [("then", "Abs"), ("else", "Sign")]:
