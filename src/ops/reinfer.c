@@ -175,11 +175,13 @@ static void settled(oxl_facts_watcher *watcher, const oxl_node *node, const oxl_
   bool is_argument = value->is_input && oxl_is_function_body(value->graph);
   if (is_argument && value == value->graph->inputs[0])
     f->call_is_altered = is_altered(f, node, value);
+  /* With no rank, equal facts do not tell that the sizes are the same. */
+  bool hides_change = now->kind && now->shape.rank < 0 && is_altered(f, node, value);
   if (is_argument                        ? f->call_is_altered
       : oxl_is_in_function(value->graph) ? is_altered(f, node, value)
-                                         : is_reshaped(f, old, now))
+                                         : hides_change || is_reshaped(f, old, now))
     add_mark(f, f->values, value->id, RESHAPED);
-  if (!same_facts(old, now)) wake_readers(f, value);
+  if (hides_change || !same_facts(old, now)) wake_readers(f, value);
 }
 
 /* ---- Annotations ---- */

@@ -164,6 +164,24 @@ def test_an_edit_in_a_body_leaves_the_type_of_its_input(tmp_path):
     assert (sizes(body.input[0]), sizes(body.output[0])) == ([2, 3], [3, 2])
 
 
+@pytest.mark.parametrize("in_function", [False, True])
+@pytest.mark.parametrize("in_branch", [False, True])
+def test_a_change_of_shape_is_followed_through_values_of_unknown_rank(
+    in_branch, in_function, tmp_path
+):
+    nodes = "a = Reshape(x, s)  [neg] b = Neg(a)  d = Abs(b)  y = Sin(d)"
+    if in_branch:
+        nodes = f"""y = If(c) <then_branch = t () => (r) {{ {nodes.replace("y =", "r =")} }},
+            else_branch = e () => (q) {{ q = Reshape(x, s) }}>"""
+    if in_function:
+        nodes = f"""y = local.F(x, s, c) }}
+            <domain: "local", opset_import: ["": 17]> F (x, s, c) => (y) {{ {nodes}"""
+    text = f"g (float[2,3] x, int64[K] s, bool c) => (float[3,2] y) {{ {nodes} }}"
+    model = edited(tmp_path, ["replace neg Transpose"], saved(parsed(text), tmp_path))
+    assert run_ort(model, {"x": X, "s": np.array([3, 2]), "c": np.array(True)})["y"].shape == (2, 3)
+    assert sizes(model.graph.output[0]) == [None, None]
+
+
 def test_building_subgraphs(tmp_path):
     commands = [*CHAIN, "add-input flag bool[]", "add If flag -> z as choice"]
     for branch, op in [("then", "Abs"), ("else", "Sign")]:
