@@ -175,22 +175,11 @@ static oxl_status blame(const oxl_facts *facts, const oxl_function *function, ox
                   oxl_node_label(culprit).text, problem);
 }
 
-static bool is_given(const oxl_facts *facts, const oxl_node *node, oxl_dim dim) {
-  for (int i = 0; i < node->input_count; i++) {
-    const oxl_fact *fact = oxl_facts_of(facts, node->inputs[i].value);
-    for (int axis = 0; fact->kind && axis < fact->shape.rank; axis++)
-      if (fact->shape.dims[axis] == dim) return true;
-    for (int k = 0; fact->elements && k < oxl_followed_count(fact); k++)
-      if (fact->elements[k] == dim) return true;
-  }
-  return false;
-}
-
 /* An annotation fills only new unknowns, and those of a body that was resumed may be old. */
 static void open_gaps(const oxl_facts *facts, const oxl_node *node, oxl_fact *result) {
   for (int axis = 0; result->kind && axis < result->shape.rank; axis++) {
     oxl_dim *dim = &result->shape.dims[axis];
-    if (oxl_dim_holds_unknown(facts->symbols, *dim) && !is_given(facts, node, *dim))
+    if (oxl_dim_holds_unknown(facts->symbols, *dim) && !oxl_is_given_size(facts, node, *dim))
       *dim = oxl_dim_unknown(facts->symbols);
   }
 }

@@ -17,6 +17,11 @@ bool oxl_dim_holds_unknown(const oxl_symbols *symbols, oxl_dim dim) {
   return !oxl_dim_is_number(dim) && oxl_expression_of(symbols, dim)->holds_unknown;
 }
 
+bool oxl_dim_is_formula_of_unknown(const oxl_symbols *symbols, oxl_dim dim) {
+  return oxl_dim_holds_unknown(symbols, dim) &&
+         oxl_expression_of(symbols, dim)->atom.kind != OXL_ATOM_UNKNOWN;
+}
+
 /* ---- Sums and products ---- */
 
 /* out = a + b * c */

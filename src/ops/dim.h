@@ -68,6 +68,7 @@ static inline bool oxl_dims_conflict(oxl_dim a, oxl_dim b) {
 static inline oxl_dim oxl_dim_merge(oxl_dim a, oxl_dim b) { return oxl_dim_is_number(b) ? b : a; }
 
 bool oxl_dim_holds_unknown(const oxl_symbols *symbols, oxl_dim dim);
+bool oxl_dim_is_formula_of_unknown(const oxl_symbols *symbols, oxl_dim dim); /* 2*?, but not ? */
 /* Handles that are made later are greater than this one. */
 oxl_dim oxl_symbols_newest(const oxl_symbols *symbols);
 /* Whether memory has run out. Results are then no longer to be trusted. */

@@ -109,6 +109,30 @@ void oxl_facts_watch(oxl_facts *facts, oxl_facts_watcher *watcher) {
   if (watcher) facts->expanded = 0;
 }
 
+bool oxl_is_given_size(const oxl_facts *facts, const oxl_node *node, oxl_dim dim) {
+  for (int i = 0; i < node->input_count; i++) {
+    const oxl_fact *fact = oxl_facts_of(facts, node->inputs[i].value);
+    for (int axis = 0; fact->kind && axis < fact->shape.rank; axis++)
+      if (fact->shape.dims[axis] == dim) return true;
+    for (int k = 0; fact->elements && k < oxl_followed_count(fact); k++)
+      if (fact->elements[k] == dim) return true;
+  }
+  return false;
+}
+
+/* A formula such as 2*? is interned, so its handle is old if it has been worked out before. It is
+ * a gap all the same. Subgraphs may pass one on from around them. */
+static void open_formulas(oxl_facts *facts, const oxl_node *node, oxl_fact *fact,
+                          const oxl_type *type) {
+  if (!type || !fact->kind || innermost(type)->rank != fact->shape.rank) return;
+  for (int i = 0; i < fact->shape.rank; i++) {
+    oxl_dim *dim = &fact->shape.dims[i];
+    if (oxl_dim_is_formula_of_unknown(facts->symbols, *dim) && !oxl_has_subgraphs(node) &&
+        !oxl_is_given_size(facts, node, *dim))
+      *dim = oxl_dim_unknown(facts->symbols);
+  }
+}
+
 /* Makes `found`, with its gaps filled, the fact of the value. NULL stands for a fault. */
 static void settle(oxl_facts *facts, const oxl_node *node, const oxl_value *value,
                    const oxl_fact *found, oxl_dim inherited) {
@@ -116,10 +140,12 @@ static void settle(oxl_facts *facts, const oxl_node *node, const oxl_value *valu
   oxl_fact *fact = slot(facts, value), old;
   if (watcher) old = *fact;
   *fact = found ? *found : (oxl_fact){0};
-  if (found && uses_annotations(facts))
-    fill_from_declared(
-        facts, fact, watcher ? watcher->review(watcher, node, value, &old, fact) : value->declared,
-        inherited);
+  if (found && uses_annotations(facts)) {
+    const oxl_type *type =
+        watcher ? watcher->review(watcher, node, value, &old, fact) : value->declared;
+    if (node) open_formulas(facts, node, fact, type);
+    fill_from_declared(facts, fact, type, inherited);
+  }
   if (watcher) watcher->settled(watcher, node, value, &old, fact);
 }
 

@@ -86,6 +86,8 @@ static inline oxl_fact_entry *oxl_entry_of(const oxl_facts *facts, const oxl_val
 oxl_status oxl_facts_assign(oxl_facts *facts, const oxl_node *node, const oxl_value *value,
                             const oxl_fact *fact, oxl_error *err);
 void oxl_facts_fill_gaps(oxl_facts *facts, oxl_fact *fact, const oxl_type *type);
+/* Whether an input of the node has it, as a size or as an element. */
+bool oxl_is_given_size(const oxl_facts *facts, const oxl_node *node, oxl_dim dim);
 oxl_status oxl_facts_infer_graph(oxl_facts *facts, const oxl_graph *graph, oxl_error *err);
 /* Whether a value that the subgraph carries was last seen to change its shape or type. */
 bool oxl_has_doubts(const oxl_facts *facts, const oxl_graph *graph);

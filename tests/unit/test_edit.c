@@ -473,6 +473,14 @@ OXL_TEST(a_size_that_a_call_gets_as_an_element_is_no_gap) {
       LINES("group Block reshape", "type y float32[3,2]", "replace relu Neg"));
 }
 
+OXL_TEST(a_size_that_a_node_works_out_from_an_unknown_one_stays_a_gap) {
+  assert_facts_follow(
+      "opset 21 ir 10; input x f32[2,3]; input c bool[]; y = If(c) else_branch={e = Neg(x);"
+      " output e} then_branch={n = NonZero(x); a = Cast(n) to=1; t = Flatten(a) axis=0;"
+      " output t}; output y",
+      LINES("type t [1,12]", "undo", "add Flatten a axis=0 -> twin", "type twin [1,12]"));
+}
+
 OXL_TEST(a_body_that_shows_no_call_passes_no_weight_on) {
   assert_facts_follow(
       branching, LINES("insert Mul t 2", "add Relu Mul.B as relu_of_weight",
@@ -494,6 +502,7 @@ int main(void) {
       cmocka_unit_test(a_body_has_facts_again_once_its_call_fits_even_behind_a_gap),
       cmocka_unit_test(an_annotation_that_an_edit_drops_from_a_loop_fills_no_gap),
       cmocka_unit_test(a_size_that_a_call_gets_as_an_element_is_no_gap),
+      cmocka_unit_test(a_size_that_a_node_works_out_from_an_unknown_one_stays_a_gap),
       cmocka_unit_test(a_body_that_shows_no_call_passes_no_weight_on),
   };
   return cmocka_run_group_tests(tests, NULL, free_test_bytes);
