@@ -33,6 +33,7 @@ struct oxl_vertex {
   const oxl_value *value; /* For a node, its first output. */
   const oxl_function *function;
   oxl_vertex *owner, *partner;
+  bool is_in_second; /* Of the two outlines that are matched. */
 
   uint64_t scope; /* The attributes and function that it lies in. */
   uint64_t kind;  /* That, the role and the operator. */

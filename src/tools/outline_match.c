@@ -81,9 +81,9 @@ static uint32_t links_read(const oxl_vertex *vertex, int way) {
   return vertex->link_count[way] < MOST_LINKS_READ ? vertex->link_count[way] : MOST_LINKS_READ;
 }
 
-/* The same for both of a pair. */
+/* The same for both of a pair, and for no other vertex. */
 static uint64_t pair_hash(const oxl_vertex *vertex) {
-  return (uintptr_t)vertex ^ (uintptr_t)vertex->partner;
+  return (vertex->is_in_second ? vertex->partner : vertex)->order;
 }
 
 /* Of the matched neighbours on one side; 0 when there are none. */
@@ -365,6 +365,8 @@ static size_t match(matcher *m, bool trusts_names) {
 
 oxl_status oxl_match_outlines(oxl_outline outlines[2], oxl_error *err) {
   matcher m = {outlines};
+  for (size_t i = 0; i < outlines[1].vertices.count; i++)
+    outlines[1].vertices.items[i]->is_in_second = true;
   size_t by_names = match(&m, true);
   oxl_vertex **first = outlines[0].vertices.items;
   size_t count = by_names ? outlines[0].vertices.count : 0;

@@ -307,3 +307,19 @@ def test_weights_of_text(tmp_path):
         ("changed", "weight", "tensor", "values")
     ]
     diff(tmp_path, holding(a), holding(a), status=0)
+
+
+def test_the_picture_matches_nodes_as_diff_does(tmp_path):
+    """The two commands hold the models at other addresses, which must not matter."""
+    nodes = "".join(f"[n{k + 1}] v{k + 1} = {('Neg', 'Tanh')[k % 2]}(v{k})\n" for k in range(6))
+    base = saved(parsed(f"g (float[2] v0) => (float[2] v6) {{ {nodes} }}"), tmp_path)
+    forms = ["insert Tanh v{}", "insert Add v{} v0", "replace n{} Abs", "add-output v{}"]
+    paths = tmp_path / "a.onnx", tmp_path / "b.onnx"
+    for seed in range(60):
+        rng = random.Random(seed)
+        for path in paths:
+            edits = [rng.choice(forms).format(k) for k in rng.sample(range(1, 6), 4)]
+            onnxlab("edit", base, *(word for edit in edits for word in ("-e", edit)), "-o", path)
+        listed = onnxlab_json("diff", *paths, status=None)
+        shown = onnxlab_json("edit", paths[1], "-e", f"show-diff {paths[0]}")["steps"][0]["reply"]
+        assert [c["kind"] for c in shown["changes"]] == [c["kind"] for c in listed["changes"]]
