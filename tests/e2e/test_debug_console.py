@@ -23,6 +23,11 @@ def test_a_breakpoint_can_be_given_a_condition_and_be_ignored(tmp_path):
     assert stops == ["loop 4 add", "loop 7 add", "loop 0 add", "$"]
 
 
+def test_a_breakpoint_that_is_named_twice_counts_once(tmp_path):
+    text = said(tmp_path, *counter(9), "break add", "disable 1 1", "unbreak 1 1")
+    assert "Disabled 1 breakpoint" in text and "Deleted 1 breakpoint" in text
+
+
 def test_info_lists_breakpoints_and_overwrites(tmp_path):
     def told(*commands, **options):
         return said(tmp_path, *counter(9), *commands, **options)

@@ -214,6 +214,8 @@ static oxl_status change_breakpoints(oxl_request *call, change what) {
     b = call->argument_count
             ? oxl_debugger_find_breakpoint(d, (int)strtol(call->arguments[i].text, NULL, 10))
             : oxl_debugger_breakpoint(d, i);
+    for (size_t k = i + 1; b && k < call->argument_count; k++)
+      if (strtol(call->arguments[k].text, NULL, 10) == b->number) b = NULL;
     if (!b) continue; /* It is named twice. */
     count++;
     b->disabled = what == DISABLE;
