@@ -112,7 +112,7 @@ test-c: build-strict ## The C tests, built with warnings as errors
 test-e2e: build-strict ## The end-to-end tests; ARGS go to pytest
 	$(PYTEST) $(ARGS)
 
-# Three has no factor in common with two options or five instruction sets, so each gets its turns.
+# Not two or five, which would always skip the same option or instruction set.
 THINNING := 3
 test-sanitized: configure-sanitized ## The C and quick end-to-end tests under ASan and UBSan; THINNING=1 takes every case
 	cmake --build build/sanitized --parallel $(JOBS)

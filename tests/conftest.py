@@ -1,7 +1,7 @@
 """Fixtures. Set ONNXLAB_BINARY to test another build than build/onnxlab."""
 
 import collections
-import itertools
+import zlib
 
 import numpy as np
 import pytest
@@ -19,15 +19,20 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(trylast=True)  # After those that are marked slow have gone.
 def pytest_collection_modifyitems(config, items):
+    """Thins the cases of each test. Its name decides where to start, so that no option or
+    instruction set is left out of all tests."""
     from harness import THINNING
 
-    counters = collections.defaultdict(itertools.count)
-    kept, dropped = [], []
+    cases = collections.defaultdict(list)
     for item in items:
-        is_due = next(counters[item.function]) % THINNING == 0
-        (kept if is_due or item.get_closest_marker("every_case") else dropped).append(item)
-    config.hook.pytest_deselected(items=dropped)
-    items[:] = kept
+        if not item.get_closest_marker("every_case"):
+            cases[item.function].append(item)
+    dropped = set()
+    for function, own in cases.items():
+        first = zlib.crc32(function.__name__.encode()) % min(THINNING, len(own))
+        dropped |= set(own) - set(own[first::THINNING])
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -28,6 +28,7 @@ def cases(tmp_path_factory):
     return root
 
 
+@pytest.mark.every_case
 @pytest.mark.parametrize("options", [[], ["--no-optimize"]], ids=["optimized", "as written"])
 def test_results_agree_with_onnx_runtime(cases, isa, options):
     # Values reach 50, where float32 sums differ by about this much.
