@@ -141,6 +141,12 @@ oxl_status oxl_infer_same_shape(oxl_inference *c, const void *attrs) {
   return oxl_set_shape(c, 0, oxl_input_shape(c, 0));
 }
 
+bool oxl_keeps_shape(const oxl_node *node) {
+  const oxl_op *op = oxl_op_find(node);
+  return op && node->output_count == 1 && node->input_count == 1 &&
+         (op->infer == oxl_infer_same_shape || op->flags & (OXL_OP_ELEMENTWISE | OXL_OP_PASSES_ON));
+}
+
 static bool has_legacy_axis(const oxl_inference *c) {
   return c->node->opset < 7 && oxl_attr_int(c->node, "broadcast", 0) && oxl_has_attr(c, "axis");
 }

@@ -19,7 +19,8 @@ enum {
   OXL_OP_ELEMENTWISE = 1, /* Lowers to elementwise primitives alone, so it can join a fusion. */
   OXL_OP_SHAPE_ONLY = 2,  /* Reads its inputs' shapes, and never their data. */
   OXL_OP_RANDOM = 4,      /* Must not be folded. */
-  OXL_OP_ANY_RANK = 8     /* Its rule also runs when the rank of an input is not known. */
+  OXL_OP_ANY_RANK = 8,    /* Its rule also runs when the rank of an input is not known. */
+  OXL_OP_PASSES_ON = 16   /* Outside training, it gives its first input as it is. */
 };
 
 /* What an operator is for. That decides its heading in the palette, the colour of its nodes, and
@@ -89,6 +90,8 @@ static inline bool oxl_is_built_in(const oxl_node *node) { return oxl_op_find(no
 static inline bool oxl_can_run(const oxl_node *node) {
   return oxl_is_built_in(node) || oxl_function_of(node);
 }
+/* Whether its one output is sure to have the shape of its one input, whatever that is. */
+bool oxl_keeps_shape(const oxl_node *node);
 /* Lists the operators that are defined: NULL once `index` is past the last. */
 const oxl_op *oxl_op_at(size_t index);
 

@@ -27,7 +27,7 @@ typedef struct {
   OXL_ARRAY(const oxl_function *) edited;
   oxl_map is_edited;    /* By the address of a body. */
   bool call_is_altered; /* The one whose inputs are being passed in. */
-  bool inferring, renamed, out_of_memory;
+  bool keeps_shapes, inferring, renamed, out_of_memory;
 } follower;
 
 static bool has_mark(const oxl_marks *m, uint32_t id, int mark) {
@@ -155,6 +155,7 @@ static bool gives_reshaped(const follower *f, const oxl_graph *graph) {
 /* Whether the node may now give `value` other sizes. What it passes into a subgraph depends on that
  * graph's results only if they come back changed. */
 static bool is_altered(const follower *f, const oxl_node *node, const oxl_value *value) {
+  if (f->keeps_shapes) return false;
   if (has_mark(f->nodes, node->id, ALTERED)) return true;
   for (int i = 0; i < node->input_count; i++)
     if (node->inputs[i].value && has_mark(f->values, node->inputs[i].value->id, RESHAPED))
@@ -463,13 +464,14 @@ const oxl_node *oxl_take_reinferred(oxl_facts *facts) {
 }
 
 oxl_status oxl_reinfer(oxl_facts *facts, const oxl_model *model, const oxl_edit *edits,
-                       size_t count, oxl_patch *mends, oxl_error *err) {
+                       size_t count, bool keeps_shapes, oxl_patch *mends, oxl_error *err) {
   follower f = {{review, settled, can_resume, infer_queued},
                 facts,
                 model,
                 mends,
                 &facts->node_marks,
-                &facts->value_marks};
+                &facts->value_marks,
+                .keeps_shapes = keeps_shapes};
   oxl_status status = oxl_follow_calls(facts, model, edits, count, err);
   for (size_t i = 0; i < count; i++) pin(&f, &edits[i]);
   for (size_t i = 0; status == OXL_OK && i < count; i++) status = follow(&f, &edits[i], err);

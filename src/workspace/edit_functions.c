@@ -180,6 +180,7 @@ static oxl_status group(oxl_request *call, grouping *g) {
 
 oxl_status oxl_command_group(oxl_request *call) {
   grouping g = {0};
+  call->keeps_shapes = true;
   oxl_status status = group(call, &g);
   oxl_free((void *)g.named.items);
   oxl_free((void *)g.ordered.heap.items);
@@ -238,6 +239,7 @@ static oxl_status inline_calls(oxl_request *call, oxl_node_list *calls) {
       return oxl_refuse(call, "%s calls no function of the model", oxl_node_label(node).text);
   }
   if (call->argument_count > 1) return oxl_refuse(call, "only an If has a branch to choose");
+  call->keeps_shapes = true;
   OXL_TRY(list_calls(call, function, node ? 2 : SIZE_MAX, calls));
   size_t count = node ? 1 : calls->count;
   for (size_t i = count; i-- > 0;) OXL_TRY(inline_call(call, node ? node : calls->items[i]));

@@ -3,6 +3,7 @@
 
 #include "graph/copy.h"
 #include "graph/order.h"
+#include "ops/op.h"
 #include "passes/functions.h"
 #include "tools/check.h"
 #include "workspace/building/layers.h"
@@ -329,6 +330,7 @@ oxl_status oxl_command_insert(oxl_request *call) {
   bool ends_graph = !reader && !p.outputs.count && wire->producer && oxl_value_is_output(wire);
   OXL_TRY(ends_graph ? insert_before_output(call, &p, node, wire)
                      : insert_on_wire(call, &p, node, wire, reader));
+  call->keeps_shapes = !p.outputs.count && oxl_keeps_shape(node);
   OXL_TRY(oxl_put_in_order(call, node));
   return oxl_tell_of_node(call, "Inserted", node);
 }
@@ -361,6 +363,7 @@ oxl_status oxl_command_replace(oxl_request *call) {
   const oxl_node *old, *node;
   OXL_TRY(oxl_lookup_node(call, call->arguments, &old));
   OXL_TRY(read_phrase(call, 2, false, &p));
+  bool kept_shape = oxl_keeps_shape(old);
   OXL_TRY(start_node(call, call->arguments[1].text, old->graph, old, old, &node));
   if (p.inputs.count) OXL_TRY(give_inputs(call, &p, node, NULL));
   OXL_TRY(inherit(call, node, old, !p.inputs.count));
@@ -369,6 +372,7 @@ oxl_status oxl_command_replace(oxl_request *call) {
   int kept = old->output_count;
   while (kept > 1 && !(old->outputs[kept - 1] && old->outputs[kept - 1]->uses)) kept--;
   OXL_TRY(give_outputs(call, &p, node, old->outputs, kept));
+  call->keeps_shapes = kept_shape && !p.inputs.count && !p.outputs.count && oxl_keeps_shape(node);
   OXL_TRY(oxl_put_in_order(call, node));
   OXL_TRY(oxl_drop_idle_weights(call, old));
   return oxl_tell_of_node(call, "Put in", node);

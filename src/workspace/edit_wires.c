@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "graph/order.h"
+#include "ops/op.h"
 #include "workspace/editing.h"
 
 /* ---- Connecting ---- */
@@ -250,6 +251,8 @@ static oxl_status delete_listed(oxl_request *call, oxl_node_list *nodes) {
   }
   if (!nodes->count || (open && dependents))
     return oxl_refuse(call, "usage: delete NODE... [--open | --dependents]");
+  call->keeps_shapes = !open && !dependents;
+  for (size_t i = 0; i < nodes->count; i++) call->keeps_shapes &= oxl_keeps_shape(nodes->items[i]);
   for (size_t i = 0; i < nodes->count; i++) {
     const oxl_node *node = nodes->items[i];
     if (!node->removed && oxl_graph_is_present(node->graph))

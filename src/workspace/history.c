@@ -59,12 +59,12 @@ oxl_status oxl_catch_up(const oxl_request *call) {
   OXL_TRY(oxl_workspace_index_edits(workspace, edits, count, call->err));
   oxl_error why;
   oxl_patch mends = oxl_patch_begin(workspace->model, "annotations", &why);
-  oxl_status status =
-      oxl_reinfer(workspace->facts, workspace->model, edits, count, &mends, call->err);
+  oxl_status status = oxl_reinfer(workspace->facts, workspace->model, edits, count,
+                                  call->keeps_shapes, &mends, call->err);
   if (status == OXL_OK && (status = oxl_patch_apply(&mends)) != OXL_OK) *call->err = why;
   if (status == OXL_OK && retypes_in_function(&mends))
     status = oxl_reinfer(workspace->facts, workspace->model, mends.edits.items, mends.edits.count,
-                         NULL, call->err);
+                         false, NULL, call->err);
   oxl_patch_free(&mends);
   workspace->edits_followed = change->edits.count;
   return status;
@@ -126,12 +126,13 @@ oxl_status oxl_edit_within(oxl_request *call, const char *line) {
   OXL_TRY(oxl_read_command(&inner, oxl_bytes_of(line), &c));
   if (!c || !c->edits || c->run == oxl_command_together)
     return oxl_refuse(call, "'%.200s' is not a single edit", line);
+  OXL_TRY(oxl_catch_up(call)); /* What the inner edit promises does not hold for earlier ones. */
   inner.patch = oxl_patch_begin(call->workspace->model, "edit", call->err);
   oxl_status status = c->run(&inner);
   oxl_patch_free(&inner.patch);
   oxl_patch_restart(&call->patch, call->patch.label);
   OXL_TRY(status);
-  return oxl_catch_up(call);
+  return oxl_catch_up(&inner);
 }
 
 oxl_status oxl_command_together(oxl_request *call) {
@@ -184,7 +185,7 @@ static oxl_status travel(oxl_request *call, bool back) {
     if (!step->joined) oxl_say(call, "%s: %s", back ? "Undid" : "Redid", what);
     workspace->facts_lost |=
         oxl_reinfer(workspace->facts, workspace->model, step->change.edits.items,
-                    step->change.edits.count, NULL, call->err) != OXL_OK;
+                    step->change.edits.count, false, NULL, call->err) != OXL_OK;
   }
   oxl_status status = call->reply->failed ? oxl_no_memory(call->err) : begin(call);
   for (size_t at = start; status == OXL_OK && at != workspace->steps_done;)

@@ -47,6 +47,7 @@ oxl_status oxl_command_optimize(oxl_request *call) {
   OXL_TRY(read_options(call, &options));
   /* If an input cannot be made up, the check finds that too, and says so. */
   if (!options.unchecked && oxl_feeds_gather(call, &inputs) != OXL_OK) oxl_data_set_free(&inputs);
+  call->keeps_shapes = true;
   oxl_status status = oxl_optimize(call->workspace->model, &options, &report, call->err);
   if (status == OXL_OK) status = tell(call, &report);
   oxl_optimize_report_free(&report);

@@ -115,6 +115,7 @@ static oxl_status work_on(oxl_request *call, oxl_model *model, oxl_quantizer **q
 
 oxl_status oxl_command_quantize(oxl_request *call) {
   oxl_quantizer *quantizer = NULL;
+  call->keeps_shapes = true;
   oxl_status status = work_on(call, call->workspace->model, &quantizer);
   oxl_quantizer_free(quantizer);
   return status;

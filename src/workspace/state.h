@@ -98,9 +98,10 @@ typedef struct {
   oxl_arena *scratch; /* Lasts until the command ends. */
   oxl_reply *reply;
   oxl_error *err;
-  oxl_patch patch; /* Begun, for an edit to build; see oxl_apply. */
-  bool joins;      /* The line began with `also`. */
-  oxl_datum shown; /* A value that the command reads, released when it ends. */
+  oxl_patch patch;   /* Begun, for an edit to build; see oxl_apply. */
+  bool joins;        /* The line began with `also`. */
+  oxl_datum shown;   /* A value that the command reads, released when it ends. */
+  bool keeps_shapes; /* Set by an edit that is sure to leave each value's shape as it is. */
 } oxl_request;
 
 typedef oxl_status oxl_command_fn(oxl_request *call);

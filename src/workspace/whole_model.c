@@ -39,6 +39,7 @@ oxl_status oxl_command_float16(oxl_request *call) {
   if (texts[at] && (strcmp(texts[at], "keep") != 0 || !texts[++at]))
     return oxl_fail(call->err, OXL_BAD_USAGE,
                     "write it as: float16 [all] [no-check] [keep NAME...]");
+  call->keeps_shapes = true;
   oxl_float16_options options = {texts + at, call->argument_count - at, all, unchecked};
   oxl_conversion_report report = {0};
   return tell(call, &report,
@@ -48,6 +49,7 @@ oxl_status oxl_command_float16(oxl_request *call) {
 oxl_status oxl_command_opset(oxl_request *call) {
   int64_t opset;
   OXL_TRY(oxl_word_integer(call->arguments, "the opset", 1, INT32_MAX, &opset, call->err));
+  call->keeps_shapes = true;
   oxl_conversion_report report = {0};
   return tell(call, &report, oxl_convert_opset(call->workspace->model, opset, &report, call->err));
 }

@@ -164,6 +164,36 @@ def test_an_edit_in_a_body_leaves_the_type_of_its_input(tmp_path):
     assert (sizes(body.input[0]), sizes(body.output[0])) == ([2, 3], [3, 2])
 
 
+@pytest.mark.parametrize(
+    ("commands", "want"),
+    [
+        *[
+            (commands, [3, 2])
+            for commands in (
+                ["insert Relu b"],
+                ["insert Softmax x", "insert Cast b to=float32"],
+                ["replace neg Tanh"],
+                ["delete neg"],
+                ["group F neg", "inline F"],
+                ["opset 21"],
+                ["float16"],
+                ["insert Identity b", "optimize no-check"],
+                ["together 'insert Relu b' 'delete neg'"],
+            )
+        ],
+        (["together 'insert Transpose b' 'delete neg'"], [None, None]),
+        (["insert Transpose b", "type y [2,3]", "delete Transpose"], [None, None]),
+    ],
+)
+def test_a_shape_that_cannot_be_inferred_outlasts_only_edits_that_keep_shapes(
+    commands, want, tmp_path
+):
+    text = """g (float[2,3] x, int64[K] s) => (float[3,2] y) {
+        a = Reshape(x, s)  [neg] b = Neg(a)  d = Abs(b)  y = Sin(d) }"""
+    model = edited(tmp_path, commands, saved(parsed(text), tmp_path))
+    assert sizes(model.graph.output[0]) == want
+
+
 @pytest.mark.parametrize("in_function", [False, True])
 @pytest.mark.parametrize("in_branch", [False, True])
 def test_a_change_of_shape_is_followed_through_values_of_unknown_rank(

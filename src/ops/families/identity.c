@@ -13,7 +13,8 @@ static oxl_status evaluate_identity(oxl_evaluation *e) {
 }
 
 static const oxl_op ops[] = {
-    {"Identity", .flags = OXL_OP_ANY_RANK, .infer = infer_identity, .lower = oxl_lower_reshape,
-     .evaluate = evaluate_identity, OXL_ABOUT(SHAPES, "Passes its input on unchanged.")},
+    {"Identity", .flags = OXL_OP_ANY_RANK | OXL_OP_PASSES_ON, .infer = infer_identity,
+     .lower = oxl_lower_reshape, .evaluate = evaluate_identity,
+     OXL_ABOUT(SHAPES, "Passes its input on unchanged.")},
 };
 OXL_FAMILY(identity, ops);

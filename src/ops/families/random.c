@@ -128,7 +128,7 @@ static const oxl_op ops[] = {
      OXL_ABOUT(CONSTANTS, "Tosses a coin for each probability, and gives 1 or 0.")},
     {"Multinomial", .flags = OXL_OP_RANDOM, .infer = infer_multinomial, .lower = lower_multinomial,
      OXL_ABOUT(CONSTANTS, "Draws classes at random, by their scores.")},
-    {"Dropout", .flags = OXL_OP_ANY_RANK, .attrs_size = sizeof(dropout_attrs),
+    {"Dropout", .flags = OXL_OP_ANY_RANK | OXL_OP_PASSES_ON, .attrs_size = sizeof(dropout_attrs),
      .infer = infer_dropout, .lower = lower_dropout,
      OXL_ABOUT(ACTIVATIONS,
                "Sets numbers to 0 at random during training. Otherwise it changes nothing.")},
