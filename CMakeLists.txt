@@ -37,7 +37,7 @@ add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
 include_directories(src include)
 if(OXL_SANITIZE)
   # The fuzzer goes on after a report, so that one run finds many faults.
-  # The tests are short, so that optimizing would take longer than it saves.
+  # Only it is optimized: the tests are so short that this would take longer than it saves.
   add_compile_options(-fsanitize=address,undefined -fno-omit-frame-pointer -g1 -O$<BOOL:${OXL_FUZZ}>
                       -f$<$<NOT:$<BOOL:${OXL_FUZZ}>>:no->sanitize-recover=all)
   add_compile_definitions(OXL_SANITIZED)

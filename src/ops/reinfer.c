@@ -1,8 +1,8 @@
 #include "ops/reinfer.h"
 
 #include "graph/order.h"
-#include "ops/annotations.h"
 #include "ops/facts_state.h"
+#include "ops/revision.h"
 
 /* Marks on nodes. One that is queued but not awake only has nodes to infer in its subgraphs. An
  * altered one may give other sizes than before, even where they are unknown. */
@@ -187,60 +187,6 @@ static void settled(oxl_facts_watcher *watcher, const oxl_node *node, const oxl_
 
 /* ---- Annotations ---- */
 
-typedef struct {
-  const oxl_fact *old, *found;
-  bool is_port; /* Of the main graph, which has to declare at least the rank. */
-  bool narrows; /* What has become known is declared. In a loop that may hold for one round only. */
-  bool doubtful; /* What inference does not confirm cannot be kept. */
-} revision;
-
-static bool same_dims(oxl_declared_dim a, oxl_declared_dim b) {
-  return a.size == b.size && (a.name && b.name ? !strcmp(a.name, b.name) : a.name == b.name);
-}
-
-static bool revise_dims(const follower *f, const revision *r, oxl_type_draft *draft) {
-  const oxl_shape *shape = &r->found->shape;
-  int rank = draft->levels->rank;
-  bool has_shape = r->found->kind && shape->rank >= 0, changed = false;
-  for (int i = 0; i < rank; i++) {
-    oxl_declared_dim was = draft->dims[i], now = {-1};
-    if (has_shape)
-      now = oxl_declare_dim(oxl_facts_symbols(f->facts), shape->dims[i], &draft->names[i]);
-    bool known = now.size >= 0 || now.name;
-    bool moved = known && (!r->old->kind || r->old->shape.rank != rank ||
-                           r->old->shape.dims[i] != shape->dims[i]);
-    bool replaced =
-        was.size >= 0 ? now.size >= 0 || moved || (!known && r->doubtful) : moved && r->narrows;
-    if (!replaced || same_dims(was, now)) continue;
-    draft->dims[i] = now;
-    changed = true;
-  }
-  return changed;
-}
-
-static const oxl_type *revised(const follower *f, const revision *r, const oxl_type *type,
-                               oxl_type_draft *draft) {
-  const oxl_fact *found = r->found;
-  const oxl_type *inferred = oxl_draft_type(draft, oxl_facts_symbols(f->facts), found);
-  if (!type || (!type->kind && !type->is_opaque)) return r->is_port && inferred ? inferred : type;
-  if (type->kind != OXL_TENSOR || (found->kind && found->kind != OXL_TENSOR))
-    return oxl_fact_conflicts(found, type) || (r->doubtful && inferred) ? inferred : type;
-
-  oxl_type *tensor = draft->levels;
-  bool has_shape = found->kind && found->shape.rank >= 0;
-  *tensor =
-      (oxl_type){OXL_TENSOR, found->dtype ? found->dtype : type->dtype, type->rank, draft->dims};
-  if (has_shape && (type->rank >= 0 || r->is_port)) tensor->rank = found->shape.rank;
-  if (!has_shape && r->doubtful && !r->is_port) tensor->rank = OXL_UNKNOWN_RANK;
-  for (int i = 0; i < tensor->rank; i++)
-    draft->dims[i] = tensor->rank == type->rank ? type->dims[i]
-                     : r->narrows               ? oxl_declare_dim(oxl_facts_symbols(f->facts),
-                                                                  found->shape.dims[i], &draft->names[i])
-                                                : (oxl_declared_dim){-1};
-  bool changed = tensor->rank != type->rank || revise_dims(f, r, draft);
-  return changed || tensor->dtype != type->dtype ? tensor : type;
-}
-
 /* A new input of a subgraph gets a type, since other tools need that of a Loop's first two. */
 static void type_subgraph_input(follower *f, const oxl_value *value, const oxl_fact *found) {
   const oxl_graph *graph = value->graph;
@@ -253,18 +199,18 @@ static void type_subgraph_input(follower *f, const oxl_value *value, const oxl_f
                      &(oxl_type){OXL_TENSOR, found->dtype, counts ? 0 : OXL_UNKNOWN_RANK});
 }
 
-static const oxl_type *mend(follower *f, const oxl_value *value, revision r) {
+static const oxl_type *mend(follower *f, const oxl_value *value, oxl_revision r) {
   const oxl_type *type = oxl_patch_planned_type(f->mends, value);
   r.is_port = value->graph == f->model->graph && (value->is_input || oxl_value_is_output(value));
   r.narrows = !value->graph->owner;
   if (has_mark(f->values, value->id, PINNED))
-    r = (revision){r.found, r.found, r.is_port, r.narrows};
+    r = (oxl_revision){r.found, r.found, r.is_port, r.narrows};
   if (!type && !r.is_port) {
     type_subgraph_input(f, value, r.found);
     return NULL;
   }
   oxl_type_draft draft;
-  const oxl_type *now = revised(f, &r, type, &draft);
+  const oxl_type *now = oxl_revised_type(oxl_facts_symbols(f->facts), &r, type, &draft);
   if (now != type) oxl_patch_set_type(f->mends, value, now);
   return oxl_patch_planned_type(f->mends, value);
 }
@@ -298,7 +244,7 @@ static const oxl_type *review(oxl_facts_watcher *watcher, const oxl_node *node,
   if (!f->mends) return value->declared;
   bool doubtful = is_altered(f, node, value) && knows_inputs(f, node);
   if (!oxl_is_in_function(value->graph))
-    return mend(f, value, (revision){old, found, .doubtful = doubtful});
+    return mend(f, value, (oxl_revision){old, found, .doubtful = doubtful});
   mend_in_function(f, value, found, doubtful);
   return oxl_patch_planned_type(f->mends, value);
 }
@@ -316,7 +262,7 @@ static oxl_status touch(follower *f, const oxl_value *value, oxl_error *err) {
   OXL_TRY(oxl_facts_reseed(f->facts, value, err));
   const oxl_fact *now = oxl_facts_of(f->facts, value);
   if (is_reshaped(f, &old, now)) add_mark(f, f->values, value->id, RESHAPED);
-  if (f->mends && value->initializer) mend(f, value, (revision){now, now});
+  if (f->mends && value->initializer) mend(f, value, (oxl_revision){now, now});
   wake_readers(f, value);
   return OXL_OK;
 }
