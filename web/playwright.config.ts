@@ -22,6 +22,10 @@ export default defineConfig({
   use: {
     actionTimeout: 60_000,
     viewport: { width: 1280, height: 860 },
-    launchOptions: { executablePath: [...onPath, ...onMac].find((path) => existsSync(path)) },
+    launchOptions: {
+      executablePath: [...onPath, ...onMac].find((path) => existsSync(path)),
+      // With no locale, Chromium drops a download's name if it has an accent.
+      env: { ...process.env, LC_ALL: "C.UTF-8" },
+    },
   },
 });
