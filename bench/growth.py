@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import growth_cases
 from growth_cases import AXES, PEERS
 from latency import Bench
 from machine import built
@@ -49,7 +48,8 @@ class Usage:
 def folder_of(axis: str, size: int) -> Path:
     folder = STORE / "growth" / f"{axis}_{size}"
     done = folder / "made"
-    if not done.exists() or done.stat().st_mtime < Path(growth_cases.__file__).stat().st_mtime:
+    changed = max(path.stat().st_mtime for path in Path(__file__).parent.glob("growth_*.py"))
+    if not done.exists() or done.stat().st_mtime < changed:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         with contextlib.chdir(folder):
