@@ -30,9 +30,7 @@ oxl_label oxl_node_label(const oxl_node *node) {
 }
 
 oxl_label oxl_operator_label(const char *domain, const char *op_type) {
-  oxl_label label = {""};
-  append(&label, "%.120s%s%.120s", domain, *domain ? "." : "", op_type);
-  return label;
+  return oxl_format_label("%.120s%s%.120s", domain, *domain ? "." : "", op_type);
 }
 
 static void append_dims(oxl_label *label, const oxl_type *type) {

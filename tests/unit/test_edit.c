@@ -254,7 +254,6 @@ OXL_TEST(an_edit_in_a_branch_or_loop_infers_only_what_is_downstream_there) {
   const oxl_value *y = oxl_graph_find_value(model->graph, "y");
   oxl_workspace *workspace;
   assert_ok(oxl_workspace_open(model, "test", &workspace, &test_error));
-  assert_ok(execute(workspace, "list"));
   oxl_dim found = oxl_facts_of(workspace->facts, n)->shape.dims[1];
   assert_ok(execute(workspace, "replace relu Tanh"));
   assert_ok(execute(workspace, "insert Sin a"));

@@ -208,15 +208,14 @@ static oxl_status change_breakpoints(oxl_request *call, change what) {
   OXL_TRY(oxl_idle_debugger(call, &d));
   for (size_t i = 0; i < call->argument_count; i++)
     OXL_TRY(find_breakpoint(call, &call->arguments[i], &d, &b));
-  size_t listed = call->argument_count, count = 0;
-  while (!call->argument_count && oxl_debugger_breakpoint(d, listed)) listed++;
-  for (size_t i = listed; i-- > 0;) { /* From the last, so that removing all moves none. */
-    b = call->argument_count
-            ? oxl_debugger_find_breakpoint(d, (int)strtol(call->arguments[i].text, NULL, 10))
-            : oxl_debugger_breakpoint(d, i);
-    for (size_t k = i + 1; b && k < call->argument_count; k++)
-      if (strtol(call->arguments[k].text, NULL, 10) == b->number) b = NULL;
-    if (!b) continue; /* It is named twice. */
+  size_t end = 0, count = 0;
+  while (oxl_debugger_breakpoint(d, end)) end++;
+  while (end--) { /* From the last, so that removing all moves none. */
+    b = oxl_debugger_breakpoint(d, end);
+    bool is_meant = !call->argument_count;
+    for (size_t k = 0; k < call->argument_count; k++)
+      is_meant |= strtol(call->arguments[k].text, NULL, 10) == b->number;
+    if (!is_meant) continue;
     count++;
     b->disabled = what == DISABLE;
     if (what == REMOVE) oxl_debugger_remove_breakpoint(d, b);
